@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import polars as pl
 
@@ -11,15 +11,18 @@ from polars_metrics._inputs.columns import IntoColumn, parse
 from polars_metrics._inputs.options import OptionError, Time
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class EventBy:
-    """What `pm.event_by` gives. Its fields are private."""
+    """What `pm.event_by` gives. Only this package reads its fields."""
 
-    time: IntoColumn
-    event: IntoColumn
-    at: Time
-    cause: int | None
-    censoring: pl.DataFrame | None = field(repr=False)
+    _time: IntoColumn
+    _event: IntoColumn
+    _at: Time
+    _cause: int | None
+    _censoring: pl.DataFrame | None
+
+    def __repr__(self) -> str:
+        return f"event_by({self._time!r}, {self._event!r}, at={self._at!r}, cause={self._cause!r})"
 
 
 Outcome = IntoColumn | EventBy

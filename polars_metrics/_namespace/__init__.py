@@ -88,7 +88,7 @@ class Metrics(
         parts = (
             part
             for each in columns
-            for part in ((each.time, each.event) if isinstance(each, EventBy) else (each,))
+            for part in ((each._time, each._event) if isinstance(each, EventBy) else (each,))
         )
         others = {f"columns[{index}]": column for index, column in enumerate(parts)}
         return self._build("count", complete_rows, None, **others)

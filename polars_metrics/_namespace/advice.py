@@ -16,8 +16,10 @@ def _code(value: object, stand_in: str) -> str:
     if isinstance(value, pl.Expr):
         return f"pl.col({value.meta.output_name()!r})" if value.meta.is_column() else stand_in
     if isinstance(value, EventBy):
-        options = {"at": value.at, "cause": value.cause, "censoring": value.censoring}
-        return f"pm.event_by({_code(value.time, 'time')}, {_code(value.event, 'event')}{_keywords(options)})"
+        options = {"at": value._at, "cause": value._cause, "censoring": value._censoring}
+        return (
+            f"pm.event_by({_code(value._time, 'time')}, {_code(value._event, 'event')}{_keywords(options)})"
+        )
     return stand_in if isinstance(value, pl.Series | pl.DataFrame) else repr(value)
 
 

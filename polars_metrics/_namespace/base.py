@@ -87,10 +87,10 @@ class Base:
         inputs: dict[str, Any] = {"time" if declaration.reads == "time" else "prediction": self._expr, **data}
         if isinstance(y := data.get("y"), EventBy) and declaration.task in ("classification", "fairness"):
             del inputs["y"]
-            inputs |= {"time": y.time, "event": y.event}
-            source = censoring.fit(name, y.censoring, y.time, y.event, weight, y.cause, standard=True)
+            inputs |= {"time": y._time, "event": y._event}
+            source = censoring.fit(name, y._censoring, y._time, y._event, weight, y._cause, standard=True)
             kind = CensoredRows if declaration.needs_outcome else HorizonRows
-            reader = partial(kind, horizon=Horizon(y.at, y.cause, source))
+            reader = partial(kind, horizon=Horizon(y._at, y._cause, source))
         others = {**(optional or {}), "weight": given(weight)}
         inputs |= {role: value for role, value in others.items() if value is not None}
         return build(name, formula, inputs, reader, self._origin)

@@ -158,6 +158,6 @@ def _arguments(inputs: Inputs, cell: Cell[Metric]) -> dict[str, Any]:
     if isinstance(arguments.get("censoring"), pl.DataFrame):
         arguments["censoring"] = inputs.training(arguments["censoring"], fitted)
     if isinstance(y := arguments.get("y"), Censored):
-        training = None if y.outcome.censoring is None else inputs.training(y.outcome.censoring, fitted)
-        arguments["y"] = replace(y.outcome, time=y.time.expr, event=y.event.expr, censoring=training)
+        training = None if y.outcome._censoring is None else inputs.training(y.outcome._censoring, fitted)
+        arguments["y"] = replace(y.outcome, _time=y.time.expr, _event=y.event.expr, _censoring=training)
     return arguments

@@ -60,7 +60,7 @@ class Report:
     def read(self, role: str, value: Outcome) -> Column | Censored:
         if not isinstance(value, EventBy):
             return self.inputs.read(role, value)
-        return Censored(value, self.inputs.read("time", value.time), self.inputs.read("event", value.event))
+        return Censored(value, self.inputs.read("time", value._time), self.inputs.read("event", value._event))
 
     def arguments(self, entry: Metric | Custom, /, **supplied: Any) -> dict[str, Any]:
         """The arguments of a method: those that it takes of the report's, and then its own.

@@ -79,7 +79,7 @@ class Models:
         _style.refuse_many_models(self.names)
         curves = range(len(self.names) * self._groups.colours)
         _style.refuse_beyond(_MAX_CURVES, curves, "curves in a panel", "Use `by` in place of `color`.")
-        outcome = {"time": y.time, "event": y.event} if isinstance(y, EventBy) else {"y": y}
+        outcome = {"time": y._time, "event": y._event} if isinstance(y, EventBy) else {"y": y}
         for role, column in {**outcome, "weight": weight}.items():
             if isinstance(column, str):
                 frames.column_names(role, column, self._groups.schema)

@@ -58,9 +58,9 @@ def horizon(y: Outcome, word: str) -> str:
     """The end of a title, such as " by time 5", if the outcome is censored."""
     if not isinstance(y, EventBy):
         return ""
-    if not isinstance(y.at, timedelta):
-        return f" {word} time {y.at:.6g}"
-    at = pl.Series("at", [y.at])
+    if not isinstance(y._at, timedelta):
+        return f" {word} time {y._at:.6g}"
+    at = pl.Series("at", [y._at])
     value, unit = in_units(at)
     return f" {word} {at.to_frame().select(value).item():.6g} {unit}"
 

@@ -1,8 +1,8 @@
 """R's `lowess(iter=0)` of a binary outcome, with weights.
 
 As in R, lines are fitted only at some of the values, the knots, and the curve is straight between them.
-Neighbouring rows are first pooled into cells, each a small share of a window, so that the cost of the fits
-does not grow with the rows.
+The radius of each knot's window is exact. Its sums run over cells of neighbouring rows, each a small share
+of a window, so that the cost of the fits does not grow with the rows.
 
 Rows, knots and cells differ in number, so the steps hold them as lists in a table of one row.
 """
@@ -13,7 +13,7 @@ import math
 
 import polars as pl
 
-from polars_metrics._binding import Table, field
+from polars_metrics._binding import Table, field, record
 from polars_metrics._inference import shapes
 
 _STEPS = 100
@@ -56,42 +56,69 @@ def _shares(most: float) -> pl.Expr:
     return pl.int_range(count) / count - _ROUNDING
 
 
-def _cells(rows: Table, span: float, sums: list[str]) -> Table:
-    """The knots, and each cell's mean `x` and `sums`. The heaviest row weighs 1, and the lightest `unit`."""
+def _landmarks(rows: Table, span: float) -> Table:
+    """The rows, the knots, the values that `cut` them into cells, and the `reach` of a window from each row.
+
+    The heaviest row weighs 1.
+    """
     w, up_to, rank = _W.abs(), field("up_to"), field("rank")
     rows = rows.select("x", w=_W / w.max(), up_to=(w / w.max()).cum_sum(), rank=_X.rle_id())
-    by_weight = up_to.search_sorted(_shares(_CUTS_PER_WINDOW / span) * up_to.last())
-    by_rank = rank.search_sorted((_shares(_CUTS_BY_RANK) * rank.last()).ceil().cast(pl.get_index_type()))
-    cases = _W.clip(lower_bound=0)
-    terms = {"moment": w * _X, "all": w, "cases": cases, "all2": w * w, "cases2": cases * cases}
-    terms = {name: terms[name] for name in ("moment", *sums)}
-    held = hold(rows, x=_X, knot=_knots(), cut=_X.gather(by_weight.append(by_rank)), unit=w.min(), **terms)
-    # Knots and cuts are cells of their own, so that no heavy tie is merged with its neighbours.
-    x, alone = items("x"), items("knot").append(items("cut"))
-    edges = x.search_sorted(alone, "left").append(x.search_sorted(alone, "right"))
-    held = hold(held, "x", "knot", "unit", *terms, stop=edges.unique().sort().slice(1))
-    first, stop = items("stop").shift(1, fill_value=0), items("stop")
-    totals = {name: _slices(name, first, stop - first).list.sum() for name in terms}
-    held = hold(held, "knot", "unit", low=x.gather(first), high=x.gather(stop - 1), **totals)
-    centre = (items("moment") / items("all")).clip(items("low"), items("high"))
-    return hold(held, "knot", "unit", *sums, x=centre, up_to=items("all").cum_sum())
-
-
-def _windows(cells: Table, span: float, sums: list[str]) -> Table:
-    """For each `knot`, lists over the cells of its window: their distance `d` in radii, and their `sums`."""
-    x, knot, up_to, reach, radius = map(items, ("x", "knot", "up_to", "reach", "radius"))
-    # A window falls short of `span` by less than the lightest row: floor(span * n) rows, if all weigh 1.
     total = up_to.last()
-    need = ((span + _ROUNDING) * total - items("unit").first()).clip(upper_bound=(1 - _ROUNDING) * total)
+    by_weight = up_to.search_sorted(_shares(_CUTS_PER_WINDOW / span) * total)
+    by_rank = rank.search_sorted((_shares(_CUTS_BY_RANK) * rank.last()).ceil().cast(pl.get_index_type()))
+    # A window falls short of `span` by less than the lightest row: floor(span * n) rows, if all weigh 1.
+    need = ((span + _ROUNDING) * total - w.min()).clip(upper_bound=(1 - _ROUNDING) * total)
     end = up_to.search_sorted(up_to.shift(1, fill_value=0.0) + need)
+    reach = pl.max_horizontal(_X, _X.extend_constant(math.inf, 1).gather(end))
+    return hold(rows, x=_X, w=_W, knot=_knots(), cut=_X.gather(by_weight.append(by_rank)), reach=reach)
+
+
+def _cells(rows: Table, span: float, squares: bool) -> Table:
+    """The knots with their `radius`, and the `cells`, each of one class and at the mean `x` of its rows.
+
+    Were the classes pooled, the error would be in proportion to a cell's width, and not to its square.
+    """
+    x, w, knot, reach, after, stop = map(items, ("x", "w", "knot", "reach", "after", "stop"))
+    terms = {}
+    for name, weight in {"case": w.clip(lower_bound=0), "control": (-w).clip(lower_bound=0)}.items():
+        terms |= {name: weight, f"{name}_x": weight * x} | ({f"{name}2": weight * weight} if squares else {})
+    # Knots and cuts are cells of their own, so that no heavy tie is merged with its neighbours.
+    alone = knot.append(items("cut"))
     held = hold(
-        cells, "x", "knot", *sums, reach=pl.max_horizontal(x, x.extend_constant(math.inf, 1).gather(end))
+        _landmarks(rows, span),
+        *("x", "knot", "reach"),
+        stop=x.search_sorted(alone, "left").append(x.search_sorted(alone, "right")).unique().sort().slice(1),
+        after=(x + reach).search_sorted(2 * knot).cast(pl.Int64),
+        **terms,
     )
     # Of the windows from each `x` to its `reach`, the best is one of the two with middles beside the knot.
-    after = ((x + reach) / 2).search_sorted(knot).cast(pl.Int64)
     starts = (after - 1).clip(lower_bound=0), after.clip(upper_bound=x.len() - 1)
     radii = (pl.max_horizontal(knot - x.gather(start), reach.gather(start) - knot) for start in starts)
-    held = hold(held, "x", "knot", *sums, radius=pl.min_horizontal(radii).clip(lower_bound=TINY))
+    first = stop.shift(1, fill_value=0)
+    held = hold(
+        held,
+        "knot",
+        radius=pl.min_horizontal(radii).clip(lower_bound=TINY),
+        low=x.gather(first),
+        high=x.gather(stop - 1),
+        **{name: _slices(name, first, stop - first).list.sum() for name in terms},
+    )
+
+    def of_class(name: str) -> pl.Expr:
+        centre = (items(f"{name}_x") / items(name)).clip(items("low"), items("high"))
+        sums = {"": items(name)} | ({"2": items(f"{name}2")} if squares else {})
+        of_all = {f"all{power}": each for power, each in sums.items()}
+        of_cases = {f"cases{power}": each * float(name == "case") for power, each in sums.items()}
+        return record({"x": centre, **of_all, **of_cases}).filter(items(name) > 0)
+
+    cells = of_class("case").append(of_class("control")).implode()
+    return held.select("knot", "radius", cells=cells.list.eval(pl.element().sort_by(_X, maintain_order=True)))
+
+
+def _windows(cells: Table, sums: list[str]) -> Table:
+    """For each `knot`, lists over the cells of its window: their distance `d` in radii, and their `sums`."""
+    held = hold(cells, "knot", "radius", **{name: items("cells").struct.field(name) for name in ("x", *sums)})
+    x, knot, radius = map(items, ("x", "knot", "radius"))
     start = x.search_sorted(knot - radius, "left")
     length = x.search_sorted(knot + radius, "right") - start
     lists = {name: _slices(name, start, length) for name in ("x", *sums)}
@@ -101,8 +128,7 @@ def _windows(cells: Table, span: float, sums: list[str]) -> Table:
 def fit(rows: Table, span: float, level: float | None = None) -> Table:
     """The curve `predicted, observed`, and with a level `lower, upper`, of signed rows sorted by `x`."""
     squares = [] if level is None else ["all2", "cases2"]
-    weights = ["all", "cases", *squares]
-    table = _windows(_cells(rows, span, weights), span, weights)
+    table = _windows(_cells(rows, span, bool(squares)), ["all", "cases", *squares])
     table = table.with_columns(k=_D.list.eval((1 - pl.element().abs().clip(upper_bound=1) ** 3) ** 3))
     kept = ["knot", "radius", "d", *(["k", *squares] if squares else [])]
     table = table.select(*kept, all=_K * field("all"), cases=_K * field("cases"))

@@ -43,7 +43,7 @@ def test_cells_of_many_rows_stay_close_to_the_exact_fit(span, weight):
         # Beside a heavy tie a window holds few rows, so the error is measured against the band's width.
         for point, ideal in zip(curve, exact, strict=True):
             assert agree(point, ideal, 0.03 * (ideal["upper"] - ideal["lower"])), shape
-        assert ici == pytest.approx(clinical.ici(p, y, w=w, span=span), abs=5e-4), shape
+        assert ici == pytest.approx(clinical.ici(p, y, w=w, span=span), abs=1e-5), shape
 
 
 def test_500_distinct_predictions_are_fitted_exactly():

@@ -63,6 +63,12 @@ def covariance(rows: Rows, x: pl.Expr, z: pl.Expr, weight: pl.Expr | None) -> pl
     return pl.when(varies).then(result).otherwise(0.0)
 
 
+def _kish(rows: Rows, among: pl.Expr) -> pl.Expr:
+    """The effective number of some rows."""
+    total = rows.count(among)
+    return (total / (total if rows.weight is None else rows.sum(rows.weight**2, among)) * total).expr
+
+
 @dataclass(frozen=True, eq=False)
 class OfMeans(Estimator):
     """A function of the mean of the model's `term` and, if given, that of a term `shared` by all models."""
@@ -99,8 +105,7 @@ class OfMeans(Estimator):
 
     def columns(self, rows: Rows) -> Mapping[str, pl.Expr]:
         conditions = {"void": self.void, "needs": self.needs}
-        columns = self._terms() | {name: value for name, value in conditions.items() if value is not None}
-        return columns
+        return self._terms() | {name: value for name, value in conditions.items() if value is not None}
 
     def fit(self, table: Table) -> Fit:
         parts = {name: mean(field(name)) for name in self._terms()}
@@ -155,7 +160,9 @@ class OfMeans(Estimator):
                 terms.append(-2 * c * b * moment(self.shared, other.term))
 
         m, enough = rows.size().expr, [rows.size(flag).expr >= self.least for flag in classes(models)]
+        sizes = {} if self.among is None or other else {"kish": _kish(rows, self.among)}
         table = Table.row(
+            **sizes,
             estimate=estimate,
             magnitude=pl.sum_horizontal(result.expr.abs() for result in results),
             scale=pl.when(m > 1, *enough).then(m / rows.count().expr / (m - 1).sqrt()),
@@ -165,4 +172,5 @@ class OfMeans(Estimator):
         if len(terms) > 1:
             variance = field("terms").list.sum()
             variance *= variance > _ROUNDING * field("terms").list.eval(pl.element().abs()).list.sum()
-        return Summary(table, field("estimate"), variance.abs().sqrt() * field("scale"), field("magnitude"))
+        se, size = variance.abs().sqrt() * field("scale"), (field("kish"), field("kish")) if sizes else None
+        return Summary(table, field("estimate"), se, field("magnitude"), size=size)

@@ -8,10 +8,9 @@ from math import inf
 
 import polars as pl
 
-from polars_metrics._binding import Table, field, let, record
+from polars_metrics._binding import let
 from polars_metrics._inference.estimators import Estimator
 from polars_metrics._inference.means import OfMeans
-from polars_metrics._inference.shapes import Summary
 from polars_metrics._inputs.columns import is_row_wise
 from polars_metrics._inputs.labels import class_index
 from polars_metrics._inputs.options import MAX_CLASSES, Label
@@ -25,20 +24,15 @@ class _OfShares(OfMeans):
 
     def estimate(self, rows: Rows) -> pl.Expr:
         if rows.weight is not None:
-            return super().estimate(rows).clip(0, 1)
+            return super().estimate(rows)
         # The general route works out the costly term a second time, to tell a sliding sum's residue from a
         # hit. Here a hit is worth at least one over the number of classes.
         hits = rows.sum(self.term, rows.keep)
-        return (hits * Total(hits.expr > 0.5 / MAX_CLASSES) / rows.size()).clip(0, 1).expr
+        return self.function(hits * Total(hits.expr > 0.5 / MAX_CLASSES) / rows.size()).expr
 
-    def streamed(self, rows: Rows, other: Estimator | None) -> Summary:
-        squares = rows.size() if rows.weight is None else rows.sum(rows.weight**2, rows.keep)
-        kish = (rows.count() / squares * rows.count()).expr
-        plain = super().streamed(rows, other)
-        row = record({"estimate": plain.estimate, "se": plain.se, "magnitude": plain.magnitude})
-        table, read = Table.row(plain=plain.table.value(row), kish=kish), field("plain").struct.field
-        estimate = read("estimate") if other else read("estimate").clip(0, 1)
-        return Summary(table, estimate, read("se"), read("magnitude"), size=(field("kish"), field("kish")))
+
+def _clipped(share: Total) -> Total:
+    return share.clip(0, 1)
 
 
 def top_k_accuracy(rows: Rows, classes: Sequence[Label], k: int) -> Estimator:
@@ -54,8 +48,8 @@ def top_k_accuracy(rows: Rows, classes: Sequence[Label], k: int) -> Estimator:
         return ((k - above) / (len(classes) - above - below)).clip(0, 1)
 
     if not all(is_row_wise(column.expr) for column in rows.columns.values()):
-        return _OfShares(let(share, **counts(gaps)), among=rows.keep)
+        return _OfShares(let(share, **counts(gaps)), _clipped, among=rows.keep)
     # A Struct's fields are computed once and, unlike `let`, copy no list. They need element-wise inputs.
     steps = pl.struct(gaps=gaps).struct.with_fields(**counts(pl.field("gaps")))
     steps = steps.struct.with_fields(share=share(pl.field("above"), pl.field("below")))
-    return _OfShares(steps.struct.field("share"), among=rows.keep)
+    return _OfShares(steps.struct.field("share"), _clipped, among=rows.keep)

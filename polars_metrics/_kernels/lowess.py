@@ -79,7 +79,7 @@ def _cells(rows: Table, span: float, squares: bool) -> Table:
     Were the classes pooled, the error would be in proportion to a cell's width, and not to its square.
     """
     x, w, knot, reach, after, stop = map(items, ("x", "w", "knot", "reach", "after", "stop"))
-    terms = {}
+    terms: dict[str, pl.Expr] = {}
     for name, weight in {"case": w.clip(lower_bound=0), "control": (-w).clip(lower_bound=0)}.items():
         terms |= {name: weight, f"{name}_x": weight * x} | ({f"{name}2": weight * weight} if squares else {})
     # Knots and cuts are cells of their own, so that no heavy tie is merged with its neighbours.

@@ -10,9 +10,9 @@ import polars as pl
 
 from polars_metrics._binding import Table, field
 from polars_metrics._kernels import runs
-from polars_metrics._kernels.kaplan_meier import EVENT, TIME, is_known
+from polars_metrics._kernels.kaplan_meier import EVENT, REMAINING, TIME, is_known, product_limit
 
-_W, _ENTRY = field("w"), field("entry")
+_W, _ENTRY, _CASE = field("w"), field("entry"), field("case")
 STAYING, SURVIVAL, INCIDENCE = field("staying"), field("survival"), field("incidence")
 
 
@@ -21,7 +21,7 @@ def with_curves(table: Table, *, delayed: bool) -> Table:
 
     With `delayed`, a row is at risk only after its `entry`.
     """
-    staying = _W.shift(-1, fill_value=0.0).cum_sum(reverse=True)
+    staying = REMAINING
     if delayed:
         entered = _ENTRY.sort().search_sorted(TIME, "left")
         table = table.with_columns(entered=entered)
@@ -30,12 +30,18 @@ def with_curves(table: Table, *, delayed: bool) -> Table:
         anyone = field("entered") > runs.position() + 1
         staying = pl.when(anyone).then((staying - waiting).clip(lower_bound=0)).otherwise(0.0)
     table = table.with_columns(staying=staying)
-    table = table.with_columns(survival=pl.when(EVENT).then(1 / (1 + _W / STAYING)).otherwise(1.0).cum_prod())
+    table = table.with_columns(survival=product_limit(EVENT, STAYING))
     return table.with_columns(incidence=_jump().cum_sum().clip(upper_bound=1))
 
 
-def _jump() -> pl.Expr:
-    return pl.when(field("case")).then(SURVIVAL.shift(1, fill_value=1) * _W / (_W + STAYING)).otherwise(0.0)
+def _jump(counts: pl.Expr = _CASE, survival: pl.Expr = SURVIVAL, at_risk: pl.Expr = _W + STAYING) -> pl.Expr:
+    return pl.when(counts).then(survival.shift(1, fill_value=1) * _W / at_risk).otherwise(0.0)
+
+
+def observed_risk(at: float) -> pl.Expr:
+    """The incidence by a time as one aggregate, without the cost of holding the curves."""
+    jumps = _jump(_CASE & (TIME <= at), product_limit(EVENT), _W.cum_sum(reverse=True))
+    return pl.when(is_known(at)).then(jumps.sum().clip(upper_bound=1))
 
 
 def by(at: float, curve: pl.Expr, start: float) -> pl.Expr:
@@ -50,7 +56,7 @@ def influence(at: float, *, delayed: bool) -> pl.Expr:
     every row at risk lowers it.
     """
     jumps = Table.of(
-        jump=_jump() * (TIME <= at),
+        jump=_jump(_CASE & (TIME <= at)),
         event=EVENT,
         time=TIME,
         w=_W,

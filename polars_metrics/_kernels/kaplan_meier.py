@@ -14,7 +14,7 @@ from polars_metrics._binding import Table, field
 from polars_metrics._kernels import runs
 
 TIME, EVENT = field("time"), field("event")
-AT_RISK = field("w").cum_sum(reverse=True)
+REMAINING = field("w").shift(-1, fill_value=0.0).cum_sum(reverse=True)
 
 
 def time_order(time: pl.Expr, event: pl.Expr) -> pl.Expr:
@@ -29,9 +29,8 @@ def in_time_order(table: Table) -> Table:
     return table.sort(time_order(TIME, EVENT))
 
 
-def product_limit(leaves: pl.Expr) -> pl.Expr:
+def product_limit(leaves: pl.Expr, remaining: pl.Expr = REMAINING) -> pl.Expr:
     """The chance of not having left, after each row."""
-    remaining = field("w").shift(-1, fill_value=0.0).cum_sum(reverse=True)
     return pl.when(leaves).then(1 / (1 + field("w") / remaining)).otherwise(1.0).cum_prod()
 
 
@@ -53,13 +52,6 @@ def censoring_influence(weight: pl.Expr, lost: pl.Expr, reached: pl.Expr) -> pl.
 def is_known(at: float) -> pl.Expr:
     """Whether the curve reaches `at`: follow-up lasts that long, or ends with everyone's event."""
     return (TIME.last() >= at) | EVENT.last()
-
-
-def observed_risk(at: float) -> pl.Expr:
-    """The Aalen-Johansen risk of a `case` by `at`, which for a single cause is 1 - Kaplan-Meier."""
-    jump = product_limit(EVENT).shift(1, fill_value=1) * field("w") / AT_RISK
-    total = pl.when(field("case") & (TIME <= at)).then(jump).sum()
-    return pl.when(is_known(at)).then(total.clip(upper_bound=1))
 
 
 @dataclass(frozen=True, eq=False)

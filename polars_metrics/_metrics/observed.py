@@ -17,7 +17,6 @@ from polars_metrics._kernels.kaplan_meier import (
     TIME,
     in_time_order,
     is_known,
-    observed_risk,
     product_limit,
     time_order,
 )
@@ -55,7 +54,9 @@ def at_time(rows: Rows, cause: int | None, at: Time) -> Estimator:
 
     def quick() -> pl.Expr:
         survival = pl.when(is_known(time)).then(product_limit(EVENT & (TIME <= time)).last())
-        return in_time_order(rows.table(**inputs)).value(survival if cause is None else observed_risk(time))
+        return in_time_order(rows.table(**inputs)).value(
+            survival if cause is None else incidence.observed_risk(time)
+        )
 
     return OfRows(inputs, fit, None if delayed else quick, correction="none", magnitude=1)
 
@@ -77,7 +78,7 @@ def oe_ratio_at(rows: Rows, predicts: str, cause: int | None, at: Time) -> Estim
 
     def quick() -> pl.Expr:
         table = in_time_order(rows.table(**inputs))
-        return table.reduce(ratio, observed=observed_risk(time), expected=mean(_P).value)
+        return table.reduce(ratio, observed=incidence.observed_risk(time), expected=mean(_P).value)
 
     def fit(table: Table) -> Fit:
         seen = fit_risk(table, time)
@@ -117,7 +118,7 @@ def net_benefit_at(rows: Rows, predicts: str, cause: int | None, at: Time, thres
         return table.reduce(
             lambda share, observed: gain(Total(share), Total(observed)).expr,
             share=W.sum() / field("all").first(),
-            observed=pl.when(treated.any()).then(observed_risk(time)).otherwise(0.0),
+            observed=pl.when(treated.any()).then(incidence.observed_risk(time)).otherwise(0.0),
         )
 
     return OfRows(inputs, fit, quick)
@@ -128,4 +129,6 @@ def calibration_curve_at(rows: Rows, predicts: str, cause: int | None, at: Time,
     table = (
         table.sort(_P).with_columns(bin=quantile_bin(_P, bins)).sort(field("bin"), time_order(TIME, EVENT))
     )
-    return per_bin(rows, table, observed_risk(*on_clock(rows, "at", [at]))).to_list(optional="observed")
+    return per_bin(rows, table, incidence.observed_risk(*on_clock(rows, "at", [at]))).to_list(
+        optional="observed"
+    )

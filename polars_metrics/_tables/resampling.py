@@ -53,7 +53,8 @@ def bootstrap(
     by
         Columns whose groups are each resampled on their own.
     cluster
-        Columns, such as a patient's ID, whose rows are drawn together.
+        Columns, such as a patient's ID, whose rows are drawn together. A cluster that is drawn twice keeps
+        its label, so reading these columns in `metrics` or `weight` gives a warning.
     strata
         Columns whose groups keep their number of rows, or of clusters, in every replicate. A cluster must lie
         within one. Give the sensitive columns here when `metrics` has a fairness expression.
@@ -104,6 +105,13 @@ def bootstrap(
         warnings.warn(
             f"{fairness[0]}: a subgroup that shrinks below `min_n` in a replicate, or vanishes, changes what "
             "that replicate measures. Give pm.bootstrap the sensitive columns as `strata=`.",
+            stacklevel=2,
+        )
+    if labels_read := [name for name in clusters if name in read and name not in (*groups, *layers)]:
+        warnings.warn(
+            f"`metrics` or `weight` reads the `cluster` columns {labels_read}. A cluster that is drawn twice "
+            "keeps its label, so .over() or n_unique() takes the two for one, and the interval is wrong. "
+            "Make what depends on the label, such as a weight, a column of the frame first.",
             stacklevel=2,
         )
     needed = {*read, *clusters, *layers} or schema.names()[:1]

@@ -256,6 +256,26 @@ def test_a_fairness_expression_asks_for_strata(built_before):
     assert pm.bootstrap(AUDIT, metrics, strata="g", replicates=50)["n_valid"].item() == 50
 
 
+@pytest.mark.parametrize("as_option", [False, True])
+def test_a_weight_worked_out_from_the_cluster_label_gives_a_warning(as_option):
+    rng = np.random.default_rng(0)
+    patient = np.repeat(np.arange(100), rng.integers(1, 7, size=100))
+    frame = pl.DataFrame({"patient": patient, "p": rng.normal(size=100)[patient], "y": 0.0})
+    share = 1 / pl.len().over("patient")
+
+    def run(frame, weight):
+        def bias(w):
+            return p.bias("y", weight=w if as_option else weight)
+
+        return pm.bootstrap(frame, bias, cluster="patient", weight=weight if as_option else None)["se"].item()
+
+    with pytest.warns(UserWarning, match=r"`cluster` columns \['patient'\].* a column of the") as caught:
+        run(frame, share)
+    assert [warning.filename for warning in caught] == [__file__]
+    formula = frame.select(p.bias("y", weight=share, cluster="patient", ci=0.95)).item()["se"]
+    assert run(frame.with_columns(share=share), "share") == pytest.approx(formula, rel=0.07)
+
+
 def test_a_censored_outcome_has_its_weights_estimated_in_each_replicate():
     options = {"by": "site", "cluster": "patient", "weight": "w", "replicates": 30}
     by_five = pm.event_by("time", "y", at=5)

@@ -11,18 +11,15 @@ import polars as pl
 
 from polars_metrics._inputs import options
 from polars_metrics._tables import frames
-from polars_metrics._tables.comparisons import _SUMMARY, _checked, _repeated, report_columns
-from polars_metrics._tables.folds import COMPARED
+from polars_metrics._tables.comparisons import _checked, _repeated
 from polars_metrics._tables.labels import title_of
-from polars_metrics._tables.pooling import HETEROGENEITY, POOLED
-from polars_metrics._tables.resampling import BOOTSTRAPPED
+from polars_metrics._tables.results import POINTS, result_columns
 from polars_metrics._tables.subgroups import OVERALL, group_label, refuse_unlabelled
 
 Cells = dict[int, str]
 """The texts of a column, by the line of the wide table."""
 
 _DASH = "\N{EN DASH}"
-_POINTS = ("class_label", "threshold", "at")
 _NOTES = ("n", "n_missing", "events", "n_groups", "n_undefined", "reference")
 _MAX_CELLS = 10_000_000
 
@@ -59,7 +56,10 @@ def format_report(report: pl.DataFrame | pl.LazyFrame, *, digits: int = 2) -> pl
     """
     digits = options.integer("digits", digits, 0, 17)
     table = frames.collect(frames.lazy(report))
-    values = _value_columns(table)
+    ours, numbers = result_columns(table.columns)
+    if "estimate" not in numbers:
+        numbers.discard("versus")  # It says what the one number of a row is about.
+    values = [name for name in table.columns if name in numbers]
     keys = [name for name in table.columns if name not in values]
     _checked(table, _repeated(keys))
     labels = {name: _labels(table[name]) for name in keys}
@@ -69,6 +69,10 @@ def format_report(report: pl.DataFrame | pl.LazyFrame, *, digits: int = 2) -> pl
     if len(lines) * len(set(models)) > _MAX_CELLS:
         raise ValueError(f"The wide table would have over {_MAX_CELLS:,} cells. Filter the report first.")
 
+    if "group" in ours and {"reference", "difference"} <= numbers:
+        # A null `reference` is either the null group or no group, and only the former has a difference.
+        missing = pl.when(pl.col("difference").is_not_null()).then(pl.lit(_missing(labels["group"])))
+        table = table.with_columns(pl.col("reference").cast(pl.String).fill_null(missing))
     notes = [name for name in values if name in _NOTES and _says_something(table[name])]
     blocks: dict[str | None, dict[str, Cells]] = defaultdict(lambda: defaultdict(dict))
     for model, place, row in zip(models, places, table.select(values).iter_rows(named=True), strict=True):
@@ -77,7 +81,7 @@ def format_report(report: pl.DataFrame | pl.LazyFrame, *, digits: int = 2) -> pl
         for name, text in _texts(row, model, digits):
             blocks[model][name][place] = text
 
-    columns = _key_columns(list(labels), list(lines), table.schema)
+    columns = _key_columns(list(labels), list(lines), table.schema, ours)
     for name in notes:
         shared = {place: text for block in blocks.values() for place, text in block[name].items()}
         if all(block[name].items() <= shared.items() for block in blocks.values()):
@@ -85,16 +89,6 @@ def format_report(report: pl.DataFrame | pl.LazyFrame, *, digits: int = 2) -> pl
             for block in blocks.values():
                 del block[name]
     return _laid_out(columns, blocks, len(lines))
-
-
-def _value_columns(table: pl.DataFrame) -> Sequence[str]:
-    """The columns that hold numbers. Which function made the table shows in a whole set of them."""
-    names = set(table.columns)
-    if "n_missing" not in names and "metric" in names:
-        for values in (_SUMMARY, COMPARED[1:], (*POOLED, *HETEROGENEITY), POOLED, BOOTSTRAPPED):
-            if names >= set(values):
-                return values
-    return report_columns(table.lazy())[1]
 
 
 def _says_something(note: pl.Series) -> bool:
@@ -106,27 +100,38 @@ def _labels(column: pl.Series) -> list[str | None]:
     return column.to_frame("key").select(group_label([(pl.col("key"), column.dtype)])).to_series().to_list()
 
 
+def _missing(labels: Sequence[str | None]) -> str:
+    return frames.unused_name("(missing)", set(filter(None, labels)))
+
+
 def _missing_as_text(labels: Sequence[str | None]) -> Sequence[str]:
-    missing = frames.unused_name("(missing)", set(filter(None, labels)))
+    missing = _missing(labels)
     return [missing if label is None else label for label in labels]
 
 
 def _key_columns(
-    names: Sequence[str], lines: Sequence[tuple[str | None, ...]], schema: pl.Schema
+    names: Sequence[str], lines: Sequence[tuple[str | None, ...]], schema: pl.Schema, ours: set[str]
 ) -> list[tuple[str, Cells]]:
     """The columns that say what a line is about, without those that say nothing."""
     labels = {name: [line[index] for line in lines] for index, name in enumerate(names)}
     everyone = all(set(labels.get(name, [None])) == {OVERALL} for name in ("attribute", "group"))
     columns = []
     for name, column in labels.items():
-        is_point = name in _POINTS and "metric" in names[: names.index(name)]
+        is_point = name in POINTS and name in ours
         if (is_point and set(column) == {None}) or (everyone and name in ("attribute", "group")):
             continue
         texts = [label or "" for label in column] if is_point else _missing_as_text(column)
         if is_point and schema[name].is_float():
-            texts = [text.removesuffix(".0") for text in texts]
+            texts = _rounded(texts)
         columns.append((name, dict(enumerate(_titles(texts) if name == "metric" else texts))))
     return columns
+
+
+def _rounded(points: Sequence[str]) -> list[str]:
+    """Write 0.1 + 0.2 as 0.3, unless two points would then look the same."""
+    short = {point: point and f"{float(point):.12g}" for point in set(points)}
+    uses = Counter(short.values())
+    return [short[point] if uses[short[point]] == 1 else point.removesuffix(".0") for point in points]
 
 
 def _titles(labels: Sequence[str]) -> list[str]:
@@ -141,11 +146,14 @@ def _texts(row: Mapping[str, Any], model: str | None, digits: int) -> Iterator[t
 
     def number(name: str, places: int = digits) -> str:
         value = row.get(name)
-        return _DASH if value is None or math.isnan(value) else f"{value:z.{places}f}"
+        return _DASH if value is None or math.isnan(value) else f"{value:z.{places}f}".replace("inf", "∞")
 
     def span(prefix: str) -> str:
         ends = number(f"{prefix}lower"), number(f"{prefix}upper")
-        return _DASH if ends == (_DASH, _DASH) else " to ".join(ends)
+        if ends == (_DASH, _DASH):
+            return _DASH
+        unbounded = prefix == "ratio_" and ends[1] == _DASH
+        return f"{ends[0]} to {'∞' if unbounded else ends[1]}"
 
     def cell(name: str, detail: str, lead: str = "") -> str:
         return number(name) if _DASH in (number(name), detail) else f"{number(name)} ({lead}{detail})"
@@ -156,7 +164,7 @@ def _texts(row: Mapping[str, Any], model: str | None, digits: int) -> Iterator[t
         tiny = p_value is not None and p_value < 10**-places
         yield "p-value", f"<{10**-places:.{places}f}" if tiny else number("delta_p_value", places)
 
-    if "mean" in row:
+    if "mean" in row and row.get("estimate") is None:
         yield "", cell("mean", number("sd"), "SD ")
     elif "estimate" not in row:
         yield from test("")

@@ -9,10 +9,8 @@ import polars as pl
 
 from polars_metrics._inputs import options
 from polars_metrics._tables import frames
-from polars_metrics._tables.folds import COMPARED
 from polars_metrics._tables.labels import declaration_of, title_of
-from polars_metrics._tables.layout import DELTA
-from polars_metrics._tables.pooling import HETEROGENEITY
+from polars_metrics._tables.results import result_columns
 from polars_metrics._tables.subgroups import OVERALL
 from polars_metrics.plot import _labels, _style
 
@@ -27,17 +25,6 @@ _SHOWN = {
     "mean": ("mean", "min", "max"),
     **{name: (name, f"{name}_lower", f"{name}_upper") for name in ("difference", "ratio", "delta")},
 }
-_NUMBERS = {"n", "n_missing", "events", "se", "n_valid", "reference"}.union(
-    *(_SHOWN[name] for name in ("estimate", "difference", "ratio"))
-)
-# Each set is ours only when it is whole, since users' own columns may have any of these names.
-_SETS = (
-    set(DELTA),
-    set(COMPARED),
-    {*_SHOWN["mean"], "sd", "n_groups", "n_undefined"},
-    {"n_groups", "n_undefined"},
-    set(HETEROGENEITY),
-)
 _POINTS = {"threshold": "threshold", "at": "time"}
 _TITLES = {
     "estimate": "Estimate",
@@ -89,7 +76,7 @@ def read(report: pl.DataFrame | pl.LazyFrame, show: Show, limit: int) -> Estimat
     source = frames.lazy(report)
     options.choice("show", show, "estimate", "difference", "ratio", "delta")
     names = source.collect_schema().names()
-    labels, numbers = _columns(names)
+    labels, numbers = result_columns(names)
     shown = _shown(show, numbers)
     by = frames.private_names(name for name in names if name not in labels | numbers)
     table = frames.collect(source.rename(by).head(limit + 1))
@@ -134,24 +121,6 @@ def read(report: pl.DataFrame | pl.LazyFrame, show: Show, limit: int) -> Estimat
         line_name=pl.Series([lines[label][1] for label in table["metric"]], dtype=pl.String),
     )
     return Estimates(table, by, points, shown, _TITLES.get(shown) or _delta_title(table))
-
-
-def _columns(names: list[str]) -> tuple[set[str], set[str]]:
-    """Our labels and our numbers. The rest are the user's keys, which come first and may have any name."""
-    labels = {"metric", "model", *(("attribute", "group") if {"attribute", "group"} <= set(names) else ())}
-    start = min((place for place, name in enumerate(names) if name in labels - {"model"}), default=0)
-    ours = set(names[start:])
-    numbers = (ours & _NUMBERS).union(*(whole for whole in _SETS if whole <= ours))
-    if "estimate" in names[:start]:
-        numbers |= _NUMBERS.intersection(names)
-    if "metric" not in names or not numbers & {"estimate", "mean", "delta"}:
-        raise ValueError(
-            "Expected a report, such as pm.classification_report gives, or another table with the columns "
-            f"`metric` and `estimate`, but this one has {names}."
-        )
-    if "n" in names and "n_valid" not in numbers:
-        numbers.add("n")
-    return labels.intersection(names) | ours & {*_POINTS, "class_label"}, numbers
 
 
 def _shown(show: Show, numbers: set[str]) -> str:

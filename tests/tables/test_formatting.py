@@ -201,10 +201,57 @@ def test_names_stay_text():
     assert wide.row(0)[4:] == tuple(map(str, range(len(names))))
 
 
-@pytest.mark.parametrize("name", ["mean", "delta", "versus", "n_valid", "n_groups", "between_sd", "*"])
+@pytest.mark.parametrize("name", ["mean", "delta", "versus", "n_groups", "between_sd", "*"])
 def test_a_users_column_is_a_key(name):
     table = pl.concat(report().with_columns(pl.lit(value).alias(name)) for value in (1.234, 5.0))
     assert pm.format_report(table)[name].to_list() == ["1.234", "5.0"]
+
+
+@pytest.mark.parametrize("name", ["n_valid", "mean", "at"])
+def test_a_by_column_is_a_key(name):
+    table = pm.classification_report(patients().rename({"fold": name}), MODELS, "y", by=name, metrics="auc")
+    assert pm.format_report(table)[name].to_list() == ["0", "1", "2", "3"]
+
+
+def test_the_disparities_of_pooled_imputations():
+    table = pm.disparities(pm.pool(report(by="fold", subgroups="sex"), across="fold", method="rubin"))
+    wide, men = pm.format_report(table), only(table, group="M", model="old")
+    assert wide["group"].to_list() == ["overall", "F", "M"]
+    assert only(wide, group="M")["old difference"] == cell(men, "difference", "difference_")
+
+
+def test_centres_stacked_on_their_pooled_result_or_their_summary():
+    centres = report(by="fold")
+    pooled, summary = pm.pool(centres, across="fold"), pm.summarize(centres, across="fold")
+    for combined in (pooled, summary):
+        wide = pm.format_report(pl.concat([centres, combined], how="diagonal"))
+        assert wide["old"].to_list() == [
+            *pm.format_report(centres)["old"],
+            *pm.format_report(combined)["old"],
+        ]
+
+
+def test_thresholds_lose_their_rounding_unless_it_tells_them_apart():
+    assert pm.format_report(made_up(threshold=[0.1 + 0.2, 1.0]))["threshold"].to_list() == ["0.3", "1"]
+    twins = pm.format_report(made_up(threshold=[0.1 + 0.2, 0.3]))
+    assert twins["threshold"].to_list() == ["0.30000000000000004", "0.3"]
+
+
+def test_an_unbounded_ratio_runs_to_infinity():
+    table = made_up(attribute="g", group=["a", "b"], estimate=[1.0, 2.0], lower=[0.0, 1.0], upper=[2.0, 3.0])
+    compared = pm.disparities(table, reference={"g": "a"})
+    lower, upper = only(compared, group="b")["ratio_lower"], only(compared, group="b")["ratio_upper"]
+    assert upper is None
+    assert pm.format_report(compared)["new ratio"][1] == f"2.00 ({lower:.2f} to ∞)"
+    assert pm.format_report(made_up(lower=0.1, upper=np.inf))["new"].item() == "0.70 (0.10 to ∞)"
+
+
+def test_a_null_group_is_named_as_the_reference():
+    frame = patients().with_columns(pl.col("sex").replace("F", None))
+    table = pm.fairness_table(frame, "new", "y", sensitive="sex", reference={"sex": None}, metrics="fpr")
+    assert pm.format_report(table)["group", "reference"].rows() == [
+        *(("overall", DASH), ("(missing)", "(missing)"), ("M", "(missing)"))
+    ]
 
 
 def test_an_empty_report():

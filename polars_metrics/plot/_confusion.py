@@ -79,10 +79,13 @@ def confusion_matrix(
     elif threshold is not None:
         title += f", at threshold {float(threshold):.12g}"
     step = 46 if len(names) <= _MOST_WITH_SHARES else 34 if len(names) <= _MOST_WITH_COUNTS else 12
+    widest = _style.column_width(["", *data["text"].drop_nulls()]) - 10
+    if len(names) <= _MOST_WITH_COUNTS:
+        step = max(step, widest)
     upright = min(_style.column_width(names) - 8, 300 // len(names))
     size = max(_LEAST_SIZE, max(step, upright) * len(names))
     columns = len(models.names) if len(models.names) > 1 else None
-    return _style.in_panels(_layers(names, title, counted, size), data, size, size, columns)
+    return _style.in_panels(_layers(names, title, counted, size, widest), data, size, size, columns)
 
 
 def _cells(tables: pl.DataFrame, names: list[str]) -> pl.DataFrame:
@@ -110,12 +113,19 @@ def _cells(tables: pl.DataFrame, names: list[str]) -> pl.DataFrame:
         )
     )
     _style.refuse_beyond(_MAX_CELLS, cells, "cells", "Draw fewer models, groups or classes at a time.")
-    return cells
+    return cells.with_columns(text=pl.Series(map(_written, cells["count"]), dtype=pl.String))
 
 
-def _layers(names: list[str], title: str, counted: bool, size: int) -> list[alt.Chart]:
-    number = ",d" if counted else ",.4~r"
+def _written(count: float | None) -> str | None:
+    """Four digits of a sum of weights, but all those before the point."""
+    if count is None:
+        return None
+    return _labels.number(count, 0) if count >= 1_000 else f"{count:,.4g}"
+
+
+def _layers(names: list[str], title: str, counted: bool, size: int, widest: int) -> list[alt.Chart]:
     step = size / len(names)
+    roomy = step >= max(60, widest * 15 / 11)
 
     def axis(**chosen: object) -> alt.Axis:
         return _style.axis(ticks=False, domain=False, labelPadding=5, **chosen)
@@ -129,7 +139,7 @@ def _layers(names: list[str], title: str, counted: bool, size: int) -> list[alt.
             alt.Tooltip("series:N", title="Model"),
             alt.Tooltip("actual:N", title="Actual"),
             alt.Tooltip("predicted:N", title="Predicted"),
-            alt.Tooltip("count:Q", title="Rows" if counted else "Weight", format=number),
+            alt.Tooltip("text:N", title="Rows" if counted else "Weight"),
             alt.Tooltip("share:Q", title="Share of actual class", format=".1%"),
         ],
     )
@@ -153,10 +163,10 @@ def _layers(names: list[str], title: str, counted: bool, size: int) -> list[alt.
         cells.mark_rect(stroke="white", strokeWidth=2).encode(fill=shades),
         counts.transform_filter("!isValid(datum.count)").mark_text(text="undefined", fontSize=9, limit=step),
         counts.transform_filter("isValid(datum.count)")
-        .mark_text(fontSize=15 if step >= 60 else 11, dy=-7 * shares)
-        .encode(text=alt.Text("count:Q", format=number)),
+        .mark_text(fontSize=15 if roomy else 11, dy=-7 * shares)
+        .encode(text="text:N"),
         counts.transform_filter("isValid(datum.share)")
-        .mark_text(fontSize=11 if step >= 60 else 9, dy=9)
+        .mark_text(fontSize=11 if roomy else 9, dy=9)
         .encode(text=alt.Text("share:Q", format=".1%")),
     ]
     return layers if shares else layers[:-1]

@@ -106,7 +106,9 @@ def risk_distribution(
             alt.Tooltip("outcome:N", title="Outcome"),
             alt.Tooltip("start:Q", title="Above", format=".4~g"),
             alt.Tooltip("end:Q", title="Up to", format=".4~g"),
-            alt.Tooltip("count:Q", title="Rows" if counted else "Weight", format=",.6~r"),
+            alt.Tooltip(
+                "count:Q", title="Rows" if counted else "Weight", format=",d" if counted else ",.12~r"
+            ),
             alt.Tooltip("share:Q", title="Share of the outcome", format=".1%"),
         ],
     )
@@ -123,7 +125,8 @@ def risk_distribution(
 
 def highest_risk(model: pl.Expr) -> pl.Expr:
     """For the end of an axis. Evaluate it beside a metric, which refuses what is no probability."""
-    return model.cast(pl.Float64, strict=False).max()
+    risk = model.cast(pl.Float64, strict=False)
+    return risk.filter(risk.is_between(0, 1)).max()
 
 
 def histograms(

@@ -63,7 +63,7 @@ def forest(report: pl.DataFrame | pl.LazyFrame, *, show: Show = "estimate") -> C
     colour = alt.Color("model:N", scale=_style.scale(models, _style.COLOURS), legend=legend)
     shape = alt.Shape("model:N", scale=_style.scale(models, _style.SHAPES), legend=legend)
     y_axis = _style.axis(
-        labelLimit=420, ticks=False, labelPadding=8, domain=False, grid=True, tickBand="extent"
+        labelLimit=0, ticks=False, labelPadding=8, domain=False, grid=True, tickBand="extent"
     )
     places = alt.Chart().encode(
         y=alt.Y(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from statistics import median
 from typing import Any
 
@@ -12,6 +13,7 @@ from polars_metrics.plot import _labels, _style
 from polars_metrics.plot._estimates import EVERYONE, Estimates, identify
 
 _MAX_ROWS = 100
+_MOST_EXTRA_DECIMALS = 4
 _KEPT = (
     *("panel", "row", "model", "metric", "n", "events", "size", "text", "value", "lower", "upper"),
     *("prediction_lower", "prediction_upper", "is_reference", "is_first"),
@@ -26,7 +28,10 @@ def lay_out(estimates: Estimates) -> tuple[pl.DataFrame, list[str]]:
         place.min().over(by) if by else place * 0, ~EVERYONE, place
     )
     row_keys, panel_keys = [*by, "attribute", "group", "class_label"], ["metric", *estimates.points]
-    label, size = _row_label(estimates, row_keys)
+    # Estimates that no column tells apart would be written over one another.
+    table = table.with_columns(repeat=pl.int_range(pl.len()).over(*row_keys, *panel_keys, "model"))
+    row_keys.append("repeat")
+    label, size = _row_label(replace(estimates, table=table), row_keys)
     table = table.with_columns(
         row=identify(table, row_keys, label, _MAX_ROWS, "rows"),
         panel=identify(table, panel_keys, estimates.metric_label, _style.MAX_PANELS, "panels"),
@@ -36,7 +41,8 @@ def lay_out(estimates: Estimates) -> tuple[pl.DataFrame, list[str]]:
     )
     rows = table["row"].unique(maintain_order=True).to_list()
     table = _with_lines(table.sort("order", maintain_order=True), estimates)
-    decimals = {panel: _decimals(part) for (panel,), part in table.group_by("panel")}
+    least = 2 if estimates.shown == "ratio" else 0
+    decimals = {panel: max(least, _decimals(part)) for (panel,), part in table.group_by("panel")}
     texts = [_text(row, decimals[row["panel"]]) for row in table.iter_rows(named=True)]
     return table.with_columns(text=pl.Series(texts, dtype=pl.String)).select(_KEPT), rows
 
@@ -89,6 +95,10 @@ def _decimals(panel: pl.DataFrame) -> int:
 
 
 def _text(row: dict[str, Any], decimals: int) -> str:
+    # A row far finer than the rest of its panel keeps a digit of its interval's width, or else of its value.
+    size = row["value"] if None in (row["lower"], row["upper"]) else row["upper"] - row["lower"]
+    if size and (needed := -math.floor(math.log10(abs(size)))) <= decimals + _MOST_EXTRA_DECIMALS:
+        decimals = max(decimals, needed)
     text = _labels.estimate(row["value"], row["lower"], row["upper"], decimals)
     if row["is_reference"] and row["value"] is not None:
         return f"{text} (reference)"

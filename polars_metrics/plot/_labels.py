@@ -108,6 +108,10 @@ def distinct(labels: Iterable[str]) -> list[str]:
     return seen
 
 
-def shortened(label: str, length: int) -> str:
-    """Cut out the middle, since the names of models often differ only at one end."""
-    return label if len(label) <= length else f"{label[: length // 2]}…{label[-(length // 2 - 1) :]}"
+def shortened(labels: Iterable[str], length: int) -> dict[str, str]:
+    """Cut out the middle of each long label, unless two would then look the same."""
+    half = length // 2
+    short = {
+        label: label if len(label) <= length else f"{label[:half]}…{label[1 - half :]}" for label in labels
+    }
+    return short if len(set(short.values())) == len(short) else {label: label for label in short}

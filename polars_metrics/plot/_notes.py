@@ -45,10 +45,10 @@ def summary(curves: pl.DataFrame, name: str, ci: float | None, corner: Corner, f
 
 
 def _notes(curves: pl.DataFrame, texts: list[Any]) -> pl.Series:
-    notes = []
+    notes, names = [], _labels.shortened(curves["series"], 36)
     for (series, group, y), text in zip(curves["series", "group", "y"].iter_rows(), texts, strict=True):
         note = text if any(value is not None for value in y or []) else "undefined"
-        notes.append(note and f"{_labels.shortened(series, 36)}{',' if group else ':'} {note}")
+        notes.append(note and f"{names[series]}{',' if group else ':'} {note}")
     return pl.Series(notes, dtype=pl.String)
 
 
@@ -69,7 +69,7 @@ def _in_corner(curves: pl.DataFrame, notes: pl.Series, corner: Corner, floor: fl
 
 def table(curves: pl.DataFrame, columns: Mapping[str, list[str]], offset: int = 0) -> Extra:
     """A row for each curve beneath the horizontal axis, which is `offset` pixels from the panel."""
-    names = [_labels.shortened(series, 36) for series in curves["series"]]
+    names = curves["series"].to_list()
     place = pl.int_range(pl.len()).over("panel")
     data: dict[str, pl.Expr | pl.Series] = {"drop": offset + _AXIS_HEIGHT + _LINE_HEIGHT * (place + 1)}
     layers, left = [], 0

@@ -36,7 +36,8 @@ def roc(
     pred
         The column of each model, at most 8. They are compared on the rows complete for all of them.
     y
-        The true label, or a censored outcome from `pm.event_by`.
+        The true label, or a censored outcome from `pm.event_by`. An expression such as `x > x.median()` is
+        evaluated within each group, unlike in a report; to avoid that, make it a column first.
     ci
         The confidence level of an interval for each AUC.
     by

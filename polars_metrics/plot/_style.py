@@ -59,7 +59,7 @@ def axis(**chosen: Any) -> alt.Axis:
 
 
 def legend(**chosen: Any) -> alt.Legend:
-    return alt.Legend(title=None, labelFontSize=11, labelLimit=320, symbolLimit=0, **chosen)
+    return alt.Legend(title=None, labelFontSize=11, labelLimit=0, symbolLimit=0, **chosen)
 
 
 def scale(domain: Sequence[str], looks: Sequence[Any]) -> alt.Scale:
@@ -80,7 +80,7 @@ def in_panels(
     chart = alt.LayerChart(data=data, layer=list(layers), width=width, height=height)
     if not any(panels):
         return chart
-    header = alt.Header(labelFontSize=12, labelFontWeight="bold", labelPadding=6, labelLimit=420)
+    header = alt.Header(labelFontSize=12, labelFontWeight="bold", labelPadding=6, labelLimit=0)
     facet = alt.Facet("panel:N", title=None, header=header, sort=alt.EncodingSortField("position", op="min"))
     columns = columns or (2 if len(panels) == 4 else 3 if len(panels) <= 9 else 4)
     # A shared axis would hang under the empty places of the last row.

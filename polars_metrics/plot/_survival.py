@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
+import altair as alt
 import polars as pl
 
 from polars_metrics._inputs.columns import IntoColumn
@@ -13,7 +14,7 @@ from polars_metrics._tables.frames import Names
 from polars_metrics._tables.reports import Forecasts, survival_report
 from polars_metrics.plot import _labels, _notes, _style
 from polars_metrics.plot._groups import Groups
-from polars_metrics.plot._lines import Axis, ceiling, draw, highest, per_panel
+from polars_metrics.plot._lines import Axis, Extra, ceiling, draw, highest, per_panel
 from polars_metrics.plot._style import Chart
 
 
@@ -89,14 +90,20 @@ def brier_over_time(
     place = pl.col("series").cast(pl.Enum(curves["series"].unique(maintain_order=True))).to_physical()
     curves = curves.with_columns(group=pl.lit(""), hue=place, pattern=place)
     baseline = per_panel(baseline.with_columns(hue=0), pl.col("x"), pl.col("y"))
-    return draw(
-        curves,
-        {f"No model ({'Kaplan-Meier' if cause is None else 'Aalen-Johansen'})": baseline},
-        Axis("Time", (0, ceiling(highest(curves["x"]))), unit),
-        Axis("Brier score", (0, ceiling(highest(curves["y"], baseline["y"])))),
-        [_notes.undefined(curves, "lower right")],
-        markers=True,
-    )
+    x = Axis("Time", (0, ceiling(highest(curves["x"]))), unit)
+    y = Axis("Brier score", (0, ceiling(highest(curves["y"], baseline["y"]))))
+    extras = [_notes.undefined(curves, "lower right")]
+    if (baseline["y"].list.drop_nulls().list.len() == 1).any():
+        extras.append(_dashes(x, y))
+    name = f"No model ({'Kaplan-Meier' if cause is None else 'Aalen-Johansen'})"
+    return draw(curves, {name: baseline}, x, y, extras, markers=True)
+
+
+def _dashes(x: Axis, y: Axis) -> Extra:
+    """Marks for the baseline, whose line does not show if it has a single point."""
+    points = alt.Chart().transform_flatten(["x", "y"]).transform_filter("!datum.is_model")
+    dashes = points.mark_point(shape="stroke", size=200, color=_style.GREY, opacity=1, strokeWidth=1.5)
+    return Extra({}, [dashes.encode(x=x.x("x"), y=y.y("y"))])
 
 
 def _clock(at: pl.Series, time: IntoColumn) -> tuple[pl.Expr, str | None]:

@@ -26,7 +26,7 @@ def trend(report: pl.DataFrame | pl.LazyFrame, *, over: str, show: Show = "estim
 
     Each metric, threshold, time and group of the other `by` columns has a panel with its own axis. Each
     model, subgroup and class has a line; past 8 lines, the models get panels instead. A null estimate leaves
-    a gap.
+    a gap, and so does a subgroup that has no rows where others have.
 
     Parameters
     ----------
@@ -60,11 +60,10 @@ def trend(report: pl.DataFrame | pl.LazyFrame, *, over: str, show: Show = "estim
     order = table.select("panel", "series").unique(maintain_order=True)
 
     value = pl.col("value")
-    # A line or a band needs a neighbour to show.
-    alone = {name: pl.col(name).shift().is_null() & pl.col(name).shift(-1).is_null() for name in _LISTS[:2]}
-    table = table.sort("place").with_columns(
+    banded = pl.col("lower").is_not_null() & pl.col("upper").is_not_null()
+    table = _with_gaps(table).with_columns(
         pl.col("value", "lower", "upper").round_sig_figs(6),
-        alone=(alone["value"] | alone["lower"] & pl.col("lower").is_not_null()).over("panel", "series"),
+        alone=(_alone(value.is_not_null()) | _alone(banded)).over("panel", "series"),
         empty=value.count().over("panel") == 0,
     )
     # Points travel in lists, as in the curves, but VegaFusion cannot write Lists of text.
@@ -75,7 +74,8 @@ def trend(report: pl.DataFrame | pl.LazyFrame, *, over: str, show: Show = "estim
     )
     data = order.join(data, on=["panel", "series"], maintain_order="left_right")
     data = data.with_columns(is_first=pl.list(pl.col("panel").is_first_distinct()))
-    chart = _style.in_panels(_layers(x, tip, estimates.title, series, marked), data, _WIDTH, _HEIGHT, 2)
+    title = "Mean (range)" if estimates.shown == "mean" else estimates.title
+    chart = _style.in_panels(_layers(x, tip, title, series, marked), data, _WIDTH, _HEIGHT, 2)
     # Unpacked before the panels are made, or Vega-Lite could not fit their axes.
     chart = chart.transform_flatten([*lists, "is_first"])
     return chart.resolve_scale(y="independent") if isinstance(chart, alt.FacetChart) else chart
@@ -114,6 +114,20 @@ def _in_lines(estimates: Estimates, over: str, key: str) -> pl.DataFrame:
         ),
         place=pl.col("x").rank("dense"),
     )
+
+
+def _with_gaps(table: pl.DataFrame) -> pl.DataFrame:
+    """Sort the points, and end a line with a null wherever it skips a point of its model's other lines."""
+    step = pl.col("step")
+    table = table.sort("place").with_columns(step=pl.col("place").rank("dense").over("panel", "model"))
+    ends = table.filter((step.shift(-1) > step + 1).over("panel", "series"))
+    gaps = ends.drop("value", "lower", "upper", "n")
+    return pl.concat([table, gaps], how="diagonal").sort("place", maintain_order=True)
+
+
+def _alone(drawn: pl.Expr) -> pl.Expr:
+    """A line or a band needs a neighbour to show."""
+    return drawn & ~drawn.shift(fill_value=False) & ~drawn.shift(-1, fill_value=False)
 
 
 def _along(table: pl.DataFrame, over: str) -> tuple[pl.DataFrame, alt.X, alt.Tooltip]:

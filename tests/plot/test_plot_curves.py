@@ -1,6 +1,7 @@
 """The options of the charts of predictions: colours, intervals, censored outcomes and classes."""
 
 from datetime import timedelta
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -223,3 +224,40 @@ def test_degenerate_risks_give_a_chart(risks):
     frame = pl.DataFrame({"p": pl.Series(risks, dtype=pl.Float64), "y": [0, 1, 1, 0]})
     shown = texts(pm.plot.calibration(frame, "p", "y", **IN_FULL))
     assert "undefined" in shown and not any("NaN" in text for text in shown)
+
+
+@pytest.mark.parametrize(
+    ("weight", "text"), [(123_456_789, "123,456,789"), (12_345.4, "12,345"), (1 / 3, "0.3333"), (20, "20")]
+)
+def test_a_weighted_count_keeps_its_whole_digits_inside_its_cell(weight, text):
+    frame = pl.DataFrame({"y": [0, 1, 2], "label": [0, 1, 2], "w": weight})
+    chart = pm.plot.confusion_matrix(frame, "label", "y", classes=range(3), weight="w")
+    sizes = [int(node.get("font-size")[:-2]) for node in marks(chart, "text") if node.text == text]
+    # A digit is 0.56 of the font's size wide, and a comma or point half that.
+    width = 0.28 * (len(text) + sum(map(str.isdigit, text)))
+    assert len(sizes) == 3 and max(sizes) * width < chart.spec.width / 3
+
+
+def test_long_names_that_differ_in_the_middle_stay_apart():
+    names = [f"gradient_boosting_machine_v{i}_after_logistic_recalibration_on_site" for i in (1, 2)]
+    shown = texts(pm.plot.roc(DF.with_columns(**dict.fromkeys(names, "a")), names, "y"))
+    assert [shown.count(name) for name in names] == [2, 2]  # In the table and in the legend.
+    notes = texts(pm.plot.decision(DF.clear().with_columns(**dict.fromkeys(names, "a")), names, "y"))
+    assert {f"{name}: undefined" for name in names} <= set(notes)
+
+
+def test_a_row_without_an_outcome_may_hold_any_risk():
+    frame = pl.DataFrame({"y": [0, 1, 0, 1, None], "p": [0.1, 0.2, 0.3, 0.4, np.inf]})
+    for draw in (pm.plot.risk_distribution, partial(pm.plot.calibration, distribution=True)):
+        assert draw(frame, "p", "y").data.equals(draw(frame.drop_nulls(), "p", "y").data)
+
+
+def test_the_baseline_of_a_single_time_is_drawn():
+    chart = pm.plot.brier_over_time(DF, "t", "y", incidence={1: "a"}, by="g")
+    assert [node.get("stroke") for node in marks(chart, "symbol")].count("#858585") == 2
+
+
+def test_an_outcome_given_as_an_expression_is_evaluated_in_each_group():
+    frame, early = DF.with_columns(t=pl.col("t") + pl.col("w")), pl.col("t") < pl.col("t").median()
+    auc = frame.filter(w=2).select(pm.col("a").metrics.auc(early)).item()
+    assert line(pm.plot.roc(frame, "a", early, by="w"), "a", "w: 2")["note"] == f"a: AUC {auc:.3f}"

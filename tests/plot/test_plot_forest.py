@@ -197,3 +197,48 @@ def test_each_class_has_a_row():
     assert sorted(row.split(" (")[0] for row in rows["row"]) == ["class: 1", "class: 2", "class: 3"]
     assert rows["value"].to_list() == report.filter(metric="sensitivity")["estimate"].to_list()
     assert data.filter(panel="F1 (macro)")["row"].item().startswith("Everyone")
+
+
+def test_estimates_that_no_column_tells_apart_get_rows_of_their_own():
+    report = pm.regression_report(DF, ["a", "t"], "b", by="g", metrics="mae").drop("g")
+    data = pm.plot.forest(report).data
+    assert data["row"].n_unique() == 2 and not data["row", "model"].is_duplicated().any()
+
+
+def test_a_row_finer_than_its_panel_keeps_a_digit():
+    table = pl.DataFrame(
+        {
+            "metric": "own",
+            "estimate": [1500.0, 1200.0, 0.42, 0.03, 1e-17],
+            "lower": [1300.0, 1000.0, 0.31, None, None],
+            "upper": [1700.0, 1400.0, 0.53, None, None],
+        }
+    )
+    assert pm.plot.forest(table).data["text"].to_list()[1:] == [
+        *("1,200 (1,000 to 1,400)", "0.4 (0.3 to 0.5)", "0.03", "0")
+    ]
+
+
+def test_a_vast_ratio_does_not_round_another_up_to_four_fifths():
+    table = pl.DataFrame({"attribute": "g", "group": ["a", "b"], "metric": "fpr", "estimate": 0.1})
+    data = pm.plot.forest(table.with_columns(ratio=pl.Series([0.76, 12.0])), show="ratio").data
+    assert data["text"].to_list() == ["0.76", "12.00"]
+
+
+def test_a_long_label_keeps_its_end():
+    frame = DF.with_columns(g="Native Hawaiian or Other Pacific Islander & " * 2 + pl.col("g"))
+    chart = pm.plot.forest(pm.regression_report(frame, "a", "b", subgroups="g", metrics="mae"))
+    assert set(chart.data["row"]) <= set(texts(chart))
+
+
+def test_either_order_gives_a_model_one_colour_in_curves_and_forests():
+    def colours(chart, field):
+        encodings = (layer["encoding"] for layer in chart.to_dict().get("spec", chart.to_dict())["layer"])
+        scale = next(e["color"]["scale"] for e in encodings if e.get("color", {}).get("field") == field)
+        return [scale["range"][scale["domain"].index(model)] for model in models]
+
+    models = ["b", "a"]
+    report = pm.classification_report(DF, models, "y", metrics="auc")
+    reordered = report.sort(pl.col("model").cast(pl.Enum(models)), maintain_order=True)
+    for pred, table in ((sorted(models), report), (models, reordered)):
+        assert colours(pm.plot.roc(DF, pred, "y"), "series") == colours(pm.plot.forest(table), "model")

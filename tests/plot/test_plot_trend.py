@@ -115,3 +115,30 @@ def test_years_of_days_pass_altairs_row_limit():
 def test_bad_input_is_explained(report, over, message):
     with pytest.raises(ValueError, match=message):
         pm.plot.trend(report, over=over)
+
+
+@pytest.mark.parametrize("over", [pl.col("w"), pl.col("w").cast(pl.String)])
+def test_a_line_does_not_cross_a_period_in_which_its_subgroup_has_no_rows(over):
+    frame = DF.with_columns(w=pl.int_range(pl.len()) % 5).filter((pl.col("w") != 2) | (pl.col("g") == "u"))
+    report = pm.regression_report(
+        frame.with_columns(over), "a", "b", by="w", subgroups="g", metrics="mae", ci=0.95
+    )
+    chart = pm.plot.trend(report, over="w")
+    pieces = sorted((node.get("d").count("M"), node.get("d").count("L")) for node in marks(chart, "line"))
+    assert pieces == [(1, 4), (1, 4), (2, 2)]
+    assert sorted(node.get("d").count("M") for node in marks(chart, "area")) == [1, 1, 2]
+
+
+def test_models_with_points_of_their_own_keep_whole_lines():
+    chart = pm.plot.trend(table([1, 2, 3, 4], [0.1] * 4, model=pl.col("when") % 2), over="when")
+    assert [node.get("d").count("M") for node in marks(chart, "line")] == [1, 1]
+
+
+def test_an_interval_between_unbounded_ones_is_a_bar():
+    chart = pm.plot.trend(table([1, 2, 3], lower=0.0, upper=pl.Series([None, 0.5, None])), over="when")
+    assert len(marks(chart, "rule")) == 1
+
+
+def test_the_band_of_a_summary_is_called_a_range():
+    summary = pm.summarize(pm.regression_report(DF, "a", "b", by=["w", "g"], metrics="mae"), across="g")
+    assert "Mean (range)" in texts(pm.plot.trend(summary, over="w"))

@@ -12,10 +12,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import lru_cache
 
 import polars as pl
 
 
+@lru_cache(maxsize=1024)
 def field(name: str) -> pl.Expr:
     """Refer to a column of a `Table`, or to a value of `within`."""
     return pl.element().struct.field(name)

@@ -20,7 +20,7 @@ from math import prod
 
 import polars as pl
 
-from polars_metrics._binding import Table, chain, field, only_if
+from polars_metrics._binding import chain, field, only_if
 from polars_metrics._kernels import runs
 
 # The bases of the digits, from the lowest. Each is the most whose counters fit an integer.
@@ -38,24 +38,25 @@ def counted_rows(value: pl.Expr, times: pl.Expr) -> pl.Expr:
     return pl.struct(value=value, times=times, far=pl.lit(0, pl.UInt32))
 
 
-def count_higher_before(lists: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    """For each list of rows, the sum of their counts, each multiplied by the row's `times`."""
-    blocks = pl.list(pl.list(lists)).list.eval(_in_blocks()).list.first()
-    return blocks.list.eval(_within_block(dtype)).list.sum()
+def count_higher_before(rows: pl.Expr, size: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """In a table, the sum of the counts of `size` rows, each multiplied by the row's `times`."""
+    whole, is_long = rows.implode(), size > BLOCK
+    cut = chain(whole.filter(is_long), _in_blocks()).first()
+    blocks = pl.when(is_long).then(cut).otherwise(pl.list(whole)).explode()
+    return chain(blocks, _within_block(dtype)).explode().sum()
 
 
 @cache
-def _in_blocks() -> pl.Expr:
-    """On lists that hold one list of rows each."""
+def _in_blocks() -> list[pl.Expr]:
+    """The steps from a list of rows to a list of blocks."""
     has_bands = _VALUE.max() >= BLOCK
     # Without bands this ranks a constant, which is quick.
     rank = (_VALUE * has_bands).rank("ordinal") - 1
     banded = pl.struct(_VALUE, _TIMES, band=pl.when(has_bands).then(rank // BLOCK).otherwise(_VALUE))
     blocks = _cut(pl.struct(_BAND.alias("value"), _TIMES, far=_between_blocks()))
     by_band = _cut(counted_rows(_VALUE, _TIMES).sort_by(_BAND, maintain_order=True))
-    bands = _ROW.head(_ROW.len() * has_bands).implode().filter(has_bands).list.eval(by_band).explode()
-    cut = chain(_ROW, [banded, blocks.append(bands)]).explode()
-    return only_if(_ROW.list.first().list.len() > BLOCK, lambda whole: whole.list.eval(cut))
+    bands = _ROW.implode().filter(has_bands).list.eval(by_band).explode()
+    return [banded, blocks.append(bands)]
 
 
 def _cut(rows: pl.Expr) -> pl.Expr:
@@ -63,26 +64,30 @@ def _cut(rows: pl.Expr) -> pl.Expr:
 
 
 def _between_blocks() -> pl.Expr:
-    """Each row's count in the earlier blocks. The table is laid out band by band, for one cumulative sum."""
+    """Each row's count in the earlier blocks.
+
+    The table has a cell for each band and block: how many rows sort no later than that band of the block
+    before it. The cumulative sum along the blocks starts afresh at each band's first cell, which is 0.
+    """
     block, blocks = _POSITION // BLOCK, _ROW.len() // BLOCK + 1
-    cell = pl.int_range(blocks * (_BAND.max() + 1), dtype=pl.UInt32)
-    ends = (block * _HALF + _BAND).sort().search_sorted(cell % blocks * _HALF + cell // blocks, "right")
-    higher = (cell % blocks + 1) * BLOCK - ends
-    table = Table.of(sums=higher.cum_sum().shift(1, fill_value=0), start=cell // blocks * blocks)
-    before = table.column(field("sums") - field("sums").gather(field("start")))
-    return before.gather(_BAND * blocks + block)
+    firsts = pl.int_range(0, blocks * _HALF, _HALF, dtype=pl.UInt32)
+    cells = (firsts.implode() + pl.int_range(_BAND.max() + 1, dtype=pl.UInt32)).explode()
+    ends = ((block + 1) * _HALF + _BAND).sort().search_sorted(cells, "right")
+    sums = _ROW.cum_sum()
+    along = ends.implode().list.eval(sums - pl.when(_ROW == 0).then(sums).forward_fill()).explode()
+    # With no higher row, the cells so far would add up to 1 + 2 + ... blocks' worth.
+    return block * (block + 1) * (BLOCK // 2) - along.gather(_BAND * blocks + block)
 
 
 @cache
-def _within_block(dtype: pl.DataType) -> pl.Expr:
-    """On blocks: the total of each, with what its rows have counted `far` away."""
+def _within_block(dtype: pl.DataType) -> list[pl.Expr]:
+    """The steps from a block to its total, with what its rows have counted `far` away."""
     words = (_POSITION * _HALF).sort_by(_VALUE, maintain_order=True).reverse()
     digits = [_digit(prod(_BASES[:place]), _BASES[place]) for place in reversed(range(1, len(_BASES)))]
     counted = chain(pl.list(words.implode()), [*digits, _lowest_digit()]).list.first().explode()
     word = field("word")
     near = (word & (_HALF - 1)).cast(dtype).dot(_TIMES.gather(word // _HALF))
-    steps = [pl.struct(_TIMES, _FAR, word=counted), near + _FAR.cast(dtype).dot(_TIMES)]
-    return chain(_ROW, steps).list.first()
+    return [pl.struct(_TIMES, _FAR, word=counted), near + _FAR.cast(dtype).dot(_TIMES)]
 
 
 def _digit(unit: int, base: int) -> pl.Expr:

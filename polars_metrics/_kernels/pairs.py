@@ -11,7 +11,9 @@ across them is concordant.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import polars as pl
 
@@ -43,33 +45,27 @@ class Pairs:
         return [_STRATUM] * self.stratified
 
 
-@dataclass(frozen=True, eq=False)
-class Totals:
-    """The weights of pairs, as aggregates on a table."""
-
-    table: Table
-    comparable: pl.Expr
-    """Null if a pair has a null weight."""
-    concordant: pl.Expr
-    tied: pl.Expr
-
-
-def pair_totals(pairs: Pairs, dtype: pl.DataType) -> Totals:
-    rows = counted_rows(_LEVEL, _LEAD)
-    if not pairs.whole:
-        concordant = total_after(_LEVEL, higher=_W, times=_LEAD)
-    elif pairs.w is None:
-        concordant = count_higher_before(rows.reverse().implode(), dtype)
-    else:
-        # Twice the rows that weigh 1, less all the rows.
-        lists = rows.filter(_W > 0).reverse().implode().append(rows.reverse().implode())
-        concordant = count_higher_before(lists, dtype).dot(pl.lit(pl.Series([2, -1])))
+def pair_totals(pairs: Pairs, dtype: pl.DataType, body: Callable[..., pl.Expr]) -> pl.Expr:
+    """Call `body` with the weight of all pairs (null if one's is), of the concordant and of the tied."""
     lead = _LEAD.cast(dtype)
     comparable = lead.dot(_LATER)
     if pairs.lead is not None:
         comparable = pl.when(~_LEAD.has_nulls()).then(comparable)
+    concordant = _concordant(pairs.whole, pairs.w is not None, dtype)
     table = _sorted(pairs, _by_level(pairs, ()), _SCORE)
-    return Totals(table, comparable, concordant, lead.dot(_later_tied(pairs)))
+    return table.reduce(body, pairs=comparable, concordant=concordant, tied=lead.dot(_later_tied(pairs)))
+
+
+@cache
+def _concordant(whole: bool, weighted: bool, dtype: pl.DataType) -> pl.Expr:
+    if not whole:
+        return total_after(_LEVEL, higher=_W, times=_LEAD)
+    rows, is_positive = counted_rows(_LEVEL, _LEAD), _W > 0
+    total = count_higher_before(rows.reverse(), pl.element().len(), dtype)
+    if not weighted:
+        return total
+    # Twice the rows that weigh 1, less all the rows.
+    return 2 * count_higher_before(rows.filter(is_positive).reverse(), is_positive.sum(), dtype) - total
 
 
 def with_pair_sums(pairs: Pairs, *carried: str) -> Table:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 import polars as pl
 from polars.datatypes import IntegerType
 
 MAX_CELLS = 2**31
 
 
+@cache
 def position(dtype: type[IntegerType] = pl.Int64) -> pl.Expr:
     """The number of each row of a table, from 0."""
     return pl.int_range(pl.element().len(), dtype=dtype)

@@ -106,10 +106,7 @@ def _collected(rows: Rows, inputs: dict[str, pl.Expr], pairing: Pairing) -> Tabl
 
 def counts(rows: Rows, pairing: Pairing) -> pl.Expr:
     table = _collected(rows, _inputs(rows, pairing), pairing)
-    totals = pair_totals(_pairs(table, rows, pairing, []), rows.count_dtype)
-    return totals.table.reduce(
-        _counts, pairs=totals.comparable, concordant=totals.concordant, tied=totals.tied
-    )
+    return pair_totals(_pairs(table, rows, pairing, []), rows.count_dtype, _counts)
 
 
 def _counts(pairs: pl.Expr, concordant: pl.Expr, tied: pl.Expr) -> pl.Expr:
@@ -120,10 +117,12 @@ def _counts(pairs: pl.Expr, concordant: pl.Expr, tied: pl.Expr) -> pl.Expr:
 def index(rows: Rows, pairing: Pairing) -> Estimator:
     inputs, tie = _inputs(rows, pairing), 0.0 if pairing.strict else 0.5
 
+    def share(pairs: pl.Expr, concordant: pl.Expr, tied: pl.Expr) -> pl.Expr:
+        return ratio(concordant + tie * tied, pairs).clip(0, 1)
+
     def estimate() -> pl.Expr:
         table = _rescaled(_collected(rows, inputs, pairing), rows)
-        totals = pair_totals(_pairs(table, rows, pairing, []), pl.Float64())
-        return totals.table.value(ratio(totals.concordant + tie * totals.tied, totals.comparable).clip(0, 1))
+        return pair_totals(_pairs(table, rows, pairing, []), pl.Float64(), share)
 
     def fit(table: Table) -> Fit:
         """Each row's share of the credit of all its pairs, less the estimate's."""

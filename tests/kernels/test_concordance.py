@@ -151,8 +151,9 @@ def test_a_tie_can_be_longer_than_a_block_or_a_band(highest):
     rng = np.random.default_rng(0)
     value = rng.permutation(np.r_[np.arange(highest + 1), np.full(BLOCK + 9, 7)])
     times = rng.integers(0, 3, len(value))
-    lists = counted_rows(pl.col("value").cast(pl.UInt32), pl.col("times")).implode()
-    result = pl.DataFrame({"value": value, "times": times}).select(count_higher_before(lists, pl.Int64()))
+    rows = counted_rows(pl.col("value").cast(pl.UInt32), pl.col("times"))
+    total = count_higher_before(rows, pl.len(), pl.Int64())
+    result = pl.DataFrame({"value": value, "times": times}).select(total)
     assert result.item() == times @ lower_and_tied_before(highest - value, np.ones(len(value)))[0]
 
 
@@ -166,14 +167,15 @@ def test_polars_lets_integer_sums_and_products_wrap_around(dtype):
     assert found == [[top, low], [low, 1], [low, 2], [1, 1]], "the counts of pairs rely on the wrap-around"
 
 
-def test_polars_repeats_one_list_for_many_offsets_or_divisors():
+def test_polars_repeats_one_list_for_many_offsets_or_numbers():
     whole, numbers = pl.element().implode(), pl.int_range(1, pl.element().len())
     frame = pl.DataFrame({"x": [[4, 6, 8]]})
     found = [
         frame.select(pl.col("x").list.eval(e)).item().to_list()
-        for e in (whole.list.slice(numbers, 1), whole // numbers)
+        for e in (whole.list.slice(numbers, 1), whole // numbers, whole + numbers)
     ]
-    assert found == [[[6], [8]], [[4, 6, 8], [2, 3, 4]]], "groups are cut into blocks and copied in this way"
+    expected = [[[6], [8]], [[4, 6, 8], [2, 3, 4]], [[5, 7, 9], [6, 8, 10]]]
+    assert found == expected, "groups are cut into blocks and copied in this way"
 
 
 LATE = case("c_index", "x exit event", entry="entry", strata="site")

@@ -15,6 +15,8 @@ from polars_metrics._inputs.options import Time
 from polars_metrics._inputs.rows import Rows
 
 _NANOSECONDS = {"ms": 1e6, "us": 1e3, "ns": 1.0}
+# How many low bits of a Float64 stay 0 when it holds a narrower float.
+_SPARE_BITS: dict[pl.DataType, int] = {pl.Float32(): 29, pl.Float16(): 42}
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +51,14 @@ def entry_time(rows: Rows, time: pl.Expr) -> pl.Expr:
     if pl.Null not in dtypes and len({isinstance(dtype, pl.Duration) for dtype in dtypes}) > 1:
         rows.wrong_dtype("entry", "the clock of `time`", "Give both as numbers, or both as Durations.")
     entry = clock(rows, "entry")
+    # An entry meets a time in the lesser of the two precisions, so that a Float32 0.7 ties with 0.7.
+    own, other = (_SPARE_BITS.get(dtype, 0) for dtype in dtypes)
+    if other > own:
+        entry = entry.cast(dtypes[1]).cast(pl.Float64)
+    elif own > other:
+        # The last time that rounds to the entry.
+        bits = entry.abs().reinterpret(dtype=pl.UInt64) | (1 << own - 1) - 1
+        entry = bits.reinterpret(dtype=pl.Float64)
     cure = "A row is at risk from its `entry` to its `time`: correct or drop those rows."
     rows.refuse("entry", entry >= time, "an entry that is not below `time`", cure)
     return entry

@@ -237,3 +237,17 @@ def test_entry_must_be_below_the_time_and_does_not_go_with_a_cause(method):
         frame.select(each.expr())
     cured = frame.filter(pl.col("entry") < pl.col("time"))
     assert agree(cured.select(each.expr()).item(), each.expected(cured)[0])
+
+
+@pytest.mark.parametrize("narrow", [pl.Float32, pl.Float16])
+@pytest.mark.parametrize("column", ["entry", "time"])
+def test_an_entry_ties_with_a_time_of_another_precision(column, narrow):
+    rng = np.random.default_rng(0)
+    entry = rng.integers(0, 20, 300)
+    columns = {"entry": entry / 7, "time": (entry + rng.integers(1, 20, 300)) / 7}
+    frame = pl.DataFrame(columns | {"event": rng.random(300) < 0.7, "risk": rng.random(300)})
+    metrics = (
+        pl.col("risk").metrics.c_index("time", "event", entry="entry"),
+        pl.col("time").metrics.kaplan_meier("event", at=2, entry="entry"),
+    )
+    assert frame.cast({column: narrow}).select(metrics).row(0) == frame.select(metrics).row(0)

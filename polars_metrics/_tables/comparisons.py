@@ -23,7 +23,9 @@ DISPARITIES = ("reference", "difference", "ratio")
 DISPARITY_INTERVALS = ("difference_lower", "difference_upper", "ratio_lower", "ratio_upper")
 _VALUES = ("n", "n_missing", "events", "estimate", *INTERVAL, *DISPARITIES, *DISPARITY_INTERVALS)
 _SUMMARY = ("mean", "sd", "min", "max", "n_groups", "n_undefined")
-_POINTS = ("class_label", "threshold", "at")
+POOLED = ("n", "n_groups", "n_undefined", "estimate", "lower", "upper")
+HETEROGENEITY = ("between_sd", "prediction_lower", "prediction_upper")
+POINTS = ("class_label", "threshold", "at")
 
 
 @plain_errors()
@@ -31,7 +33,7 @@ def report_columns(report: pl.LazyFrame) -> tuple[list[str], list[str]]:
     """The columns that say what a row is about, and those that hold its numbers.
 
     A column that the user added counts as the former, so that reports stacked under a label stay apart.
-    So the columns of `versus` are numbers only when all of them are there.
+    So the columns of `versus`, and those of `pool`, are numbers only when all of them are there.
     """
     names = report.collect_schema().names()
     if missing := [name for name in (*LABELS, "n", "estimate") if name not in names]:
@@ -39,7 +41,9 @@ def report_columns(report: pl.LazyFrame) -> tuple[list[str], list[str]]:
             f"Expected a report, such as pm.classification_report gives, but {missing} are missing."
         )
     ours = names[names.index("attribute") :]
-    known = (*_VALUES, *DELTA) if set(DELTA) <= set(ours) else _VALUES
+    known = set(_VALUES).union(
+        *(whole for whole in (DELTA, POOLED, HETEROGENEITY) if set(whole) <= set(ours))
+    )
     values = [name for name in ours if name in known]
     values += [name for name in ("n", "estimate") if name not in values]
     return [name for name in names if name not in values], values
@@ -94,7 +98,7 @@ def _disparities(report: pl.DataFrame | pl.LazyFrame, reference: Reference | Non
     # Our own temporary columns cannot clash: all of the user's have stand-ins from here on.
     private = frames.private_names(name for name in keys if name not in LABELS)
     table = table.drop(name for name in values if name in added).rename(private)
-    points = [private[name] for name in keys[keys.index("attribute") :] if name in _POINTS]
+    points = [private[name] for name in keys[keys.index("attribute") :] if name in POINTS]
     setting = [*(key for key in private.values() if key not in points), "model"]
     cell = [*setting, "metric", *points]
     table = references.marked(table, rule, setting, cell)

@@ -11,9 +11,9 @@ import polars as pl
 
 from polars_metrics._inputs import options
 from polars_metrics._tables import frames
-from polars_metrics._tables.comparisons import _checked, _repeated
+from polars_metrics._tables.comparisons import POINTS, _checked, _repeated
 from polars_metrics._tables.labels import title_of
-from polars_metrics._tables.results import POINTS, result_columns
+from polars_metrics._tables.results import result_columns
 from polars_metrics._tables.subgroups import OVERALL, group_label, refuse_unlabelled
 
 Cells = dict[int, str]

@@ -10,15 +10,13 @@ import polars as pl
 from polars_metrics._inputs import options
 from polars_metrics._kernels import student
 from polars_metrics._tables import frames
-from polars_metrics._tables.comparisons import _checked, _repeated, report_columns
+from polars_metrics._tables.comparisons import HETEROGENEITY, POOLED, _checked, _repeated, report_columns
 from polars_metrics._tables.folds import other_keys
 from polars_metrics._tables.frames import Names
 from polars_metrics._tables.labels import declaration_of
 
 Scale = Literal["logit", "log", "identity"]
 
-POOLED = ("n", "n_groups", "n_undefined", "estimate", "lower", "upper")
-HETEROGENEITY = ("between_sd", "prediction_lower", "prediction_upper")
 _BISECTIONS = 56
 _CELL, _SCALE, _Y, _V, _W, _N = map(pl.col, ("cell", "scale", "y", "v", "w", "n"))
 _METRIC = pl.col("metric").cast(pl.String)

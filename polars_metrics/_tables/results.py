@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from polars_metrics._tables.comparisons import _SUMMARY, _VALUES
+from polars_metrics._tables.comparisons import _SUMMARY, _VALUES, HETEROGENEITY, POINTS, POOLED
 from polars_metrics._tables.folds import COMPARED
 from polars_metrics._tables.layout import DELTA
-from polars_metrics._tables.pooling import HETEROGENEITY, POOLED
 from polars_metrics._tables.resampling import BOOTSTRAPPED
 
-POINTS = ("class_label", "threshold", "at")
 _NUMBERS = {*_VALUES, *BOOTSTRAPPED}
 # Each set is ours only when it is whole, since users' own columns may have any of these names.
 _SETS = (set(DELTA), set(COMPARED), set(_SUMMARY), set(POOLED) - _NUMBERS, set(HETEROGENEITY))

@@ -170,6 +170,17 @@ def test_centres_as_subgroups():
     assert_frame_equal(pooled.select(RANDOM), pm.pool(by, across="centre").select(RANDOM))
 
 
+def test_the_disparities_of_pooled_centres():
+    parts = [
+        report(estimates).with_columns(attribute=pl.lit("sex"), group=pl.lit(group))
+        for group, estimates in (("F", [0.6, 0.7, 0.9, 0.8]), ("M", [0.6, 0.65, 0.7]))
+    ]
+    pooled = pm.pool(pl.concat(parts), across="centre")
+    compared = pm.disparities(pooled)
+    assert compared["reference"].to_list() == ["F", "F"]
+    assert compared["difference"].to_list() == [0, pooled["estimate"].diff()[1]]
+
+
 def cross_validation(seed=0, repeats=3, folds=4):
     rng, size = np.random.default_rng(seed), repeats * folds
     keys = {"repeat": np.repeat(range(repeats), folds), "fold": np.tile(range(folds), repeats)}

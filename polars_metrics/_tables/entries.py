@@ -16,7 +16,7 @@ from polars_metrics._namespace import Metrics
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Metric:
-    """A method of `Metrics` with options of its own, as `pm.metric` gives it."""
+    """A method of `Metrics` with options of its own."""
 
     name: str
     options: Mapping[str, Any]
@@ -30,11 +30,21 @@ class Metric:
         return f"{self.name}({listed})" if listed else self.name
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class MetricEntry:
+    """What `pm.metric` gives, to be passed on in `metrics=`."""
+
+    _metric: Metric
+
+    def __repr__(self) -> str:
+        return repr(self._metric)
+
+
 Custom = Callable[[pl.Expr, pl.Expr], pl.Expr]
-MetricNames = str | Metric | Sequence[str | Metric] | Mapping[str, str | Metric | Custom]
+MetricNames = str | MetricEntry | Sequence[str | MetricEntry] | Mapping[str, str | MetricEntry | Custom]
 
 
-def metric(name: str, /, **options: Any) -> Metric:
+def metric(name: str, /, **options: Any) -> MetricEntry:
     """A metric with options of its own, for the `metrics=` of a report.
 
     It gets the report's truth, threshold or time, `weight`, `ci`, `cluster` and `versus`, and its own options
@@ -60,7 +70,7 @@ def metric(name: str, /, **options: Any) -> Metric:
         raise ValueError(f"pm.metric: {name!r} is not a metric that a report takes. Choose from {known}.")
     for option in options.keys() - parameters(name):
         raise ValueError(f"pm.metric: {name} has no option {option!r}. Choose from {list(parameters(name))}.")
-    return Metric(name, options)
+    return MetricEntry(Metric(name, options))
 
 
 def methods(*tasks: str) -> list[Declaration]:
@@ -93,7 +103,8 @@ def chosen(
         given = [given]
     pairs = given.items() if isinstance(given, Mapping) else ((_label(entry), entry) for entry in given)
     entries: dict[str, Metric | Custom] = {}
-    for label, entry in pairs:
+    for label, item in pairs:
+        entry = item._metric if isinstance(item, MetricEntry) else item
         if isinstance(entry, Metric):
             taken = entry.name in known or (entry.name in optional and bool(entry.options))
         else:
@@ -116,7 +127,7 @@ def by_name(declarations: Iterable[Declaration]) -> dict[str, Metric]:
 
 
 def _label(entry: object) -> object:
-    return repr(entry) if isinstance(entry, Metric) else entry
+    return repr(entry) if isinstance(entry, MetricEntry) else entry
 
 
 def _written(value: Any) -> str:

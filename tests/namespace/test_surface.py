@@ -91,6 +91,7 @@ def test_the_changelog_has_this_version():
 
 def test_everything_else_is_private():
     assert set(public(pm)) - {"plot", "spark"} == set(pm.__all__)
+    assert public(pm.metric("auc")) == public(pm.event_by("time", "event", at=1)) == []
     assert [m.name for m in pkgutil.iter_modules(pm.__path__) if m.name[0] != "_"] == ["plot", "spark"]
     assert all(module.name[0] == "_" for module in pkgutil.iter_modules(pm.plot.__path__))
 

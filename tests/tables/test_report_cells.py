@@ -65,9 +65,9 @@ def sample(seed, size=120):
     )
 
 
-def entry(name):
-    """A method with the options that it cannot do without."""
-    return pm.metric(name, **{key: REQUIRED[key] for key in REQUIRED.keys() & DECLARATIONS[name].arguments})
+def required(name):
+    """The options that a method cannot do without."""
+    return {key: REQUIRED[key] for key in REQUIRED.keys() & DECLARATIONS[name].arguments}
 
 
 def methods(task, test=lambda method: True):
@@ -108,7 +108,7 @@ class Layout:
     def expect(self, key, name, predict, arguments, needs, events=None, columns=lambda model: [model]):
         """Evaluate a cell of each model. `key` follows `model`, and `needs` must have no null."""
         o = self.options
-        arguments = arguments | entry(name).options | {"weight": o["weight"]}
+        arguments = arguments | required(name) | {"weight": o["weight"]}
         tested = DECLARATIONS[name].shape is not None
         inference = {"ci": o["ci"], "cluster": o["cluster"]}
         parts = pl.concat(
@@ -174,7 +174,7 @@ def classification(layout, names, thresholds, outcome):
         for cut in thresholds if method.reads == "decision" else [None]:
             arguments = {"y": truth[0]} | ({} if cut is None else {"threshold": cut})
             layout.expect((name, cut), name, pl.col, arguments, truth[1], events)
-    metrics = {name: entry(name) for name in names}
+    metrics = {name: pm.metric(name, **required(name)) for name in names}
     return layout.check(
         pm.classification_report(
             layout.frame.lazy(), layout.models, y, threshold=thresholds, metrics=metrics, **layout.shared
@@ -185,7 +185,7 @@ def classification(layout, names, thresholds, outcome):
 def regression(layout, names):
     for name in names:
         layout.expect((name,), name, pl.col, {"y": "cost"}, ["cost"])
-    metrics = {name: entry(name) for name in names}
+    metrics = {name: pm.metric(name, **required(name)) for name in names}
     return layout.check(
         pm.regression_report(layout.frame.lazy(), layout.models, "cost", metrics=metrics, **layout.shared)
     )

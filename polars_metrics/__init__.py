@@ -8,13 +8,6 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from polars_metrics._inputs.outcomes import event_by
 from polars_metrics._namespace import Metrics, col
-from polars_metrics._tables.comparisons import disparities, fairness_table, summarize
-from polars_metrics._tables.entries import metric
-from polars_metrics._tables.folds import compare_folds
-from polars_metrics._tables.formatting import format_report
-from polars_metrics._tables.pooling import pool
-from polars_metrics._tables.reports import classification_report, regression_report, survival_report
-from polars_metrics._tables.resampling import bootstrap
 
 __version__ = "0.2.0"
 
@@ -38,10 +31,28 @@ __all__ = [
 if _TYPE_CHECKING:
     from polars_metrics import plot as plot
     from polars_metrics import spark as spark
+    from polars_metrics._tables import (
+        bootstrap,
+        classification_report,
+        compare_folds,
+        disparities,
+        fairness_table,
+        format_report,
+        metric,
+        pool,
+        regression_report,
+        summarize,
+        survival_report,
+    )
 else:
 
     def __getattr__(name: str) -> object:
-        # These two need extras, so they are imported on first use.
+        # Imported on first use: two modules need extras, and the tables would slow the import.
         if name in ("plot", "spark"):
             return _import_module(f"{__name__}.{name}")
+        if name in __all__:
+            return getattr(_import_module(f"{__name__}._tables"), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

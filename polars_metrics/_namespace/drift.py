@@ -28,6 +28,9 @@ class DriftMetrics(Base):
         bin for each of the reference's distinct values, at most 1,000,000, and one for all other values.
         Up to 128 bins stream; with more, a group's rows are held in memory.
 
+        **Cast numeric codes and 0/1 columns to text** on both sides. As numbers, a rare value can share a
+        bin with a common one, and a shift between the two is then not seen.
+
         Parameters
         ----------
         reference

@@ -98,18 +98,20 @@ def _digit(unit: int, base: int) -> pl.Expr:
     to_top = [0, *(1 << bits - width * digit for digit in range(1, base))]
 
     prefix, segments = _ROW // (_HALF * unit), BLOCK // (unit * base)
-    earlier = (_ROW // (_HALF * unit * base)).cast(dtype) * pl.lit(sum(adds) * unit, dtype)
-    counters = _look_up(adds * segments, dtype, prefix).cum_sum() - earlier
+    counters = _look_up(adds * segments, dtype, prefix).cum_sum()
+    if segments > 1:
+        counters -= (_ROW // (_HALF * unit * base)).cast(dtype) * pl.lit(sum(adds) * unit, dtype)
     lower = counters * _look_up(to_top * segments, dtype, prefix) // pl.lit(1 << bits - width, dtype)
-    step = (_ROW + lower.cast(pl.UInt32)).sort_by(prefix, maintain_order=True)
+    step = (_ROW + lower.cast(pl.UInt32, wrap_numerical=True)).sort_by(prefix, maintain_order=True)
     return only_if(_ROW.list.len() > unit, lambda lists: lists.list.eval(step))
 
 
 def _lowest_digit() -> pl.Expr:
     """A segment has each of these digits once, so one bit stands for each, and a segment adds up to -1."""
-    bit = _look_up([1 << digit for digit in range(64)], pl.UInt64(), _ROW // _HALF & 63)
-    seen = bit.cum_sum() + _ROW // (_HALF * 64)
-    return _ROW.list.eval(_ROW + (seen & (bit - 1)).bitwise_count_ones())
+    bits, digit = [1 << place for place in range(64)], _ROW // _HALF & 63
+    seen = _look_up(bits, pl.UInt64(), digit).cum_sum() + _ROW // (_HALF * 64)
+    lower = seen & _look_up([bit - 1 for bit in bits], pl.UInt64(), digit)
+    return _ROW.list.eval(_ROW + lower.bitwise_count_ones())
 
 
 def _look_up(table: Sequence[int], dtype: pl.DataType, index: pl.Expr) -> pl.Expr:

@@ -84,9 +84,9 @@ def _within_block(dtype: pl.DataType) -> list[pl.Expr]:
     """The steps from a block to its total, with what its rows have counted `far` away."""
     words = (_POSITION * _HALF).sort_by(_VALUE, maintain_order=True).reverse()
     digits = [_digit(prod(_BASES[:place]), _BASES[place]) for place in reversed(range(1, len(_BASES)))]
-    counted = chain(pl.list(words.implode()), [*digits, _lowest_digit()]).list.first().explode()
+    counted = chain(pl.list(words.implode()), digits).list.first().explode()
     word = field("word")
-    near = (word & (_HALF - 1)).cast(dtype).dot(_TIMES.gather(word // _HALF))
+    near = ((word & (_HALF - 1)) + _lowest_digit(word)).cast(dtype).dot(_TIMES.gather(word // _HALF))
     return [pl.struct(_TIMES, _FAR, word=counted), near + _FAR.cast(dtype).dot(_TIMES)]
 
 
@@ -106,12 +106,11 @@ def _digit(unit: int, base: int) -> pl.Expr:
     return only_if(_ROW.list.len() > unit, lambda lists: lists.list.eval(step))
 
 
-def _lowest_digit() -> pl.Expr:
+def _lowest_digit(word: pl.Expr) -> pl.Expr:
     """A segment has each of these digits once, so one bit stands for each, and a segment adds up to -1."""
-    bits, digit = [1 << place for place in range(64)], _ROW // _HALF & 63
-    seen = _look_up(bits, pl.UInt64(), digit).cum_sum() + _ROW // (_HALF * 64)
-    lower = seen & _look_up([bit - 1 for bit in bits], pl.UInt64(), digit)
-    return _ROW.list.eval(_ROW + lower.bitwise_count_ones())
+    bits, digit = [1 << place for place in range(64)], word // _HALF & 63
+    seen = _look_up(bits, pl.UInt64(), digit).cum_sum() + word // (_HALF * 64)
+    return (seen & _look_up([bit - 1 for bit in bits], pl.UInt64(), digit)).bitwise_count_ones()
 
 
 def _look_up(table: Sequence[int], dtype: pl.DataType, index: pl.Expr) -> pl.Expr:

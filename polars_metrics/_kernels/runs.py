@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from functools import cache
+from functools import cache, reduce
+from operator import or_
 
 import polars as pl
 from polars.datatypes import IntegerType
@@ -23,11 +24,11 @@ def cells(width: int) -> tuple[pl.Expr, pl.Expr]:
 
 
 def starts(*keys: pl.Expr) -> pl.Expr:
-    return pl.any_horizontal(key.ne_missing(key.shift(1)) for key in keys)
+    return reduce(or_, (key.ne_missing(key.shift(1)) for key in keys))
 
 
 def ends(*keys: pl.Expr) -> pl.Expr:
-    return pl.any_horizontal(key.ne_missing(key.shift(-1)) for key in keys)
+    return reduce(or_, (key.ne_missing(key.shift(-1)) for key in keys))
 
 
 def at_start(value: pl.Expr, *keys: pl.Expr) -> pl.Expr:

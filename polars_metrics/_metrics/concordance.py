@@ -50,7 +50,7 @@ def _inputs(rows: Rows, pairing: Pairing) -> dict[str, pl.Expr]:
         case = {} if pairing.cause is None else {"case": followed.case}
         return inputs | case | censoring.columns(rows, followed)
     # An event is compared with the rows censored at its time only if it sorts before them.
-    inputs["block"] = time_order(followed.time, followed.case ^ pairing.strict)
+    inputs["block"] = time_order(followed.time, ~followed.case if pairing.strict else followed.case)
     if pairing.cause is not None:
         inputs["block"] = pl.when(followed.event & ~followed.case).then(_NEVER).otherwise(inputs["block"])
     if "strata" in rows.columns:

@@ -36,6 +36,13 @@ def best(frame, build):
     return timed(lambda: evaluate(frame, build(), 1), repeats=20, budget=3)[0]
 
 
+def small_data():
+    """In rounds, since a busy second on the machine would cover all the runs of one metric."""
+    frame = predictions(1000)
+    rounds = [{name: best(frame, build) for name, build in SMALL.items()} for _ in range(10)]
+    return [(f"`{name}`", ms(min(times[name] for times in rounds))) for name in SMALL]
+
+
 def import_time():
     code = (
         "import polars, time; t = time.perf_counter(); import polars_metrics; print(time.perf_counter() - t)"
@@ -72,8 +79,7 @@ def intervals():
 
 
 def main():
-    frame = predictions(1000)
-    rows = [(f"`{name}`", ms(best(frame, build))) for name, build in SMALL.items()]
+    rows = small_data()
     rows.append(("`import polars_metrics`, after Polars", ms(import_time())))
     table("1,000 rows, building the plan included", ("work", "ms"), rows)
     header = ("metric", "estimate, ms", "with `ci`", "with `ci`, `cluster` and `versus`")

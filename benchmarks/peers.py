@@ -55,11 +55,10 @@ def compiled(function):
 
     def prepare(frame, groups):
         def work(frame=frame):
-            frame = frame.select("g", "time", "event", "risk")
+            names = ("time", "event", "risk")
+            frame = frame.select("g", *names)
             parts = {(0,): frame} if groups == 1 else frame.partition_by("g", as_dict=True)
-            return [
-                function(*(column.to_numpy() for column in parts[key].drop("g"))) for key in sorted(parts)
-            ]
+            return [function(*(parts[key][name].to_numpy() for name in names)) for key in sorted(parts)]
 
         work(frame.head(1000))
         return work

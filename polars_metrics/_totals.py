@@ -19,6 +19,11 @@ def ratio(numerator: pl.Expr, denominator: pl.Expr) -> pl.Expr:
     return pl.when(denominator != 0).then(numerator / denominator)
 
 
+def indicator(flag: pl.Expr, dtype: type[pl.DataType] = pl.Float64) -> pl.Expr:
+    """1 where a flag is true, and 0 where it is false or null. Polars casts a Boolean more slowly."""
+    return pl.when(flag).then(pl.lit(1, dtype)).otherwise(pl.lit(0, dtype))
+
+
 def times(first: Slope, second: Slope) -> Slope:
     """A product, with no node in the plan for a factor of 1."""
     if isinstance(first, float) and first == 1:

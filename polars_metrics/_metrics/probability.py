@@ -14,11 +14,11 @@ from polars_metrics._inputs.labels import class_index, outcome
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._metrics.threshold import benefit
-from polars_metrics._totals import ratio
+from polars_metrics._totals import indicator, ratio
 
 
 def brier(rows: Rows, positive: Label | None, predicts: str = "risk") -> OfMeans:
-    actual = outcome(rows, positive).cast(pl.Float64)
+    actual = indicator(outcome(rows, positive))
     return OfMeans((risk(rows, predicts) - actual) ** 2, per_sampled=rows.reweighted, classical=OF_A_MEAN)
 
 
@@ -30,7 +30,7 @@ def multiclass_brier(rows: Rows, classes: Sequence[Label]) -> OfMeans:
 
 def scaled_brier(rows: Rows, positive: Label | None, predicts: str = "risk") -> Estimator:
     actual = outcome(rows, positive)
-    y = actual.cast(pl.Float64)
+    y = indicator(actual)
     return OfMeans(
         (risk(rows, predicts) - y) ** 2,
         lambda loss, prevalence: 1 - loss / (prevalence * (1 - prevalence)),

@@ -102,7 +102,9 @@ class CensoredRows(HorizonRows):
         signed = pl.when(field("positive")).then(_W).otherwise(-_W)
         return self.whole_table(**columns, positive=positive).select(*columns, w=signed, where=_W > 0)
 
-    def totals(self, conditions: Sequence[pl.Expr | None], values: Sequence[pl.Expr] = ()) -> list[Total]:
+    def totals(
+        self, conditions: Sequence[pl.Expr | None], values: Sequence[pl.Expr] = (), *, signed: bool = True
+    ) -> list[Total]:
         terms = {f"term{index}": term for index, term in enumerate([*conditions, *values])}
         given = {name: term for name, term in terms.items() if term is not None}
         weighted = {

@@ -218,25 +218,32 @@ class Rows:
         """The number of rows that meet a condition, whatever they weigh."""
         return self.bind(indicator(self.keep if condition is None else self.keep & condition, pl.Int64).sum())
 
-    def sum(self, value: pl.Expr, condition: pl.Expr | None = None) -> Total:
+    def sum(self, value: pl.Expr, condition: pl.Expr | None = None, *, signed: bool = True) -> Total:
         """The plain sum of a value over the rows that meet a condition; without one, where it is not 0.
 
-        In overlapping windows Polars slides its sums, which leaves a residue where the sum should be 0.
+        In overlapping windows Polars slides its sums, which leaves a residue where the sum should be 0. For
+        values that are never negative, `signed=False` finds those windows more cheaply, from the maximum.
         """
-        chosen = self.keep & (value != 0 if condition is None else condition)
-        total = pl.when(self.keep if condition is None else chosen).then(value).sum()
-        return self.bind(pl.when(chosen.any()).then(total).otherwise(0.0))
+        if condition is None:
+            terms = self.kept(value)
+            has_any = (self.keep & (value != 0)).any() if signed else terms.max() > 0
+        else:
+            chosen = self.keep & condition
+            terms, has_any = pl.when(chosen).then(value), chosen.any()
+        return self.bind(pl.when(has_any).then(terms.sum()).otherwise(0.0))
 
     def count(self, condition: pl.Expr | None = None) -> Total:
         """The total sampling weight of the rows that meet a condition."""
         if self.weight is None:
             return self.size(condition)
-        return self.sum(self.weight, self.keep if condition is None else condition)
+        return self.sum(self.weight, condition, signed=False)
 
-    def totals(self, conditions: Sequence[pl.Expr | None], values: Sequence[pl.Expr] = ()) -> list[Total]:
+    def totals(
+        self, conditions: Sequence[pl.Expr | None], values: Sequence[pl.Expr] = (), *, signed: bool = True
+    ) -> list[Total]:
         """The weight of the rows that meet each condition (None for all), then each value's weighted sum."""
         weighted = (value if self.weight is None else value * self.weight for value in values)
-        return [*map(self.count, conditions), *map(self.sum, weighted)]
+        return [*map(self.count, conditions), *(self.sum(value, signed=signed) for value in weighted)]
 
     def collect(self, **columns: pl.Expr) -> Table:
         """The kept rows, with no weight of any kind."""

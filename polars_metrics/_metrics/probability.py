@@ -19,7 +19,8 @@ from polars_metrics._totals import indicator, ratio
 
 def brier(rows: Rows, positive: Label | None, predicts: str = "risk") -> OfMeans:
     actual = indicator(outcome(rows, positive))
-    return OfMeans((risk(rows, predicts) - actual) ** 2, per_sampled=rows.reweighted, classical=OF_A_MEAN)
+    loss = (risk(rows, predicts) - actual) ** 2
+    return OfMeans(loss, per_sampled=rows.reweighted, signed=False, classical=OF_A_MEAN)
 
 
 def multiclass_brier(rows: Rows, classes: Sequence[Label]) -> OfMeans:

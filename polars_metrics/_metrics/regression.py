@@ -61,7 +61,8 @@ def _explained(rows: Rows, *, forgives_bias: bool) -> Estimator:
     error, y, wide = _error(rows), rows.number("y"), is_wide(rows.columns["y"].dtype)
 
     def quick() -> pl.Expr:
-        unexplained = _variance(rows, error) if forgives_bias else OfMeans(error**2).estimate(rows)
+        squared = OfMeans(error**2, signed=False)
+        unexplained = _variance(rows, error) if forgives_bias else squared.estimate(rows)
         return (1 - ratio(unexplained, _variance_of_y(rows))).fill_nan(None)
 
     def about_mean(value: pl.Expr) -> pl.Expr:
@@ -91,15 +92,15 @@ def explained_variance(rows: Rows) -> Estimator:
 
 
 def mae(rows: Rows) -> Estimator:
-    return OfMeans(_error(rows).abs(), classical=OF_A_MEAN)
+    return OfMeans(_error(rows).abs(), signed=False, classical=OF_A_MEAN)
 
 
 def mse(rows: Rows) -> Estimator:
-    return OfMeans(_error(rows) ** 2, classical=OF_A_MEAN)
+    return OfMeans(_error(rows) ** 2, signed=False, classical=OF_A_MEAN)
 
 
 def rmse(rows: Rows) -> Estimator:
-    return OfMeans(_error(rows) ** 2, Total.sqrt)
+    return OfMeans(_error(rows) ** 2, Total.sqrt, signed=False)
 
 
 def bias(rows: Rows) -> Estimator:
@@ -117,7 +118,8 @@ def median_absolute_error(rows: Rows) -> pl.Expr:
 
 
 def _mean_relative(rows: Rows, scale: pl.Expr) -> Estimator:
-    return OfMeans(pl.when(scale != 0).then(_error(rows).abs() / scale).otherwise(0.0), void=scale == 0)
+    relative = pl.when(scale != 0).then(_error(rows).abs() / scale).otherwise(0.0)
+    return OfMeans(relative, void=scale == 0, signed=False)
 
 
 def mape(rows: Rows) -> Estimator:

@@ -229,7 +229,8 @@ class Rows:
             has_any = (self.keep & (value != 0)).any() if signed else terms.max() > 0
         else:
             chosen = self.keep & condition
-            terms, has_any = pl.when(chosen).then(value), chosen.any()
+            # Zeros add up faster than scattered nulls are skipped.
+            terms, has_any = pl.when(chosen).then(value).otherwise(0.0), chosen.any()
         return self.bind(pl.when(has_any).then(terms.sum()).otherwise(0.0))
 
     def count(self, condition: pl.Expr | None = None) -> Total:

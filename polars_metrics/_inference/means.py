@@ -83,7 +83,7 @@ class OfMeans(Estimator):
     per_sampled: bool = False
     """Whether to divide by the sampling weights alone, to which censoring weights need not add up."""
     signed: bool = True
-    """False promises that no term is negative, even by rounding, which makes its sum faster."""
+    """False promises that no term is NaN or negative, even by rounding, which makes its sum faster."""
 
     def _terms(self) -> dict[str, pl.Expr]:
         return {"term": self.term} | ({} if self.shared is None else {"shared": self.shared})

@@ -118,8 +118,7 @@ def median_absolute_error(rows: Rows) -> pl.Expr:
 
 
 def _mean_relative(rows: Rows, scale: pl.Expr) -> Estimator:
-    relative = pl.when(scale != 0).then(_error(rows).abs() / scale).otherwise(0.0)
-    return OfMeans(relative, void=scale == 0, signed=False)
+    return OfMeans(pl.when(scale != 0).then(_error(rows).abs() / scale).otherwise(0.0), void=scale == 0)
 
 
 def mape(rows: Rows) -> Estimator:

@@ -346,3 +346,9 @@ def test_a_numpy_duration_is_a_duration_in_any_unit(unit):
     assert frame.with_columns(time=pl.duration(days="time")).select(metric).item() == pytest.approx(0.5)
     with pytest.raises((TypeError, pl.exceptions.PolarsError), match="`at`"):
         frame.select(metric)
+
+
+@pytest.mark.parametrize("weight", [None, "w"])
+def test_a_relative_error_that_overflows_is_not_taken_for_zero(weight):
+    frame = pl.DataFrame({"p": [1e308, 1.0], "y": [-1e308, 1.0], "w": [1.0, 2.0]})
+    assert frame.select(pl.col("p").metrics.smape("y", weight=weight).is_nan()).item()

@@ -103,7 +103,11 @@ class CensoredRows(HorizonRows):
         return self.whole_table(**columns, positive=positive).select(*columns, w=signed, where=_W > 0)
 
     def totals(
-        self, conditions: Sequence[pl.Expr | None], values: Sequence[pl.Expr] = (), *, signed: bool = True
+        self,
+        conditions: Sequence[pl.Expr | None],
+        values: Sequence[pl.Expr] = (),
+        *,
+        nonnegative: bool = False,
     ) -> list[Total]:
         terms = {f"term{index}": term for index, term in enumerate([*conditions, *values])}
         given = {name: term for name, term in terms.items() if term is not None}

@@ -82,8 +82,8 @@ class OfMeans(Estimator):
     """The metric is undefined unless some row that has weight meets this."""
     per_sampled: bool = False
     """Whether to divide by the sampling weights alone, to which censoring weights need not add up."""
-    signed: bool = True
-    """False promises that no term is NaN or negative, even by rounding, which makes its sum faster."""
+    nonnegative: bool = False
+    """A promise that no term is NaN or negative, even by rounding, which makes its sum faster."""
 
     def _terms(self) -> dict[str, pl.Expr]:
         return {"term": self.term} | ({} if self.shared is None else {"shared": self.shared})
@@ -91,7 +91,7 @@ class OfMeans(Estimator):
     def _means(self, rows: Rows) -> dict[str, pl.Expr]:
         terms = self._terms()
         conditions = [None] if self.needs is None else [None, self.needs]
-        totals = rows.totals(conditions, list(terms.values()), signed=self.signed)
+        totals = rows.totals(conditions, list(terms.values()), nonnegative=self.nonnegative)
         weight = rows.count() if self.per_sampled else totals[0]
         means = {
             name: (total / weight).expr for name, total in zip(terms, totals[len(conditions) :], strict=True)

@@ -218,15 +218,15 @@ class Rows:
         """The number of rows that meet a condition, whatever they weigh."""
         return self.bind(indicator(self.keep if condition is None else self.keep & condition, pl.Int64).sum())
 
-    def sum(self, value: pl.Expr, condition: pl.Expr | None = None, *, signed: bool = True) -> Total:
+    def sum(self, value: pl.Expr, condition: pl.Expr | None = None, *, nonnegative: bool = False) -> Total:
         """The plain sum of a value over the rows that meet a condition; without one, where it is not 0.
 
         In overlapping windows Polars slides its sums, which leaves a residue where the sum should be 0. For
-        values that are never negative, `signed=False` finds those windows more cheaply, from the maximum.
+        values that are never negative or NaN, `nonnegative` finds those windows faster, from the maximum.
         """
         if condition is None:
             terms = self.kept(value)
-            has_any = (self.keep & (value != 0)).any() if signed else terms.max() > 0
+            has_any = terms.max() > 0 if nonnegative else (self.keep & (value != 0)).any()
         else:
             chosen = self.keep & condition
             # Zeros add up faster than scattered nulls are skipped.
@@ -237,14 +237,21 @@ class Rows:
         """The total sampling weight of the rows that meet a condition."""
         if self.weight is None:
             return self.size(condition)
-        return self.sum(self.weight, condition, signed=False)
+        return self.sum(self.weight, condition, nonnegative=True)
 
     def totals(
-        self, conditions: Sequence[pl.Expr | None], values: Sequence[pl.Expr] = (), *, signed: bool = True
+        self,
+        conditions: Sequence[pl.Expr | None],
+        values: Sequence[pl.Expr] = (),
+        *,
+        nonnegative: bool = False,
     ) -> list[Total]:
         """The weight of the rows that meet each condition (None for all), then each value's weighted sum."""
         weighted = (value if self.weight is None else value * self.weight for value in values)
-        return [*map(self.count, conditions), *(self.sum(value, signed=signed) for value in weighted)]
+        return [
+            *map(self.count, conditions),
+            *(self.sum(value, nonnegative=nonnegative) for value in weighted),
+        ]
 
     def collect(self, **columns: pl.Expr) -> Table:
         """The kept rows, with no weight of any kind."""

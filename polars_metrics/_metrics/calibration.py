@@ -16,7 +16,7 @@ from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels import logistic, runs
 from polars_metrics._kernels.quantiles import quantile_bin
-from polars_metrics._totals import ratio
+from polars_metrics._totals import indicator, ratio
 
 _P, _X, _W, _BIN = field("p"), field("x"), field("w"), field("bin")
 _OBSERVED = (_W * field("actual")).sum() / _W.sum()
@@ -27,7 +27,7 @@ def oe_ratio(rows: Rows, positive: Label | None) -> Estimator:
     return OfMeans(
         p,
         lambda expected, observed: observed / expected,
-        shared=actual.cast(pl.Float64),
+        shared=indicator(actual),
         rests_on=(actual, ~actual),
         least=1,
     )

@@ -20,7 +20,7 @@ from polars_metrics._totals import indicator, ratio
 def brier(rows: Rows, positive: Label | None, predicts: str = "risk") -> OfMeans:
     actual = indicator(outcome(rows, positive))
     loss = (risk(rows, predicts) - actual) ** 2
-    return OfMeans(loss, per_sampled=rows.reweighted, signed=False, classical=OF_A_MEAN)
+    return OfMeans(loss, per_sampled=rows.reweighted, nonnegative=True, classical=OF_A_MEAN)
 
 
 def multiclass_brier(rows: Rows, classes: Sequence[Label]) -> OfMeans:

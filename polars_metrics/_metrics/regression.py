@@ -61,7 +61,7 @@ def _explained(rows: Rows, *, forgives_bias: bool) -> Estimator:
     error, y, wide = _error(rows), rows.number("y"), is_wide(rows.columns["y"].dtype)
 
     def quick() -> pl.Expr:
-        squared = OfMeans(error**2, signed=False)
+        squared = OfMeans(error**2, nonnegative=True)
         unexplained = _variance(rows, error) if forgives_bias else squared.estimate(rows)
         return (1 - ratio(unexplained, _variance_of_y(rows))).fill_nan(None)
 
@@ -92,15 +92,15 @@ def explained_variance(rows: Rows) -> Estimator:
 
 
 def mae(rows: Rows) -> Estimator:
-    return OfMeans(_error(rows).abs(), signed=False, classical=OF_A_MEAN)
+    return OfMeans(_error(rows).abs(), nonnegative=True, classical=OF_A_MEAN)
 
 
 def mse(rows: Rows) -> Estimator:
-    return OfMeans(_error(rows) ** 2, signed=False, classical=OF_A_MEAN)
+    return OfMeans(_error(rows) ** 2, nonnegative=True, classical=OF_A_MEAN)
 
 
 def rmse(rows: Rows) -> Estimator:
-    return OfMeans(_error(rows) ** 2, Total.sqrt, signed=False)
+    return OfMeans(_error(rows) ** 2, Total.sqrt, nonnegative=True)
 
 
 def bias(rows: Rows) -> Estimator:

@@ -15,7 +15,7 @@ from polars_metrics._inference.means import OfMeans
 from polars_metrics._inference.shapes import Summary
 from polars_metrics._inputs.labels import Cut, decisions
 from polars_metrics._inputs.rows import Rows
-from polars_metrics._totals import Total, ratio
+from polars_metrics._totals import Total, indicator, ratio
 
 _Number = TypeVar("_Number", Total, pl.Expr)
 
@@ -124,4 +124,4 @@ def net_benefit(rows: Rows, cut: Cut) -> Estimator:
     threshold, members = rows.number("threshold"), cells(*decisions(rows, cut))
     outside = ~threshold.is_between(0, 1, closed="none")
     rows.refuse("threshold", outside, "a threshold outside (0, 1)", "Give the risk from which one would act.")
-    return OfMeans(benefit(members["tp"].cast(pl.Float64), members["fp"].cast(pl.Float64), threshold))
+    return OfMeans(benefit(indicator(members["tp"]), indicator(members["fp"]), threshold))

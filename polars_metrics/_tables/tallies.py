@@ -57,11 +57,11 @@ class _MergedRows(Rows):
     def size(self, condition: pl.Expr | None = None) -> Total:
         return self.bind(pl.when(self.keep if condition is None else self.keep & condition).then(TIMES).sum())
 
-    def sum(self, value: pl.Expr, condition: pl.Expr | None = None, *, signed: bool = True) -> Total:
+    def sum(self, value: pl.Expr, condition: pl.Expr | None = None, *, nonnegative: bool = False) -> Total:
         if self.weight is not None and value.meta.eq(self.weight**2):
-            return super().sum(_SQUARES, condition, signed=signed)
+            return super().sum(_SQUARES, condition, nonnegative=nonnegative)
         assert value is self.weight, "Merged rows have kept no other sum."
-        return super().sum(value, condition, signed=signed)
+        return super().sum(value, condition, nonnegative=nonnegative)
 
 
 class OfMerged(Metrics):

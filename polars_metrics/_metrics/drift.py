@@ -16,7 +16,7 @@ from polars_metrics._inference.estimators import W
 from polars_metrics._inputs.columns import is_text
 from polars_metrics._inputs.options import OptionError
 from polars_metrics._inputs.rows import Rows
-from polars_metrics._kernels.tallies import tally
+from polars_metrics._kernels.slots import per_slot
 
 MAX_STREAMED = 128
 """Streaming takes one sum for each bin, and so a pass over the rows for each."""
@@ -158,7 +158,7 @@ def psi(rows: Rows, reference: Quantiles | Values, eps: float) -> pl.Expr:
         counts = pl.list([rows.count(member).expr for member in bins.members()])
     else:
         table = rows.collect(x=bins.value) if rows.uniform else rows.table(x=bins.value)
-        counts = table.lists.list.eval(tally(bins.slot, len(bins.counts), None if rows.uniform else W))
+        counts = table.lists.list.eval(per_slot(bins.slot, len(bins.counts), None if rows.uniform else W))
     count = pl.element()
     actual = (count / count.sum()).clip(eps)
     expected = pl.lit((bins.counts / bins.counts.sum()).clip(eps))

@@ -29,14 +29,14 @@ from polars_metrics._inputs.options import Time
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels import runs
 from polars_metrics._kernels.kaplan_meier import EVENT, TIME, censoring_influence
-from polars_metrics._metrics import observed, probability, ranking
+from polars_metrics._metrics import discrimination, observed, probability
 from polars_metrics._totals import Total, ratio
 
 _CASE = field("case")
 
 
 def auc_at(rows: Rows, predicts: str) -> Estimator:
-    return ranking.auc_of(rows, outcome(rows, None), risk_score(rows, predicts))
+    return discrimination.auc_of(rows, outcome(rows, None), risk_score(rows, predicts))
 
 
 def brier_at(rows: Rows, predicts: str) -> Estimator:

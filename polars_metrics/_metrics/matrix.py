@@ -11,7 +11,7 @@ from polars_metrics._inference.estimators import W
 from polars_metrics._inputs.labels import class_labels
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.rows import Rows
-from polars_metrics._kernels.tallies import tally
+from polars_metrics._kernels.slots import per_slot
 
 MAX_CLASSES = 3_000
 
@@ -26,5 +26,5 @@ def confusion_matrix(rows: Rows, classes: Sequence[Label]) -> pl.Expr:
     return table.select(
         actual=labels.gather(cell // width),
         predicted=labels.gather(cell % width),
-        n=tally(field("cell"), width**2, None if rows.uniform else W),
+        n=per_slot(field("cell"), width**2, None if rows.uniform else W),
     ).lists

@@ -11,7 +11,7 @@ from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Part, W
 from polars_metrics._inputs.labels import class_labels
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.rows import Rows
-from polars_metrics._kernels.tallies import tally
+from polars_metrics._kernels.slots import per_slot
 from polars_metrics._totals import Total
 
 _TRUTH, _GUESS, _SHARE = field("truth"), field("guess"), W / W.sum()
@@ -32,7 +32,7 @@ def _costs(labels: pl.Expr, width: int, power: int) -> pl.Expr:
         distance = beyond(reached)
         return distance if power == 1 else beyond(2 * distance + reached)
 
-    return Table.of(share=tally(labels, width, _SHARE)).column(from_one_side(False) + from_one_side(True))
+    return Table.of(share=per_slot(labels, width, _SHARE)).column(from_one_side(False) + from_one_side(True))
 
 
 def _kappa(observed: Total, by_chance: Total) -> Total:

@@ -15,7 +15,7 @@ from polars_metrics._metrics import matrix, top_k
 from polars_metrics._metrics import multiclass as many
 from polars_metrics._metrics import threshold as binary
 from polars_metrics._namespace.base import Asked, Base, metric
-from polars_metrics._namespace.labels import Labelling, Threshold
+from polars_metrics._namespace.decision_options import Labelling, Threshold
 
 
 class AccuracyMetrics(Base):

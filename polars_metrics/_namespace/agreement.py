@@ -16,7 +16,7 @@ from polars_metrics._metrics import multiclass as many
 from polars_metrics._metrics import ordered
 from polars_metrics._metrics import threshold as binary
 from polars_metrics._namespace.base import Asked, Base, metric
-from polars_metrics._namespace.labels import Labelling, Threshold
+from polars_metrics._namespace.decision_options import Labelling, Threshold
 
 
 class AgreementMetrics(Base):

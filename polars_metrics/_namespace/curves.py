@@ -10,9 +10,7 @@ from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
-from polars_metrics._metrics import (
-    ranking,
-)
+from polars_metrics._metrics import discrimination
 from polars_metrics._namespace.base import Base, metric
 
 
@@ -57,7 +55,7 @@ class CurveMetrics(Base):
         │ 0.2       ┆ 1.0 ┆ 1.0 │
         └───────────┴─────┴─────┘
         """
-        formula = partial(ranking.roc_curve, positive=options.positive(positive))
+        formula = partial(discrimination.roc_curve, positive=options.positive(positive))
         return self._build("roc_curve", formula, weight, y=y)
 
     @metric("Precision-recall curve", "classification", "score", gives="curve")
@@ -100,5 +98,5 @@ class CurveMetrics(Base):
         │ 0.2       ┆ 1.0    ┆ 0.5       │
         └───────────┴────────┴───────────┘
         """
-        formula = partial(ranking.pr_curve, positive=options.positive(positive))
+        formula = partial(discrimination.pr_curve, positive=options.positive(positive))
         return self._build("pr_curve", formula, weight, y=y)

@@ -14,7 +14,7 @@ from polars_metrics._metrics import (
     custom,
 )
 from polars_metrics._namespace.base import Asked, Base, metric
-from polars_metrics._namespace.labels import Labelling, Threshold
+from polars_metrics._namespace.decision_options import Labelling, Threshold
 
 
 class CustomMetrics(Base):

@@ -15,12 +15,9 @@ from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.options import Label, OptionError
 from polars_metrics._inputs.outcomes import Outcome
-from polars_metrics._metrics import (
-    against_rest,
-    ranking,
-)
+from polars_metrics._metrics import against_rest, discrimination
 from polars_metrics._namespace.base import Asked, Base, Interval, metric
-from polars_metrics._namespace.labels import listed_classes
+from polars_metrics._namespace.decision_options import listed_classes
 
 
 class DiscriminationMetrics(Base):
@@ -99,7 +96,9 @@ class DiscriminationMetrics(Base):
         >>> round(df.select(pl.col("p").metrics.auc("y")).item(), 4)
         0.75
         """
-        statistic = _of_scores(ranking.auc, ranking.fit_auc, positive, classes, average, "hand_till")
+        statistic = _of_scores(
+            discrimination.auc, discrimination.fit_auc, positive, classes, average, "hand_till"
+        )
         return self._infer("auc", statistic, Asked(weight, ci, versus, cluster, interval), y=y)
 
     @metric("Partial AUC", "classification", "score", bounds=(0, 1), best=1, shape="transformed")
@@ -154,7 +153,7 @@ class DiscriminationMetrics(Base):
         0.6615
         """
         statistic = partial(
-            ranking.partial_auc,
+            discrimination.partial_auc,
             positive=options.positive(positive),
             max_fpr=options.number("max_fpr", max_fpr, 0, 1, "(]"),
             standardize=options.flag("standardize", standardize),
@@ -212,7 +211,7 @@ class DiscriminationMetrics(Base):
         >>> round(df.select(pl.col("p").metrics.gini("y")).item(), 4)
         0.5
         """
-        statistic = partial(ranking.gini, positive=options.positive(positive))
+        statistic = partial(discrimination.gini, positive=options.positive(positive))
         return self._infer("gini", statistic, Asked(weight, ci, versus, cluster, interval), y=y)
 
     @metric("KS", "classification", "score", bounds=(0, 1), best=1)
@@ -243,7 +242,7 @@ class DiscriminationMetrics(Base):
         >>> round(df.select(pl.col("p").metrics.ks("y")).item(), 4)
         0.5
         """
-        formula = partial(ranking.ks, positive=options.positive(positive))
+        formula = partial(discrimination.ks, positive=options.positive(positive))
         return self._build("ks", formula, weight, y=y)
 
     @metric(
@@ -303,7 +302,7 @@ class DiscriminationMetrics(Base):
         0.7556
         """
         statistic = _of_scores(
-            ranking.average_precision, ranking.fit_average_precision, positive, classes, average
+            discrimination.average_precision, discrimination.fit_average_precision, positive, classes, average
         )
         return self._infer("average_precision", statistic, Asked(weight, ci, versus, cluster), y=y)
 

@@ -15,7 +15,7 @@ from polars_metrics._metrics import (
     fairness,
 )
 from polars_metrics._namespace.base import Base, metric
-from polars_metrics._namespace.labels import Labelling, Threshold
+from polars_metrics._namespace.decision_options import Labelling, Threshold
 
 
 class FairnessMetrics(Base):

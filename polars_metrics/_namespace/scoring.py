@@ -16,7 +16,7 @@ from polars_metrics._metrics import (
     probability,
 )
 from polars_metrics._namespace.base import Asked, Base, metric
-from polars_metrics._namespace.labels import listed_classes
+from polars_metrics._namespace.decision_options import listed_classes
 
 
 class ScoringMetrics(Base):

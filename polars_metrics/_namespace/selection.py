@@ -11,7 +11,7 @@ from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._metrics import threshold as binary
 from polars_metrics._namespace.base import Asked, Base, metric
-from polars_metrics._namespace.labels import Average, Labelling, Threshold
+from polars_metrics._namespace.decision_options import Average, Labelling, Threshold
 
 
 class SelectionMetrics(Base):

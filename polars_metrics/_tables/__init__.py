@@ -1,11 +1,13 @@
 """Frames in, frames out. These functions arrange the public expressions and compute no metric again."""
 
-from polars_metrics._tables.comparisons import disparities, fairness_table, summarize
-from polars_metrics._tables.entries import metric
-from polars_metrics._tables.folds import compare_folds
-from polars_metrics._tables.formatting import format_report
-from polars_metrics._tables.pooling import pool
-from polars_metrics._tables.reports import classification_report, regression_report, survival_report
+from polars_metrics._tables.combining.disparities import disparities
+from polars_metrics._tables.combining.folds import compare_folds
+from polars_metrics._tables.combining.pooling import pool
+from polars_metrics._tables.combining.summary import summarize
+from polars_metrics._tables.presenting.formatting import format_report
+from polars_metrics._tables.reports.fairness import fairness_table
+from polars_metrics._tables.reports.metric_choice import metric
+from polars_metrics._tables.reports.tasks import classification_report, regression_report, survival_report
 from polars_metrics._tables.resampling import bootstrap
 
 __all__ = [

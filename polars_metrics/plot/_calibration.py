@@ -13,7 +13,7 @@ from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._namespace import Metrics
 from polars_metrics._tables.frames import Names
-from polars_metrics.plot import _distribution, _labels, _notes, _style
+from polars_metrics.plot import _distribution, _notes, _style, _text
 from polars_metrics.plot._groups import Models
 from polars_metrics.plot._lines import (
     COLOUR,
@@ -102,8 +102,8 @@ def calibration(
     risks = curves["highest"].drop_nulls().to_list() if distribution else []
     top = min(1, ceiling(max([highest(*curves.select(*lists)), *risks])))
     offset = _distribution.strips_height(curves) if distribution else 0
-    predicted = Axis("Predicted risk" + _labels.horizon(y, "by"), (0, top), offset=offset)
-    observed = Axis("Observed risk" + _labels.horizon(y, "by"), (0, top))
+    predicted = Axis("Predicted risk" + _text.horizon(y, "by"), (0, top), offset=offset)
+    observed = Axis("Observed risk" + _text.horizon(y, "by"), (0, top))
 
     level = "" if ci is None else f" ({_notes.level_name(ci)})"
     statistics = {
@@ -124,7 +124,7 @@ def calibration(
         predicted,
         observed,
         extras,
-        details=None if smooth else {"n": "Rows" if _labels.are_counts(y, weight) else "Weight"},
+        details=None if smooth else {"n": "Rows" if _text.are_counts(y, weight) else "Weight"},
         markers=not smooth,
     )
 

@@ -12,9 +12,9 @@ from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._namespace import Metrics
-from polars_metrics._namespace.labels import Threshold
+from polars_metrics._namespace.decision_options import Threshold
 from polars_metrics._tables.frames import Names
-from polars_metrics.plot import _labels, _style
+from polars_metrics.plot import _style, _text
 from polars_metrics.plot._groups import Models, own_panels
 from polars_metrics.plot._style import Chart
 
@@ -59,7 +59,7 @@ def confusion_matrix(
     alt.FacetChart(...)
     """
     labels = None if classes is None else options.classes(classes)
-    names = _labels.outcomes(y, positive, "Positive", "Negative")
+    names = _text.outcomes(y, positive, "Positive", "Negative")
     if labels:
         _style.refuse_beyond(_MAX_CLASSES, labels, "classes", "Merge the rare ones.")
         names = [str(label) for label in labels]
@@ -72,7 +72,7 @@ def confusion_matrix(
 
     models = Models(frame, pred, y, by, weight)
     data = _cells(models.evaluate(measure), names)
-    counted = _labels.are_counts(y, weight)
+    counted = _text.are_counts(y, weight)
     title = "Predicted"
     if isinstance(threshold, str | pl.Expr):
         title += ", at each row's threshold"
@@ -120,7 +120,7 @@ def _written(count: float | None) -> str | None:
     """Four digits of a sum of weights, but all those before the point."""
     if count is None:
         return None
-    return _labels.number(count, 0) if count >= 1_000 else f"{count:,.4g}"
+    return _text.number(count, 0) if count >= 1_000 else f"{count:,.4g}"
 
 
 def _layers(names: list[str], title: str, counted: bool, size: int, widest: int) -> list[alt.Chart]:

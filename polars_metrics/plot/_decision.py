@@ -12,7 +12,7 @@ from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._namespace import Metrics
 from polars_metrics._tables.frames import Names
-from polars_metrics.plot import _labels, _notes
+from polars_metrics.plot import _notes, _text
 from polars_metrics.plot._groups import Models
 from polars_metrics.plot._lines import Axis, ceiling, draw, highest, pair, per_group, per_panel, values
 from polars_metrics.plot._style import Chart
@@ -75,9 +75,7 @@ def decision(
             "Treat none" + " (0, below the axis)" * zoomed: per_panel(curves, pair(*span), pair(0, 0)),
         },
         Axis("Threshold probability", span),
-        Axis(
-            "Net benefit" + _labels.horizon(y, "at"), ((lowest if zoomed else 0) - 3 * margin, top + margin)
-        ),
+        Axis("Net benefit" + _text.horizon(y, "at"), ((lowest if zoomed else 0) - 3 * margin, top + margin)),
         [_notes.undefined(curves, "upper right")],
     )
 

@@ -14,7 +14,7 @@ from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._namespace import Metrics
 from polars_metrics._tables.frames import Names
-from polars_metrics.plot import _labels, _style
+from polars_metrics.plot import _style, _text
 from polars_metrics.plot._groups import Models, own_panels
 from polars_metrics.plot._lines import COLOUR, SIZE, Axis, Extra, ceiling
 from polars_metrics.plot._style import Chart
@@ -66,7 +66,7 @@ def risk_distribution(
     panels = own_panels(ends)
     top = min(1, ceiling(max(ends["highest"].drop_nulls(), default=0)))
     counts, width = histograms(models, y, positive, weight, top, bins)
-    names = _labels.outcomes(y, positive, "Events", "Non-events")
+    names = _text.outcomes(y, positive, "Events", "Non-events")
 
     count, total = pl.col("count"), pl.col("count").sum().over("panel", "outcome")
     sides = [
@@ -84,8 +84,8 @@ def risk_distribution(
         .with_columns(pl.col("start", "end", "height").round_sig_figs(6))
         .filter((count > 0) | (place == 0))
     )
-    counted = _labels.are_counts(y, weight)
-    size = " (n = " + _labels.count(pl.col("total")) + ")" if counted else pl.lit("")
+    counted = _text.are_counts(y, weight)
+    size = " (n = " + _text.count(pl.col("total")) + ")" if counted else pl.lit("")
     note = pl.col("outcome") + pl.when(pl.col("total") > 0).then(size).otherwise(pl.lit(": none"))
     # An outcome without rows is "none", unless the other has none either.
     note = pl.when(count.sum().over("panel") > 0).then(note).otherwise(pl.lit("undefined"))
@@ -169,7 +169,7 @@ def strips(models: Models, y: Outcome, positive: Label | None, weight: IntoColum
     level, bottom = alt.ExprRef("datum.level"), alt.value("height")
     rows = alt.Chart().transform_filter("datum.is_model").encode(y=bottom)
     layers = [rows.mark_rule(yOffset=level, color=_style.GREY, strokeWidth=0.5, aria=False)]
-    names = _labels.outcomes(y, positive, "Events", "Non-events")
+    names = _text.outcomes(y, positive, "Events", "Non-events")
     for side, name, sign in zip(_SIDES, names, (-1, 1), strict=True):
         look: dict[str, Any] = {
             "yOffset": level,

@@ -9,10 +9,10 @@ import polars as pl
 
 from polars_metrics._inputs import options
 from polars_metrics._tables import frames
-from polars_metrics._tables.labels import declaration_of, title_of
-from polars_metrics._tables.results import result_columns
-from polars_metrics._tables.subgroups import OVERALL
-from polars_metrics.plot import _labels, _style
+from polars_metrics._tables.group_labels import OVERALL
+from polars_metrics._tables.metric_names import declaration_of, title_of
+from polars_metrics._tables.result_columns import result_columns
+from polars_metrics.plot import _style, _text
 
 Show = Literal["estimate", "difference", "ratio", "delta"]
 
@@ -60,13 +60,13 @@ class Estimates:
     def metric_label(self) -> pl.Expr:
         titles = {label: title_of(label) for label in self.table["metric"].unique()}
         points = (_point(name, self.table.schema[name]) for name in self.points)
-        return _labels.joined(pl.col("metric").replace(titles), *points)
+        return _text.joined(pl.col("metric").replace(titles), *points)
 
     @property
     def group_label(self) -> pl.Expr:
         """The subgroup and the class, or "" for everyone."""
-        group, of_class = (_labels.text(pl.col(name), pl.String()) for name in ("group", "class_label"))
-        return _labels.joined(
+        group, of_class = (_text.text(pl.col(name), pl.String()) for name in ("group", "class_label"))
+        return _text.joined(
             pl.when(~EVERYONE).then(pl.col("attribute") + ": " + group),
             pl.when(pl.col("class_label").is_not_null()).then("class: " + of_class),
         )
@@ -153,7 +153,7 @@ def _delta_title(table: pl.DataFrame) -> str:
 
 def _point(name: str, dtype: pl.DataType) -> pl.Expr:
     point = pl.col(name).round_sig_figs(12) if dtype.is_float() else pl.col(name)
-    value = _labels.text(point, dtype).str.strip_suffix(".0")
+    value = _text.text(point, dtype).str.strip_suffix(".0")
     return pl.when(pl.col(name).is_not_null()).then(f"{_POINTS[name]} " + value)
 
 
@@ -161,5 +161,5 @@ def identify(table: pl.DataFrame, keys: list[str], label: pl.Expr, limit: int, w
     """A label for each row, made to differ wherever the keys do."""
     first = table.select(*keys, label=label).unique(keys, keep="first", maintain_order=True)
     _style.refuse_beyond(limit, first, what, CURE)
-    first = first.with_columns(label=pl.Series(_labels.distinct(first["label"]), dtype=pl.String))
+    first = first.with_columns(label=pl.Series(_text.distinct(first["label"]), dtype=pl.String))
     return table.select(keys).join(first, on=keys, nulls_equal=True, maintain_order="left")["label"]

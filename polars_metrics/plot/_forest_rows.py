@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from polars_metrics.plot import _labels, _style
+from polars_metrics.plot import _style, _text
 from polars_metrics.plot._estimates import EVERYONE, Estimates, identify
 
 _MAX_ROWS = 100
@@ -43,7 +43,7 @@ def lay_out(estimates: Estimates) -> tuple[pl.DataFrame, list[str]]:
     table = _with_lines(table.sort("order", maintain_order=True), estimates)
     least = 2 if estimates.shown == "ratio" else 0
     decimals = {panel: max(least, _decimals(part)) for (panel,), part in table.group_by("panel")}
-    texts = [_text(row, decimals[row["panel"]]) for row in table.iter_rows(named=True)]
+    texts = [_printed(row, decimals[row["panel"]]) for row in table.iter_rows(named=True)]
     return table.with_columns(text=pl.Series(texts, dtype=pl.String)).select(_KEPT), rows
 
 
@@ -57,17 +57,17 @@ def heading(estimates: Estimates) -> str:
 def _row_label(estimates: Estimates, keys: list[str]) -> tuple[pl.Expr, pl.Expr]:
     """A row's label, and each estimate's size. Sizes go in the label if all the panels and models agree."""
     group = estimates.group_label
-    label = _labels.joined(
-        *_labels.described(estimates.by, estimates.table.schema),
+    label = _text.joined(
+        *_text.described(estimates.by, estimates.table.schema),
         pl.when(EVERYONE & (estimates.has_subgroups or (group == "") & (not estimates.by))).then(
             pl.lit("Everyone")
         ),
         group.replace("", None),
         pl.when(pl.col("is_reference").all().over(keys)).then(pl.lit("reference")),
     )
-    n, events = _labels.count(pl.col("n")), _labels.count(pl.col("events"))
+    n, events = _text.count(pl.col("n")), _text.count(pl.col("events"))
     if estimates.table.select((pl.struct("n", "events").n_unique().over(keys) == 1).all()).item():
-        sizes = " (" + _labels.joined("n = " + n, "events = " + events) + ")"
+        sizes = " (" + _text.joined("n = " + n, "events = " + events) + ")"
         return label + pl.when(n.is_not_null()).then(sizes).fill_null(""), pl.lit(None, pl.String)
     return label, pl.coalesce(events + " / " + n, n)
 
@@ -94,12 +94,12 @@ def _decimals(panel: pl.DataFrame) -> int:
     return max(0, min(2, most), min(most + 2, 1 - math.floor(math.log10(median(widths)))))
 
 
-def _text(row: dict[str, Any], decimals: int) -> str:
+def _printed(row: dict[str, Any], decimals: int) -> str:
     # A row far finer than the rest of its panel keeps a digit of its interval's width, or else of its value.
     size = row["value"] if None in (row["lower"], row["upper"]) else row["upper"] - row["lower"]
     if size and (needed := -math.floor(math.log10(abs(size)))) <= decimals + _MOST_EXTRA_DECIMALS:
         decimals = max(decimals, needed)
-    text = _labels.estimate(row["value"], row["lower"], row["upper"], decimals)
+    text = _text.estimate(row["value"], row["lower"], row["upper"], decimals)
     if row["is_reference"] and row["value"] is not None:
         return f"{text} (reference)"
     if (p := row["p_value"]) is not None:

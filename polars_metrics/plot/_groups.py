@@ -10,7 +10,7 @@ from polars_metrics._inputs.columns import Column, IntoColumn, named
 from polars_metrics._inputs.outcomes import EventBy, Outcome
 from polars_metrics._tables import frames
 from polars_metrics._tables.frames import Names
-from polars_metrics.plot import _labels, _style
+from polars_metrics.plot import _style, _text
 
 _MAX_CURVES = 24
 
@@ -55,10 +55,10 @@ def _labelled(
     """Add the label of each value of the columns, and its place in their order."""
     if not columns:
         return groups.with_columns(pl.lit("").alias(name), pl.lit(0, pl.UInt32).alias(f"{name}_place"))
-    keys, label = list(columns.values()), _labels.joined(*_labels.described(columns, groups.schema, option))
+    keys, label = list(columns.values()), _text.joined(*_text.described(columns, groups.schema, option))
     values = groups.select(keys).unique().sort(keys, nulls_last=True)
     _style.refuse_beyond(limit, values, what, f"Filter the rows, or coarsen `{option}`.")
-    labels = pl.Series(name, _labels.distinct(values.select(label).to_series()), dtype=pl.String)
+    labels = pl.Series(name, _text.distinct(values.select(label).to_series()), dtype=pl.String)
     return groups.join(values.with_columns(labels).with_row_index(f"{name}_place"), on=keys, nulls_equal=True)
 
 
@@ -107,7 +107,7 @@ class Models:
         grouped, several = pl.col("group") != "", len(self.names) > 1
         model = pl.when(~grouped | several).then("model")
         return results.with_columns(
-            series=_labels.joined(model, pl.col("group").replace("", None)),
+            series=_text.joined(model, pl.col("group").replace("", None)),
             hue=pl.when(grouped).then("group_place").otherwise("model_place"),
             pattern="model_place" if several else "group_place",
         ).drop("model", "model_place", "group_place")
@@ -116,5 +116,5 @@ class Models:
 def own_panels(results: pl.DataFrame) -> pl.Series:
     """Titles that give each model in each group a panel."""
     _style.refuse_beyond(_style.MAX_PANELS, results, "panels", "Draw fewer models or groups at a time.")
-    titles = results.select(_labels.joined(pl.col("series"), pl.col("panel").replace("", None))).to_series()
-    return pl.Series(_labels.distinct(titles), dtype=pl.String)
+    titles = results.select(_text.joined(pl.col("series"), pl.col("panel").replace("", None))).to_series()
+    return pl.Series(_text.distinct(titles), dtype=pl.String)

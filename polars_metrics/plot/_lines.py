@@ -16,7 +16,7 @@ import altair as alt
 import polars as pl
 import polars.selectors as cs
 
-from polars_metrics.plot import _labels, _style
+from polars_metrics.plot import _style, _text
 from polars_metrics.plot._style import Chart
 
 SIZE = 260
@@ -117,7 +117,7 @@ def draw(
     models = curves.select("panel", "series", "hue", "pattern", "x", "y", *details, **added, is_model=True)
     lines = [
         line.with_columns(
-            series=_labels.joined(pl.lit(name), pl.col("group").replace("", None)),
+            series=_text.joined(pl.lit(name), pl.col("group").replace("", None)),
             hue=pl.when(pl.col("group") != "").then("hue"),
             pattern=pl.lit(place, pl.UInt32),
             is_model=False,
@@ -180,7 +180,7 @@ def _with_looks(data: pl.DataFrame, markers: bool) -> tuple[pl.DataFrame, dict[s
     series = (
         data.select(*keys, "series").unique(keys).sort(keys, descending=[True, False, False], nulls_last=True)
     )
-    names = _labels.distinct(series["series"])
+    names = _text.distinct(series["series"])
     colours, dashes, shapes = [], [], []
     for is_model, hue, pattern, _ in series.iter_rows():
         colours.append(_style.GREY if hue is None else _style.COLOURS[hue])

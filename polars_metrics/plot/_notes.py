@@ -8,7 +8,7 @@ from typing import Any, Literal
 import altair as alt
 import polars as pl
 
-from polars_metrics.plot import _labels, _style
+from polars_metrics.plot import _style, _text
 from polars_metrics.plot._lines import SIZE, Extra
 
 Corner = Literal["lower left", "lower right", "upper right"]
@@ -22,7 +22,7 @@ _MOST_IN_A_CORNER = 4
 def written(results: pl.Series, decimals: int, prefix: str = "") -> list[str]:
     """A metric's results as text, with their intervals if they are Structs."""
     rows = (result if isinstance(result, dict) else {"estimate": result} for result in results)
-    return [_labels.estimate(r["estimate"], r.get("lower"), r.get("upper"), decimals, prefix) for r in rows]
+    return [_text.estimate(r["estimate"], r.get("lower"), r.get("upper"), decimals, prefix) for r in rows]
 
 
 def level_name(ci: float) -> str:
@@ -45,7 +45,7 @@ def summary(curves: pl.DataFrame, name: str, ci: float | None, corner: Corner, f
 
 
 def _notes(curves: pl.DataFrame, texts: list[Any]) -> pl.Series:
-    notes, names = [], _labels.shortened(curves["series"], 36)
+    notes, names = [], _text.shortened(curves["series"], 36)
     for (series, group, y), text in zip(curves["series", "group", "y"].iter_rows(), texts, strict=True):
         note = text if any(value is not None for value in y or []) else "undefined"
         notes.append(note and f"{names[series]}{',' if group else ':'} {note}")
@@ -57,7 +57,7 @@ def _in_corner(curves: pl.DataFrame, notes: pl.Series, corner: Corner, floor: fl
     place = pl.col("note").cum_count(reverse=lower).over("panel").cast(pl.Int64) - 1
     inwards = _MARGIN + _LINE_HEIGHT * place
     shift = -inwards - round(floor * SIZE) if lower else inwards
-    layer = _text(
+    layer = _text_layer(
         "note",
         align="left" if left else "right",
         baseline="bottom" if lower else "top",
@@ -77,14 +77,14 @@ def table(curves: pl.DataFrame, columns: Mapping[str, list[str]], offset: int = 
         data[f"cell{index}"] = pl.Series(cells, dtype=pl.String)
         data[f"head{index}"] = pl.when(place == 0).then(pl.lit(title or None, pl.String))
         layers += [
-            _text(f"cell{index}", align="left", dx=left, dy=alt.ExprRef("datum.drop")),
-            _text(f"head{index}", align="left", dx=left, dy=offset + _AXIS_HEIGHT, fontWeight="bold"),
+            _text_layer(f"cell{index}", align="left", dx=left, dy=alt.ExprRef("datum.drop")),
+            _text_layer(f"head{index}", align="left", dx=left, dy=offset + _AXIS_HEIGHT, fontWeight="bold"),
         ]
         left += _style.column_width([title + " ", *cells])
     return Extra(data, [layer.encode(x=alt.value(0), y=alt.value("height")) for layer in layers])
 
 
-def _text(field: str, **look: Any) -> alt.Chart:
+def _text_layer(field: str, **look: Any) -> alt.Chart:
     layer: alt.Chart = (
         alt.Chart()
         .transform_filter(f"isValid(datum.{field})")

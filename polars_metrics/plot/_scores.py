@@ -9,7 +9,7 @@ from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._namespace import Metrics
 from polars_metrics._tables.frames import Names
-from polars_metrics.plot import _labels, _notes
+from polars_metrics.plot import _notes, _text
 from polars_metrics.plot._groups import Models
 from polars_metrics.plot._lines import Axis, as_text, draw, pair, per_group, per_panel, values
 from polars_metrics.plot._style import Chart
@@ -70,7 +70,7 @@ def roc(
         curves,
         {"Chance": per_panel(curves, pair(0, 1), pair(0, 1))},
         Axis("False positive rate (1 \N{MINUS SIGN} specificity)"),
-        Axis("True positive rate (sensitivity)" + _labels.horizon(y, "at")),
+        Axis("True positive rate (sensitivity)" + _text.horizon(y, "at")),
         [_notes.summary(curves, "AUC", ci, "lower right")],
         details={"threshold": "Threshold"},
     )
@@ -126,7 +126,7 @@ def precision_recall(
         curves,
         {"Prevalence": per_group(curves, pair(0, 1), pair(prevalence, prevalence))},
         Axis("Recall (sensitivity)"),
-        Axis("Precision (PPV)" + _labels.horizon(y, "at")),
+        Axis("Precision (PPV)" + _text.horizon(y, "at")),
         [_notes.summary(curves, "AP", None, "upper right" if weak else "lower left", floor)],
         details={"threshold": "Threshold"},
         steps=True,

@@ -11,8 +11,8 @@ from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._namespace.survival import Convention
 from polars_metrics._tables import frames
 from polars_metrics._tables.frames import Names
-from polars_metrics._tables.reports import Forecasts, survival_report
-from polars_metrics.plot import _labels, _notes, _style
+from polars_metrics._tables.reports.tasks import Forecasts, survival_report
+from polars_metrics.plot import _notes, _style, _text
 from polars_metrics.plot._groups import Groups
 from polars_metrics.plot._lines import Axis, Extra, ceiling, draw, highest, per_panel
 from polars_metrics.plot._style import Chart
@@ -110,4 +110,4 @@ def _clock(at: pl.Series, time: IntoColumn) -> tuple[pl.Expr, str | None]:
     """The times as numbers, and their unit. For plain numbers, the column's name stands in for it."""
     if at.dtype != pl.Duration:
         return pl.col("at"), time if isinstance(time, str) and time.lower() != "time" else None
-    return _labels.in_units(at)
+    return _text.in_units(at)

@@ -9,8 +9,8 @@ import altair as alt
 import polars as pl
 
 from polars_metrics._tables import frames
-from polars_metrics._tables.subgroups import refuse_unlabelled
-from polars_metrics.plot import _labels, _style
+from polars_metrics._tables.group_labels import refuse_unlabelled
+from polars_metrics.plot import _style, _text
 from polars_metrics.plot._estimates import CURE, Estimates, Show, identify, read
 from polars_metrics.plot._style import Chart
 
@@ -98,7 +98,7 @@ def _in_lines(estimates: Estimates, over: str, key: str) -> pl.DataFrame:
             "Keep its `by`, `threshold` and `at` columns, and give stacked tables a column that labels them."
         )
     model = pl.col("model").replace("", None)
-    panel = [estimates.metric_label, *_labels.described(by, table.schema)]
+    panel = [estimates.metric_label, *_text.described(by, table.schema)]
     line = [estimates.group_label.replace("", "Everyone" if estimates.has_subgroups else None)]
     compared = table.select((pl.col("model").n_unique().over("metric") > 1).any()).item()
     if compared and table.select(*line_keys, "model").n_unique() <= _style.MAX_MODELS:
@@ -108,9 +108,9 @@ def _in_lines(estimates: Estimates, over: str, key: str) -> pl.DataFrame:
     table = table.with_row_index("place")
     table = table.sort(pl.col("place").min().over("metric"), *points, *by.values(), "place", nulls_last=True)
     return table.with_columns(
-        panel=identify(table, panel_keys, _labels.joined(*panel), _style.MAX_PANELS, "panels"),
+        panel=identify(table, panel_keys, _text.joined(*panel), _style.MAX_PANELS, "panels"),
         series=identify(
-            table, line_keys, _labels.joined(*line).replace("", "Everyone"), _style.MAX_MODELS, "lines"
+            table, line_keys, _text.joined(*line).replace("", "Everyone"), _style.MAX_MODELS, "lines"
         ),
         place=pl.col("x").rank("dense"),
     )
@@ -135,7 +135,7 @@ def _along(table: pl.DataFrame, over: str) -> tuple[pl.DataFrame, alt.X, alt.Too
     x, dtype = pl.col("x"), table.schema["x"]
     if not (dtype.is_numeric() or dtype in (pl.Date, pl.Datetime, pl.Duration)):
         _style.refuse_beyond(_MAX_LABELLED, table, "estimates along labels", f"Use dates or numbers. {CURE}")
-        table = table.with_columns(_labels.text(x, dtype).alias("x"))
+        table = table.with_columns(_text.text(x, dtype).alias("x"))
         labels = table.sort("place")["x"].unique(maintain_order=True).to_list()
         axis = _style.axis(title=over, labelAngle=0, labelOverlap="greedy", labelSeparation=6)
         scale = alt.Scale(type="point", domain=labels, padding=0.3)
@@ -143,7 +143,7 @@ def _along(table: pl.DataFrame, over: str) -> tuple[pl.DataFrame, alt.X, alt.Too
 
     guide: dict[str, Any] = {"title": over, "labelFlush": False, "labelSeparation": 6}
     if dtype == pl.Duration:
-        x, unit = _labels.in_units(table["x"])
+        x, unit = _text.in_units(table["x"])
         guide["title"] = f"{over} ({unit})"
     elif dtype.is_temporal():
         # Local times go in as UTC, which the reader's own time zone does not shift.

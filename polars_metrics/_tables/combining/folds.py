@@ -10,10 +10,10 @@ from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import named
 from polars_metrics._kernels import student
 from polars_metrics._tables import frames
-from polars_metrics._tables.comparisons import _checked, _repeated, report_columns
+from polars_metrics._tables.combining.disparities import _checked, _repeated, report_columns
 from polars_metrics._tables.frames import Frame, Names
-from polars_metrics._tables.layout import DELTA
-from polars_metrics._tables.subgroups import group_label
+from polars_metrics._tables.group_labels import group_label
+from polars_metrics._tables.reports.builder import DELTA
 
 COMPARED = ("versus", "n_groups", *DELTA[1:])
 _MODEL = pl.col("model").cast(pl.String)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from polars_metrics._tables.comparisons import _SUMMARY, _VALUES, HETEROGENEITY, POINTS, POOLED
-from polars_metrics._tables.folds import COMPARED
-from polars_metrics._tables.layout import DELTA
+from polars_metrics._tables.combining.disparities import _SUMMARY, _VALUES, HETEROGENEITY, POINTS, POOLED
+from polars_metrics._tables.combining.folds import COMPARED
+from polars_metrics._tables.reports.builder import DELTA
 from polars_metrics._tables.resampling import BOOTSTRAPPED
 
 _NUMBERS = {*_VALUES, *BOOTSTRAPPED}

@@ -14,12 +14,13 @@ from polars_metrics._inputs.follow_up import follow_up, on_clock
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._inputs.rows import Rows
-from polars_metrics._tables import entries, frames
-from polars_metrics._tables.cells import AnyCell, Cell, Censored, Events, is_float_exact, labelled
-from polars_metrics._tables.entries import Custom, Metric, MetricNames
+from polars_metrics._tables import frames
 from polars_metrics._tables.frames import Names
-from polars_metrics._tables.layout import Report
-from polars_metrics._tables.stacking import COMPLETE, POINT
+from polars_metrics._tables.reports import metric_choice
+from polars_metrics._tables.reports.builder import Report
+from polars_metrics._tables.reports.estimates import AnyCell, Cell, Censored, Events, is_float_exact, labelled
+from polars_metrics._tables.reports.metric_choice import Custom, MethodCall, MetricNames
+from polars_metrics._tables.reports.stacking import COMPLETE, POINT
 
 THRESHOLD = ("threshold", pl.Float64())
 
@@ -38,8 +39,8 @@ def table(
         "threshold": None if threshold is None else _thresholds(threshold),
         "positive": options.positive(positive),
     }
-    methods = entries.methods("classification")
-    known = entries.by_name(methods)
+    methods = metric_choice.methods("classification")
+    known = metric_choice.by_name(methods)
 
     def listed() -> Iterator[AnyCell]:
         for model in models:
@@ -51,18 +52,18 @@ def table(
                 "probability": probability,
             }
             default = [m.name for m in methods if m.reported and given.get(m.reads)]
-            for label, entry in entries.chosen(metrics, default, known).items():
+            for label, entry in metric_choice.chosen(metrics, default, known).items():
                 yield from cells(report, model, label, entry, supplied)
 
     return report.build(listed(), {model: [model] for model in models}, events=True, point=THRESHOLD)
 
 
 def cells(
-    report: Report, model: str, label: str, entry: Metric | Custom, supplied: Mapping[str, Any]
+    report: Report, model: str, label: str, entry: MethodCall | Custom, supplied: Mapping[str, Any]
 ) -> list[AnyCell]:
     """The cells of an entry that reads the prediction and the truth as they are."""
     prediction, truth = report.inputs.read("pred", model), supplied["y"]
-    if not isinstance(entry, Metric):
+    if not isinstance(entry, MethodCall):
         arguments = report.arguments(entry, y=truth)
         return [Cell(model, label, entry, prediction, arguments, _events(truth, supplied.get("positive")))]
     method = entry.declaration

@@ -14,7 +14,7 @@ import polars as pl
 from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import EventBy, Outcome
-from polars_metrics._tables.subgroups import group_label, refuse_unlabelled
+from polars_metrics._tables.group_labels import group_label, refuse_unlabelled
 
 _SECONDS = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
 

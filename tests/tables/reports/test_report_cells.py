@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import polars_metrics as pm
 from polars_metrics._declarations import DECLARATIONS
-from polars_metrics._tables import stacking
+from polars_metrics._tables.reports import stacking
 
 CLASSES = ["cat", "dog", "eel"]
 DELTA = ["versus", "delta", "delta_se", "delta_lower", "delta_upper", "delta_p_value"]

@@ -15,13 +15,14 @@ from polars_metrics._inputs.labels import class_labels
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import EventBy, Outcome
 from polars_metrics._inputs.rows import Rows
-from polars_metrics._tables import classification, entries, frames
-from polars_metrics._tables.cells import AnyCell, Cell, Events
-from polars_metrics._tables.entries import Custom, Metric, MetricNames
+from polars_metrics._tables import frames
 from polars_metrics._tables.frames import Names
-from polars_metrics._tables.layout import Report
-from polars_metrics._tables.stacking import POINT
-from polars_metrics._tables.subgroups import label_of
+from polars_metrics._tables.group_labels import label_of
+from polars_metrics._tables.reports import classification, metric_choice
+from polars_metrics._tables.reports.builder import Report
+from polars_metrics._tables.reports.estimates import AnyCell, Cell, Events
+from polars_metrics._tables.reports.metric_choice import Custom, MethodCall, MetricNames
+from polars_metrics._tables.reports.stacking import POINT
 
 
 def table(
@@ -30,9 +31,9 @@ def table(
     if y is None or isinstance(y, EventBy):
         raise ValueError("`classes` needs the true labels as `y`: a column name or an expression.")
     names, classes = frames.model_names("pred", pred, report.schema), options.classes(classes)
-    methods = entries.methods("classification")
-    known = entries.by_name(methods) | {
-        _label(method, average): Metric(method.name, {"average": average})
+    methods = metric_choice.methods("classification")
+    known = metric_choice.by_name(methods) | {
+        _label(method, average): MethodCall(method.name, {"average": average})
         for method in methods
         if "average" in method.arguments
         for average in ("macro", "weighted", *["micro"] * (method.reads == "decision"))
@@ -41,7 +42,7 @@ def table(
     for model in models:
         usable = (method for method in methods if model.prediction.is_list or method.reads == "decision")
         default = [_label(method, average) for method in usable for average in method.by_class]
-        chosen += [(model, *labelled) for labelled in entries.chosen(metrics, default, known).items()]
+        chosen += [(model, *labelled) for labelled in metric_choice.chosen(metrics, default, known).items()]
     report.refuse_size(sum(len(classes) if _is_per_class(entry) else 1 for *_, entry in chosen))
     cells = [cell for model, label, entry in chosen for cell in model.cells(label, entry)]
     return report.build(
@@ -58,9 +59,9 @@ def _label(method: Declaration, average: str | None) -> str:
     return method.name if average is None else f"{method.name}_{average}"
 
 
-def _is_per_class(entry: Metric | Custom) -> bool:
+def _is_per_class(entry: MethodCall | Custom) -> bool:
     """A method that takes all the classes at once does so, unless it needs an average that is not given."""
-    if not isinstance(entry, Metric) or entry.options.get("average") is not None:
+    if not isinstance(entry, MethodCall) or entry.options.get("average") is not None:
         return False
     arguments = entry.declaration.arguments
     return "classes" not in arguments or "average" in arguments
@@ -88,13 +89,13 @@ class _Model:
         self.checks[needs_outcome, weight] = rows.finish(pl.lit(True))
         return positions
 
-    def cells(self, label: str, entry: Metric | Custom) -> Iterator[AnyCell]:
+    def cells(self, label: str, entry: MethodCall | Custom) -> Iterator[AnyCell]:
         if not _is_per_class(entry):
             supplied = {"y": self.truth, "classes": self.classes}
             found = classification.cells(self.report, self.name, label, entry, supplied)
             yield from (replace(cell, events=None) for cell in found)
             return
-        assert isinstance(entry, Metric)
+        assert isinstance(entry, MethodCall)
         method = entry.declaration
         for option in (entry.options.keys() | method.required) & {"y", "threshold", "positive", "classes"}:
             raise ValueError(

@@ -16,8 +16,8 @@ import polars.selectors as cs
 from polars_metrics._binding import record
 from polars_metrics._inputs.columns import Column
 from polars_metrics._tables import frames
-from polars_metrics._tables.subgroups import OVERALL, checked_label, text
-from polars_metrics._tables.tallies import TIMES, Tally
+from polars_metrics._tables.group_labels import OVERALL, checked_label, text
+from polars_metrics._tables.reports.merging import TIMES, Tally
 
 SOURCE, POINT, COMPLETE = "_source", "_point", "_complete"
 _ATTRIBUTE = pl.col("_attribute")
@@ -39,7 +39,7 @@ class Stack:
     constants: pl.Series | None
     """In place of `points`, the one `POINT` of each source."""
     prepared: Sequence[pl.Expr]
-    """Row-wise columns to add to the stacked rows."""
+    """OutputLine-wise columns to add to the stacked rows."""
     counted: Mapping[str, pl.Expr]
     """Conditions on the stacked rows, of which to count those that meet each."""
     aggregates: Mapping[str, pl.Expr]

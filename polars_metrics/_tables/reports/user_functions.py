@@ -8,11 +8,11 @@ from dataclasses import replace
 import polars as pl
 
 from polars_metrics._inputs.columns import UNIT_WEIGHT, Column, is_number, named
-from polars_metrics._tables.cells import INTERVAL, Cell, Counts, Row, is_kept
-from polars_metrics._tables.entries import Custom
-from polars_metrics._tables.inputs import Inputs, stand_in
-from polars_metrics._tables.stacking import COMPLETE, Attributes, grouped
-from polars_metrics._tables.subgroups import OVERALL
+from polars_metrics._tables.group_labels import OVERALL
+from polars_metrics._tables.reports.estimates import INTERVAL, Cell, Counts, OutputLine, is_kept
+from polars_metrics._tables.reports.metric_choice import Custom
+from polars_metrics._tables.reports.stacking import COMPLETE, Attributes, grouped
+from polars_metrics._tables.reports.stand_ins import Inputs, stand_in
 
 
 def evaluate(
@@ -21,7 +21,7 @@ def evaluate(
     attributes: Attributes,
     cells: Sequence[Cell[Custom]],
     complete: Column,
-) -> tuple[pl.LazyFrame, list[Row]]:
+) -> tuple[pl.LazyFrame, list[OutputLine]]:
     """One row for each group, and the rows of the report in it. The cells have the same `complete` rows."""
     needed = [replace(column, expr=inputs.original(column)) for column in cells[0].needs]
     weight = next((column.expr for column in needed if column.role == "weight"), UNIT_WEIGHT)
@@ -29,7 +29,7 @@ def evaluate(
     for index, cell in enumerate(cells):
         estimates.append(_called(cell, weight).alias(f"_estimate{index}"))
         numbers = _numbers(inputs.frame, cell.label, estimates[-1])
-        rows.append(Row(cell, pl.lit(cell.model), *counts.of(cell), numbers))
+        rows.append(OutputLine(cell, pl.lit(cell.model), *counts.of(cell), numbers))
 
     every = inputs.table().with_columns(complete.expr.alias(COMPLETE))
     kept = inputs.frame.filter(inputs.original(complete), *map(is_kept, needed))

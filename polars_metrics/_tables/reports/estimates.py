@@ -11,13 +11,13 @@ import polars as pl
 from polars_metrics._inputs.columns import Column, is_number, is_text
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import EventBy
-from polars_metrics._tables.entries import Custom, Metric
-from polars_metrics._tables.stacking import COMPLETE
+from polars_metrics._tables.reports.metric_choice import Custom, MethodCall
+from polars_metrics._tables.reports.stacking import COMPLETE
 
 INTERVAL = ("se", "lower", "upper")
 DELTA = ("versus", "delta", "delta_se", "delta_lower", "delta_upper", "delta_p_value")
 
-_Entry = TypeVar("_Entry", bound=Metric | Custom, covariant=True)
+_Entry = TypeVar("_Entry", bound=MethodCall | Custom, covariant=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +95,7 @@ class Cell(Generic[_Entry]):
         return "classes" in self.arguments or any(map(self.arguments.get, ("average", "multiclass")))
 
     @property
-    def streams(self: Cell[Metric]) -> bool:
+    def streams(self: Cell[MethodCall]) -> bool:
         """Whether it is made of sums. Clusters, classes and censoring are found among the rows of a group."""
         method, given = self.entry.declaration, self.arguments
         if ("ci" in given or "versus" in given) and ("cluster" in given or not method.interval_streams):
@@ -107,18 +107,18 @@ class Cell(Generic[_Entry]):
         return () if self.per_class else self.points if self.cut is None else (self.cut,)
 
     @property
-    def tallies(self: Cell[Metric]) -> bool:
+    def tallies(self: Cell[MethodCall]) -> bool:
         """Whether it needs only the confusion matrix. A threshold that is required is part of the formula."""
         method = self.entry.declaration
         counts = self.streams and method.reads == "decision" and "threshold" not in method.required
         return counts and all(map(is_float_exact, self.thresholds))
 
 
-AnyCell = Cell[Metric | Custom]
+AnyCell = Cell[MethodCall | Custom]
 
 
 @dataclass(frozen=True, eq=False)
-class Row:
+class OutputLine:
     """Where a row of the report is, among the columns of an evaluated frame."""
 
     cell: AnyCell

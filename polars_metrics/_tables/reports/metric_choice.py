@@ -15,7 +15,7 @@ from polars_metrics._namespace import Metrics
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Metric:
+class MethodCall:
     """A method of `Metrics` with options of its own."""
 
     name: str
@@ -34,7 +34,7 @@ class Metric:
 class MetricEntry:
     """What `pm.metric` gives, to be passed on in `metrics=`."""
 
-    _metric: Metric
+    _metric: MethodCall
 
     def __repr__(self) -> str:
         return repr(self._metric)
@@ -70,7 +70,7 @@ def metric(name: str, /, **options: Any) -> MetricEntry:
         raise ValueError(f"pm.metric: {name!r} is not a metric that a report takes. Choose from {known}.")
     for option in options.keys() - parameters(name):
         raise ValueError(f"pm.metric: {name} has no option {option!r}. Choose from {list(parameters(name))}.")
-    return MetricEntry(Metric(name, options))
+    return MetricEntry(MethodCall(name, options))
 
 
 def methods(*tasks: str) -> list[Declaration]:
@@ -91,9 +91,9 @@ def is_data(name: str, option: str) -> bool:
 def chosen(
     metrics: MetricNames | None,
     default: Iterable[str],
-    known: Mapping[str, Metric],
+    known: Mapping[str, MethodCall],
     optional: Container[str] = (),
-) -> dict[str, Metric | Custom]:
+) -> dict[str, MethodCall | Custom]:
     """What to compute under each label.
 
     `known` holds the names that the report takes, and `optional` the methods that it takes only with options.
@@ -102,10 +102,10 @@ def chosen(
     if isinstance(given, str) or not isinstance(given, Iterable):
         given = [given]
     pairs = given.items() if isinstance(given, Mapping) else ((_label(entry), entry) for entry in given)
-    entries: dict[str, Metric | Custom] = {}
+    entries: dict[str, MethodCall | Custom] = {}
     for label, item in pairs:
         entry = item._metric if isinstance(item, MetricEntry) else item
-        if isinstance(entry, Metric):
+        if isinstance(entry, MethodCall):
             taken = entry.name in known or (entry.name in optional and bool(entry.options))
         else:
             taken = callable(entry) or (isinstance(entry, str) and entry in known)
@@ -122,8 +122,8 @@ def chosen(
     return entries
 
 
-def by_name(declarations: Iterable[Declaration]) -> dict[str, Metric]:
-    return {method.name: Metric(method.name, {}) for method in declarations}
+def by_name(declarations: Iterable[Declaration]) -> dict[str, MethodCall]:
+    return {method.name: MethodCall(method.name, {}) for method in declarations}
 
 
 def _label(entry: object) -> object:

@@ -11,11 +11,11 @@ import polars as pl
 
 from polars_metrics._inputs.columns import Column, is_number
 from polars_metrics._namespace import Metrics
-from polars_metrics._tables.cells import DELTA, INTERVAL, Cell, Censored, Counts, Row
-from polars_metrics._tables.entries import Metric
-from polars_metrics._tables.inputs import Inputs, stand_in
-from polars_metrics._tables.stacking import COMPLETE, POINT, SOURCE, Stack
-from polars_metrics._tables.tallies import OfMerged, Tally
+from polars_metrics._tables.reports.estimates import DELTA, INTERVAL, Cell, Censored, Counts, OutputLine
+from polars_metrics._tables.reports.merging import OfMerged, Tally
+from polars_metrics._tables.reports.metric_choice import MethodCall
+from polars_metrics._tables.reports.stacking import COMPLETE, POINT, SOURCE, Stack
+from polars_metrics._tables.reports.stand_ins import Inputs, stand_in
 
 _TESTED = ("estimate", *INTERVAL, "p_value")
 
@@ -26,11 +26,11 @@ class _Source:
 
     model: str
     points: tuple[Any, ...]
-    cells: list[tuple[Cell[Metric], Column, Column | None]] = field(default_factory=list)
+    cells: list[tuple[Cell[MethodCall], Column, Column | None]] = field(default_factory=list)
     """Each with its prediction and the one that it is tested against, under their common names."""
     names: dict[tuple[str, str], str] = field(default_factory=dict)
 
-    def add(self, cell: Cell[Metric], other: Column | None) -> None:
+    def add(self, cell: Cell[MethodCall], other: Column | None) -> None:
         self.cells.append((cell, self._slot("own", cell.prediction), other and self._slot("other", other)))
 
     def _slot(self, side: str, column: Column) -> Column:
@@ -48,8 +48,8 @@ class _Source:
 
 
 def blocks(
-    inputs: Inputs, cells: Sequence[Cell[Metric]], complete: Mapping[str, Column]
-) -> Iterator[tuple[Stack, list[Row]]]:
+    inputs: Inputs, cells: Sequence[Cell[MethodCall]], complete: Mapping[str, Column]
+) -> Iterator[tuple[Stack, list[OutputLine]]]:
     """The stacks to evaluate, each with the rows of the report that one row of its result holds."""
     predictions = {(cell.model, cell.form, cell.points): cell.prediction for cell in cells}
     sources: dict[object, _Source] = {}
@@ -67,7 +67,7 @@ def blocks(
 
 def _block(
     inputs: Inputs, sources: Sequence[_Source], complete: Mapping[str, Column]
-) -> tuple[Stack, list[Row]]:
+) -> tuple[Stack, list[OutputLine]]:
     first, rows, tally = sources[0], [], _tally(sources[0])
     counts, aggregates = Counts(), {}
     model = _of_source([source.model for source in sources], pl.col(SOURCE))
@@ -92,7 +92,7 @@ def _block(
             tested = [pl.lit(versus), *map(pl.col(name).struct.field, _TESTED)]
             numbers |= {key: pl.when(model != versus).then(v) for key, v in zip(DELTA, tested, strict=True)}
         paired = None if other is None else counts.paired(cell, other)
-        rows.append(Row(cell, model, *counts.of(cell), numbers, paired))
+        rows.append(OutputLine(cell, model, *counts.of(cell), numbers, paired))
 
     # A null prediction is all that a metric needs to leave a row out.
     own_columns = (name for (side, _), name in first.names.items() if side == "own")
@@ -143,13 +143,13 @@ def _of_source(texts: Sequence[str], source: pl.Expr) -> pl.Expr:
     return source.replace_strict(range(len(texts)), texts, return_dtype=pl.String)
 
 
-def _read(cell: Cell[Metric], prediction: Column) -> pl.Expr:
+def _read(cell: Cell[MethodCall], prediction: Column) -> pl.Expr:
     """A predicted class, which is a position, is judged against the rest."""
     against_rest = cell.per_class and cell.entry.declaration.reads == "decision"
     return prediction.expr == pl.col(POINT) if against_rest else prediction.expr
 
 
-def _arguments(inputs: Inputs, cell: Cell[Metric]) -> dict[str, Any]:
+def _arguments(inputs: Inputs, cell: Cell[MethodCall]) -> dict[str, Any]:
     """The arguments as a method takes them, on the stand-ins. A training set gets the same stand-ins."""
     arguments: dict[str, Any] = {
         name: v.expr if isinstance(v, Column) else v for name, v in cell.arguments.items()

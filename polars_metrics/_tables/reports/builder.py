@@ -12,14 +12,15 @@ from polars_metrics._binding import plain_errors, record
 from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import Column, IntoColumn, named
 from polars_metrics._inputs.outcomes import EventBy, Outcome
-from polars_metrics._tables import entries, frames, functions, subgroups
-from polars_metrics._tables.blocks import blocks
-from polars_metrics._tables.cells import DELTA, INTERVAL, AnyCell, Censored, Row
-from polars_metrics._tables.entries import Custom, Metric
+from polars_metrics._tables import frames
 from polars_metrics._tables.frames import Names
-from polars_metrics._tables.inputs import Inputs, stand_in
-from polars_metrics._tables.stacking import POINT
-from polars_metrics._tables.subgroups import Subgroups
+from polars_metrics._tables.reports import metric_choice, user_functions
+from polars_metrics._tables.reports.attributes import Subgroups, attributes
+from polars_metrics._tables.reports.batching import blocks
+from polars_metrics._tables.reports.estimates import DELTA, INTERVAL, AnyCell, Censored, OutputLine
+from polars_metrics._tables.reports.metric_choice import Custom, MethodCall
+from polars_metrics._tables.reports.stacking import POINT
+from polars_metrics._tables.reports.stand_ins import Inputs, stand_in
 
 __all__ = ["DELTA", "INTERVAL", "LABELS", "Report", "RowRule"]
 
@@ -42,14 +43,14 @@ class Report:
         min_n: int,
         cluster: IntoColumn | None,
         versus: str | None,
-        **attributes: Subgroups | None,
+        **subgroups: Subgroups | None,
     ) -> None:
         self.inputs = Inputs(frames.lazy(frame))
         self.schema = self.inputs.schema
         # A key has a stand-in of its own, because the same column may also be data, such as the cluster.
         keys = frames.column_names("by", by, self.schema)
         self.by = {name: self.inputs.add(named(name), self.schema[name], name) for name in keys}
-        self.attributes = subgroups.attributes(self.inputs, **attributes)
+        self.attributes = attributes(self.inputs, **subgroups)
         self.common = options.choice("rows", rows, "common", "each") == "common"
         self.min_n = options.integer("min_n", min_n, 0)
         self.weight = None if weight is None else self.inputs.read("weight", weight)
@@ -62,13 +63,13 @@ class Report:
             return self.inputs.read(role, value)
         return Censored(value, self.inputs.read("time", value._time), self.inputs.read("event", value._event))
 
-    def arguments(self, entry: Metric | Custom, /, **supplied: Any) -> dict[str, Any]:
+    def arguments(self, entry: MethodCall | Custom, /, **supplied: Any) -> dict[str, Any]:
         """The arguments of a method: those that it takes of the report's, and then its own.
 
         A user's function takes none of them, but its rows must be complete in the report's columns.
         """
         supplied["weight"] = self.weight
-        if not isinstance(entry, Metric):
+        if not isinstance(entry, MethodCall):
             return {name: value for name, value in supplied.items() if isinstance(value, Column | Censored)}
         method = entry.declaration
         if method.shape is not None:
@@ -76,10 +77,10 @@ class Report:
         taken = {name: value for name, value in supplied.items() if name in method.arguments}
         for name, value in entry.options.items():
             # The report reads `threshold` as numbers, and `versus` as one of its models.
-            data = entries.is_data(entry.name, name) and name not in ("threshold", "versus")
+            data = metric_choice.is_data(entry.name, name) and name not in ("threshold", "versus")
             taken[name] = self.read(name, value) if data and value is not None else value
         taken = {name: value for name, value in taken.items() if value is not None}
-        for name, parameter in entries.parameters(entry.name).items():
+        for name, parameter in metric_choice.parameters(entry.name).items():
             if parameter.default is parameter.empty and name not in taken:
                 raise ValueError(
                     f"`metrics`: {entry.name} needs `{name}`. "
@@ -150,19 +151,21 @@ class Report:
 
     def _evaluated(
         self, cells: Sequence[AnyCell], complete: Mapping[str, Column], by: Sequence[str]
-    ) -> Iterator[tuple[pl.LazyFrame, list[Row]]]:
+    ) -> Iterator[tuple[pl.LazyFrame, list[OutputLine]]]:
         """Frames of aggregates, each with the rows of the report that one of its rows holds."""
         methods: list[Any] = []
         custom: dict[Column, list[Any]] = defaultdict(list)
         for cell in cells:
-            (methods if isinstance(cell.entry, Metric) else custom[complete[cell.model]]).append(cell)
+            (methods if isinstance(cell.entry, MethodCall) else custom[complete[cell.model]]).append(cell)
         table = self.inputs.table()
         for stack, rows in blocks(self.inputs, methods, complete):
             yield stack.evaluate(table, by, self.attributes), rows
         for column, own in custom.items():
-            yield functions.evaluate(self.inputs, list(self.by.values()), self.attributes, own, column)
+            yield user_functions.evaluate(self.inputs, list(self.by.values()), self.attributes, own, column)
 
-    def _record(self, row: Row, point: tuple[str, pl.DataType] | None, classes: pl.Series | None) -> pl.Expr:
+    def _record(
+        self, row: OutputLine, point: tuple[str, pl.DataType] | None, classes: pl.Series | None
+    ) -> pl.Expr:
         cell = row.cell
         fields = {"model": row.model, "metric": pl.lit(cell.label)}
         if classes is not None:

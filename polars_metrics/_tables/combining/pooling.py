@@ -10,10 +10,16 @@ import polars as pl
 from polars_metrics._inputs import options
 from polars_metrics._kernels import student
 from polars_metrics._tables import frames
-from polars_metrics._tables.comparisons import HETEROGENEITY, POOLED, _checked, _repeated, report_columns
-from polars_metrics._tables.folds import other_keys
+from polars_metrics._tables.combining.disparities import (
+    HETEROGENEITY,
+    POOLED,
+    _checked,
+    _repeated,
+    report_columns,
+)
+from polars_metrics._tables.combining.folds import other_keys
 from polars_metrics._tables.frames import Names
-from polars_metrics._tables.labels import declaration_of
+from polars_metrics._tables.metric_names import declaration_of
 
 Scale = Literal["logit", "log", "identity"]
 

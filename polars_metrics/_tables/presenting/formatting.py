@@ -11,10 +11,10 @@ import polars as pl
 
 from polars_metrics._inputs import options
 from polars_metrics._tables import frames
-from polars_metrics._tables.comparisons import POINTS, _checked, _repeated
-from polars_metrics._tables.labels import title_of
-from polars_metrics._tables.results import result_columns
-from polars_metrics._tables.subgroups import OVERALL, group_label, refuse_unlabelled
+from polars_metrics._tables.combining.disparities import POINTS, _checked, _repeated
+from polars_metrics._tables.group_labels import OVERALL, group_label, refuse_unlabelled
+from polars_metrics._tables.metric_names import title_of
+from polars_metrics._tables.result_columns import result_columns
 
 Cells = dict[int, str]
 """The texts of a column, by the line of the wide table."""

@@ -11,13 +11,14 @@ from polars_metrics._inputs.options import Label, Time
 from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._namespace.base import refuse_beside
 from polars_metrics._namespace.survival import Convention
-from polars_metrics._tables import classification, entries, frames, per_class
-from polars_metrics._tables.cells import AnyCell, Cell
-from polars_metrics._tables.entries import MetricNames
+from polars_metrics._tables import frames
 from polars_metrics._tables.frames import Frame, Names
-from polars_metrics._tables.layout import Report, RowRule
-from polars_metrics._tables.subgroups import Subgroups
-from polars_metrics._tables.survival import Forecasts, Survival
+from polars_metrics._tables.reports import classification, metric_choice, per_class
+from polars_metrics._tables.reports.attributes import Subgroups
+from polars_metrics._tables.reports.builder import Report, RowRule
+from polars_metrics._tables.reports.estimates import AnyCell, Cell
+from polars_metrics._tables.reports.metric_choice import MetricNames
+from polars_metrics._tables.reports.survival import Forecasts, Survival
 
 __all__ = ["Forecasts", "classification_report", "regression_report", "survival_report"]
 
@@ -150,8 +151,10 @@ def regression_report(
     """
     report = Report(frame, by, weight, ci, rows, min_n, cluster, versus, subgroups=subgroups)
     models, truth = frames.model_names("pred", pred, report.schema), report.inputs.read("y", y)
-    methods = entries.methods("regression")
-    chosen = entries.chosen(metrics, (m.name for m in methods if m.reported), entries.by_name(methods))
+    methods = metric_choice.methods("regression")
+    chosen = metric_choice.chosen(
+        metrics, (m.name for m in methods if m.reported), metric_choice.by_name(methods)
+    )
     cells: list[AnyCell] = []
     for label, entry in chosen.items():
         arguments = report.arguments(entry, y=truth)

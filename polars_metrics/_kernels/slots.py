@@ -7,7 +7,7 @@ import polars as pl
 from polars_metrics._binding import Table, field
 
 
-def tally(slot: pl.Expr, size: int, value: pl.Expr | None = None) -> pl.Expr:
+def per_slot(slot: pl.Expr, size: int, value: pl.Expr | None = None) -> pl.Expr:
     """Inside a table, the sum of a value (or else the number of rows) in each of the slots 0 to size - 1.
 
     One more row for each slot, put first, makes all of them appear and fixes their order.

@@ -2,7 +2,7 @@
 
 import pytest
 
-from polars_metrics._tables.labels import declaration_of, title_of
+from polars_metrics._tables.metric_names import declaration_of, title_of
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from polars_metrics._inputs.columns import Column, IntoColumn
 from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._namespace import Metrics
-from polars_metrics._tables.inputs import stand_in
+from polars_metrics._tables.reports.stand_ins import stand_in
 from polars_metrics._totals import Total
 
 TIMES, _SQUARES = pl.col("_times"), pl.col("_squares")

@@ -1,4 +1,4 @@
-"""Compare the rows of a report: subgroups with a reference, and folds with each other."""
+"""Compare the subgroups of a finished report with a reference."""
 
 from __future__ import annotations
 
@@ -7,17 +7,14 @@ from collections.abc import Sequence
 import polars as pl
 
 from polars_metrics._binding import holds_unless, plain_errors
-from polars_metrics._inputs import options
-from polars_metrics._inputs.columns import IntoColumn, named
-from polars_metrics._inputs.options import Label
-from polars_metrics._inputs.outcomes import Outcome
+from polars_metrics._inputs.columns import named
 from polars_metrics._kernels import mover
-from polars_metrics._tables import classification, entries, frames, references
-from polars_metrics._tables.entries import MetricNames
-from polars_metrics._tables.frames import Frame, Names
-from polars_metrics._tables.layout import DELTA, INTERVAL, LABELS, Report, RowRule
-from polars_metrics._tables.references import Reference
-from polars_metrics._tables.subgroups import OVERALL, Subgroups, attributes
+from polars_metrics._tables import frames
+from polars_metrics._tables.combining import references
+from polars_metrics._tables.combining.references import Reference
+from polars_metrics._tables.frames import Frame
+from polars_metrics._tables.group_labels import OVERALL
+from polars_metrics._tables.reports.builder import DELTA, INTERVAL, LABELS
 
 DISPARITIES = ("reference", "difference", "ratio")
 DISPARITY_INTERVALS = ("difference_lower", "difference_upper", "ratio_lower", "ratio_upper")
@@ -139,112 +136,3 @@ def _repeated(keys: Sequence[str]) -> pl.Expr:
     )
     row = pl.struct(named(name).alias(key) for name, key in frames.private_names(keys).items())
     return pl.when(row.n_unique() < pl.len()).then(pl.lit(message))
-
-
-def fairness_table(
-    frame: Frame,
-    pred: Names,
-    y: Outcome | None = None,
-    *,
-    sensitive: Subgroups,
-    reference: Reference | None = None,
-    threshold: float | Sequence[float] | None = None,
-    positive: Label | None = None,
-    by: Names | None = None,
-    subgroups: Subgroups | None = None,
-    metrics: MetricNames | None = None,
-    weight: IntoColumn | None = None,
-    ci: float | None = 0.95,
-    rows: RowRule = "common",
-    min_n: int = 0,
-    cluster: IntoColumn | None = None,
-    versus: str | None = None,
-) -> Frame:
-    """The usual fairness rates of each subgroup, with their disparities and intervals.
-
-    It is `disparities` of a `classification_report`, and takes their arguments. The default metrics are
-    `selection_rate`, `sensitivity`, `fpr`, `ppv`, `npv` and `accuracy`. `selection_rate` uses every row
-    that has a prediction, whether or not its `y` is null.
-
-    Parameters
-    ----------
-    y
-        The true label, or a `pm.event_by`. Without it, the table holds `selection_rate` alone.
-    sensitive
-        The columns or expressions that define subgroups; a tuple is an intersection. Any `subgroups` are
-        added to them.
-
-    Examples
-    --------
-    >>> df = pl.DataFrame({"g": list("aaabb"), "y": [1, 1, 0, 1, 0], "p": [1, 1, 0, 0, 1]})
-    >>> table = pm.fairness_table(df, "p", "y", sensitive="g", metrics="selection_rate")
-    >>> table.select("group", "n", "estimate", "difference", "difference_lower", "difference_upper")
-    shape: (3, 6)
-    ┌─────────┬─────┬──────────┬────────────┬──────────────────┬──────────────────┐
-    │ group   ┆ n   ┆ estimate ┆ difference ┆ difference_lower ┆ difference_upper │
-    │ ---     ┆ --- ┆ ---      ┆ ---        ┆ ---              ┆ ---              │
-    │ str     ┆ i64 ┆ f64      ┆ f64        ┆ f64              ┆ f64              │
-    ╞═════════╪═════╪══════════╪════════════╪══════════════════╪══════════════════╡
-    │ a       ┆ 3   ┆ 0.666667 ┆ 0.0        ┆ null             ┆ null             │
-    │ b       ┆ 2   ┆ 0.5      ┆ -0.166667  ┆ -0.654829        ┆ 0.445781         │
-    │ overall ┆ 5   ┆ 0.6      ┆ null       ┆ null             ┆ null             │
-    └─────────┴─────┴──────────┴────────────┴──────────────────┴──────────────────┘
-    """
-    report = Report(
-        frame, by, weight, ci, rows, min_n, cluster, versus, sensitive=sensitive, subgroups=subgroups
-    )
-    if not attributes(report.inputs, sensitive=sensitive):
-        raise ValueError(f"`sensitive` names no column. Choose from {report.schema.names()}.")
-    if metrics is None:
-        audited = (method for method in entries.methods("classification") if method.audited)
-        metrics = [method.name for method in audited if y is not None or not method.needs_outcome]
-    table = classification.table(report, pred, y, threshold, positive, metrics)
-    return disparities(frames.like(frame, table), reference=reference)
-
-
-def summarize(report: Frame, *, across: Names, skip_undefined: bool = False) -> Frame:
-    """The spread of a report's estimates across folds, or any other of its `by` columns.
-
-    Gives `mean, sd, min, max, n_groups, n_undefined`, where `n_groups` counts the folds in which the subgroup
-    occurs. There is no interval, because folds are not independent.
-
-    Parameters
-    ----------
-    report
-        Any report, eager or lazy. A column that you added acts like a `by` column.
-    across
-        The columns to summarise over.
-    skip_undefined
-        Leave out the folds with a null estimate. By default, one such fold makes the statistics null.
-
-    Examples
-    --------
-    >>> df = pl.DataFrame({"fold": [1, 1, 2, 2], "y": [1.0, 2.0, 4.0, 3.0], "p": [1.5, 2.0, 3.0, 3.0]})
-    >>> report = pm.regression_report(df, "p", "y", by="fold", metrics="mae")
-    >>> pm.summarize(report, across="fold").select("metric", "mean", "sd", "n_groups")
-    shape: (1, 4)
-    ┌────────┬───────┬──────────┬──────────┐
-    │ metric ┆ mean  ┆ sd       ┆ n_groups │
-    │ ---    ┆ ---   ┆ ---      ┆ ---      │
-    │ str    ┆ f64   ┆ f64      ┆ i64      │
-    ╞════════╪═══════╪══════════╪══════════╡
-    │ mae    ┆ 0.375 ┆ 0.176777 ┆ 2        │
-    └────────┴───────┴──────────┴──────────┘
-    """
-    keys, _ = report_columns(frames.lazy(report))
-    folds = frames.column_names("across", across, keys)
-    if not folds:
-        raise ValueError(f"`across` names no column. Choose from {keys}.")
-    kept = frames.private_names(name for name in keys if name not in folds)
-    frames.refuse_clashes(kept, _SUMMARY)
-    estimate = pl.col("estimate")
-    defined = ~estimate.has_nulls() | options.flag("skip_undefined", skip_undefined)
-    statistics = (estimate.mean(), estimate.std(), estimate.min(), estimate.max())
-    results: list[pl.Expr] = [pl.when(defined).then(statistic) for statistic in statistics]
-    results += [count.cast(pl.Int64) for count in (estimate.len(), estimate.null_count())]
-    summary = frames.aggregate(
-        _checked(report, _repeated(keys)),
-        [named(name).alias(key) for name, key in kept.items()],
-        [result.alias(name) for name, result in zip(_SUMMARY, results, strict=True)],
-    )
-    return frames.like(report, frames.restore_names(summary.sort(pl.all().exclude(_SUMMARY)), kept))

@@ -13,11 +13,12 @@ from polars_metrics._declarations import Declaration
 from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import Column, IntoColumn, named
 from polars_metrics._inputs.options import Time
-from polars_metrics._tables import entries, frames
-from polars_metrics._tables.cells import AnyCell, Cell, labelled
-from polars_metrics._tables.entries import Custom, Metric, MetricNames
+from polars_metrics._tables import frames
 from polars_metrics._tables.frames import Names
-from polars_metrics._tables.layout import Report
+from polars_metrics._tables.reports import metric_choice
+from polars_metrics._tables.reports.builder import Report
+from polars_metrics._tables.reports.estimates import AnyCell, Cell, labelled
+from polars_metrics._tables.reports.metric_choice import Custom, MethodCall, MetricNames
 
 Forecasts = Mapping[Any, str] | Mapping[str, Mapping[Any, str]]
 
@@ -53,12 +54,14 @@ class Survival:
             "forecast": bool(self.forecasts),
             "forecasts": any(len(columns) > 1 for columns in self.forecasts.values()),
         }
-        methods = entries.methods("survival")
+        methods = metric_choice.methods("survival")
         usable = [method for method in methods if given.get(method.reads)]
         default = (m.name for m in usable if m.reported and not (m.reads == "risk" and self._ignored(m)))
         # A metric with a time of its own can take a `risk` column as its forecast.
         timed = (method for method in methods if method.reads == "forecast")
-        chosen = entries.chosen(metrics, default, entries.by_name(usable), entries.by_name(timed))
+        chosen = metric_choice.chosen(
+            metrics, default, metric_choice.by_name(usable), metric_choice.by_name(timed)
+        )
         cells = [cell for label, entry in chosen.items() for cell in self._cells(label, entry)]
 
         columns = {model: [model] for model in self.risks}
@@ -75,8 +78,8 @@ class Survival:
         bearing = ("entry", "strata") if method.reads == "risk" else ("entry",)
         return [name for name in bearing if name in self.supplied and name not in method.arguments]
 
-    def _cells(self, label: str, entry: Metric | Custom) -> Iterator[AnyCell]:
-        if isinstance(entry, Metric):
+    def _cells(self, label: str, entry: MethodCall | Custom) -> Iterator[AnyCell]:
+        if isinstance(entry, MethodCall):
             for name in self._ignored(entry.declaration):
                 raise ValueError(
                     f"`{name}` does not go with {entry.name}. Choose other `metrics`, or give it to one, "
@@ -89,7 +92,7 @@ class Survival:
             cause = arguments.get("cause", self.supplied["cause"])
             events = labelled(arguments["event"], cause)
             ranks = (
-                isinstance(entry, Metric)
+                isinstance(entry, MethodCall)
                 and entry.declaration.reads == "risk"
                 and "cause" not in entry.options
             )
@@ -98,7 +101,7 @@ class Survival:
                 arguments["event"] = _is_cause(arguments["event"], cause)
             yield Cell(model, label, entry, prediction, arguments, events, own.get("at"))
 
-    def _predictions(self, entry: Metric | Custom) -> list[tuple[str, Column, dict[str, Any]]]:
+    def _predictions(self, entry: MethodCall | Custom) -> list[tuple[str, Column, dict[str, Any]]]:
         """The models that an entry applies to, each with a prediction and the arguments that describe it."""
         inputs = self.report.inputs
         risks: list[tuple[str, Column, dict[str, Any]]]
@@ -108,7 +111,7 @@ class Survival:
             for model, columns in self.forecasts.items()
             for at, name in columns.items()
         ]
-        if not isinstance(entry, Metric):
+        if not isinstance(entry, MethodCall):
             return risks or forecasts
         if entry.declaration.reads == "risk":
             return risks
@@ -126,7 +129,7 @@ class Survival:
             )
         return found
 
-    def _curves(self, entry: Metric) -> list[tuple[str, Column, dict[str, Any]]]:
+    def _curves(self, entry: MethodCall) -> list[tuple[str, Column, dict[str, Any]]]:
         curves = []
         for model, columns in self.forecasts.items():
             times = options.times(entry.options["times"]) if "times" in entry.options else list(columns)

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import polars as pl
 
-from polars_metrics._tables.subgroups import JOINT, OVERALL, has_null, label_of, quoted
+from polars_metrics._tables.group_labels import JOINT, OVERALL, has_null, label_of, quoted
 
 Reference = Mapping[Any, object] | Literal["highest", "overall"]
 

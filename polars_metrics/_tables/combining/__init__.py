@@ -1,0 +1,1 @@
+"""Combine the finished numbers of a report: across subgroups, folds or centres."""

@@ -1,0 +1,1 @@
+"""Present finished results to a reader."""

@@ -11,21 +11,40 @@ from polars_metrics._inputs.columns import IntoColumn, parse
 from polars_metrics._inputs.options import OptionError, Time
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class EventBy:
-    """What `pm.event_by` gives. Only this package reads its fields."""
+@dataclass(frozen=True, eq=False)
+class Endpoint:
+    """The arguments of `pm.event_by`, checked."""
 
-    _time: IntoColumn
-    _event: IntoColumn
-    _at: Time
-    _cause: int | None
-    _censoring: pl.DataFrame | None
+    time: IntoColumn
+    event: IntoColumn
+    at: Time
+    cause: int | None
+    censoring: pl.DataFrame | None
+
+
+class EventBy:
+    """What `pm.event_by` gives. It has no public attribute; the package reads it with `endpoint_of`."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
 
     def __repr__(self) -> str:
-        return f"event_by({self._time!r}, {self._event!r}, at={self._at!r}, cause={self._cause!r})"
+        given = self._endpoint
+        return f"event_by({given.time!r}, {given.event!r}, at={given.at!r}, cause={given.cause!r})"
+
+
+def endpoint_of(outcome: EventBy) -> Endpoint:
+    return outcome._endpoint
 
 
 Outcome = IntoColumn | EventBy
+
+
+def columns_of(outcome: Outcome) -> dict[str, IntoColumn]:
+    """The columns that an outcome reads, by their roles."""
+    if not isinstance(outcome, EventBy):
+        return {"y": outcome}
+    return {"time": endpoint_of(outcome).time, "event": endpoint_of(outcome).event}
 
 
 def event_by(
@@ -65,6 +84,7 @@ def event_by(
     parse("time", time)
     parse("event", event)
     try:
-        return EventBy(time, event, options.time("at", at), options.cause(cause), options.training(censoring))
+        checked = options.time("at", at), options.cause(cause), options.training(censoring)
+        return EventBy(Endpoint(time, event, *checked))
     except OptionError as error:
         raise OptionError(f"event_by: {error}") from None

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 import polars as pl
 
-from polars_metrics._inputs.outcomes import EventBy, Outcome
+from polars_metrics._inputs.outcomes import Outcome, columns_of
 from polars_metrics._inputs.rows import complete_rows
 from polars_metrics._namespace.accuracy import AccuracyMetrics
 from polars_metrics._namespace.agreement import AgreementMetrics
@@ -85,13 +85,20 @@ class Metrics(
         >>> df.select(pl.col("p").metrics.count("y")).item()
         1
         """
-        parts = (
-            part
-            for each in columns
-            for part in ((each._time, each._event) if isinstance(each, EventBy) else (each,))
-        )
+        parts = (part for each in columns for part in columns_of(each).values())
         others = {f"columns[{index}]": column for index, column in enumerate(parts)}
         return self._build("count", complete_rows, None, **others)
+
+
+class StackedMetrics(Metrics):
+    """The methods of a column in which a report has stacked the predictions of several models.
+
+    `origin` is an aggregate with the quoted name of the group's model, which errors give for the column.
+    """
+
+    def __init__(self, expr: pl.Expr, origin: pl.Expr | None) -> None:
+        super().__init__(expr)
+        self._origin = origin
 
 
 class _TypedExpr(pl.Expr):

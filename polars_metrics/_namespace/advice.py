@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from polars_metrics._declarations import Declaration
-from polars_metrics._inputs.outcomes import EventBy
+from polars_metrics._inputs.outcomes import EventBy, endpoint_of
 
 
 def _code(value: object, stand_in: str) -> str:
@@ -16,10 +16,9 @@ def _code(value: object, stand_in: str) -> str:
     if isinstance(value, pl.Expr):
         return f"pl.col({value.meta.output_name()!r})" if value.meta.is_column() else stand_in
     if isinstance(value, EventBy):
-        options = {"at": value._at, "cause": value._cause, "censoring": value._censoring}
-        return (
-            f"pm.event_by({_code(value._time, 'time')}, {_code(value._event, 'event')}{_keywords(options)})"
-        )
+        given = endpoint_of(value)
+        options = {"at": given.at, "cause": given.cause, "censoring": given.censoring}
+        return f"pm.event_by({_code(given.time, 'time')}, {_code(given.event, 'event')}{_keywords(options)})"
     return stand_in if isinstance(value, pl.Series | pl.DataFrame) else repr(value)
 
 

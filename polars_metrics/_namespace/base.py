@@ -17,7 +17,7 @@ from polars_metrics._inputs import options
 from polars_metrics._inputs.build import Formula, Reader, build
 from polars_metrics._inputs.columns import IntoColumn, given, parse
 from polars_metrics._inputs.options import OptionError
-from polars_metrics._inputs.outcomes import EventBy, Outcome
+from polars_metrics._inputs.outcomes import EventBy, Outcome, endpoint_of
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._namespace.advice import no_interval
 
@@ -66,7 +66,7 @@ def _published(method: Callable[_P, pl.Expr], declaration: Declaration) -> Calla
 
 class Base:
     _origin: pl.Expr | None = None
-    """Where a report stacks models in one column: an aggregate with the quoted name for errors to give."""
+    """See `StackedMetrics`."""
 
     def __init__(self, expr: IntoColumn) -> None:
         parse("expr", expr)
@@ -87,10 +87,11 @@ class Base:
         inputs: dict[str, Any] = {"time" if declaration.reads == "time" else "prediction": self._expr, **data}
         if isinstance(y := data.get("y"), EventBy) and declaration.task in ("classification", "fairness"):
             del inputs["y"]
-            inputs |= {"time": y._time, "event": y._event}
-            source = censoring.fit(name, y._censoring, y._time, y._event, weight, y._cause, standard=True)
+            end = endpoint_of(y)
+            inputs |= {"time": end.time, "event": end.event}
+            source = censoring.fit(name, end.censoring, end.time, end.event, weight, end.cause, standard=True)
             kind = CensoredRows if declaration.needs_outcome else HorizonRows
-            reader = partial(kind, horizon=Horizon(y._at, y._cause, source))
+            reader = partial(kind, horizon=Horizon(end.at, end.cause, source))
         others = {**(optional or {}), "weight": given(weight)}
         inputs |= {role: value for role, value in others.items() if value is not None}
         return build(name, formula, inputs, reader, self._origin)

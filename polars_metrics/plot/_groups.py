@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 import polars as pl
 
 from polars_metrics._inputs.columns import Column, IntoColumn, named
-from polars_metrics._inputs.outcomes import EventBy, Outcome
+from polars_metrics._inputs.outcomes import Outcome, columns_of
 from polars_metrics._tables import frames
 from polars_metrics._tables.frames import Names
 from polars_metrics.plot import _style, _text
@@ -79,8 +79,7 @@ class Models:
         _style.refuse_many_models(self.names)
         curves = range(len(self.names) * self._groups.colours)
         _style.refuse_beyond(_MAX_CURVES, curves, "curves in a panel", "Use `by` in place of `color`.")
-        outcome = {"time": y._time, "event": y._event} if isinstance(y, EventBy) else {"y": y}
-        for role, column in {**outcome, "weight": weight}.items():
+        for role, column in {**columns_of(y), "weight": weight}.items():
             if isinstance(column, str):
                 frames.column_names(role, column, self._groups.schema)
 

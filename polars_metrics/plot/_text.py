@@ -13,7 +13,7 @@ import polars as pl
 
 from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.options import Label
-from polars_metrics._inputs.outcomes import EventBy, Outcome
+from polars_metrics._inputs.outcomes import EventBy, Outcome, endpoint_of
 from polars_metrics._tables.group_labels import group_label, refuse_unlabelled
 
 _SECONDS = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
@@ -58,9 +58,10 @@ def horizon(y: Outcome, word: str) -> str:
     """The end of a title, such as " by time 5", if the outcome is censored."""
     if not isinstance(y, EventBy):
         return ""
-    if not isinstance(y._at, timedelta):
-        return f" {word} time {y._at:.6g}"
-    at = pl.Series("at", [y._at])
+    time = endpoint_of(y).at
+    if not isinstance(time, timedelta):
+        return f" {word} time {time:.6g}"
+    at = pl.Series("at", [time])
     value, unit = in_units(at)
     return f" {word} {at.to_frame().select(value).item():.6g} {unit}"
 

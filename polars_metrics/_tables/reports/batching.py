@@ -10,7 +10,8 @@ from typing import Any
 import polars as pl
 
 from polars_metrics._inputs.columns import Column, is_number
-from polars_metrics._namespace import Metrics
+from polars_metrics._inputs.outcomes import EventBy
+from polars_metrics._namespace import StackedMetrics
 from polars_metrics._tables.reports.estimates import DELTA, INTERVAL, Cell, Censored, Counts, OutputLine
 from polars_metrics._tables.reports.merging import OfMerged, Tally
 from polars_metrics._tables.reports.metric_choice import MethodCall
@@ -72,10 +73,9 @@ def _block(
     counts, aggregates = Counts(), {}
     model = _of_source([source.model for source in sources], pl.col(SOURCE))
     for index, (cell, prediction, other) in enumerate(first.cells):
-        receiver = (OfMerged if tally else Metrics)(_read(cell, prediction))
         quoted = [repr(source.cells[index][1].name) for source in sources]
-        if len(set(quoted)) > 1:
-            receiver._origin = _of_source(quoted, pl.col(SOURCE).first())
+        origin = _of_source(quoted, pl.col(SOURCE).first()) if len(set(quoted)) > 1 else None
+        receiver = (OfMerged if tally else StackedMetrics)(_read(cell, prediction), origin)
         method, arguments = getattr(receiver, cell.entry.name), _arguments(inputs, cell)
         versus, name = arguments.pop("versus", None), f"_estimate{index}"
         alone = {key: value for key, value in arguments.items() if key != "cluster" or "ci" in arguments}
@@ -158,6 +158,6 @@ def _arguments(inputs: Inputs, cell: Cell[MethodCall]) -> dict[str, Any]:
     if isinstance(arguments.get("censoring"), pl.DataFrame):
         arguments["censoring"] = inputs.training(arguments["censoring"], fitted)
     if isinstance(y := arguments.get("y"), Censored):
-        training = None if y.outcome._censoring is None else inputs.training(y.outcome._censoring, fitted)
-        arguments["y"] = replace(y.outcome, _time=y.time.expr, _event=y.event.expr, _censoring=training)
+        training = None if y.outcome.censoring is None else inputs.training(y.outcome.censoring, fitted)
+        arguments["y"] = EventBy(replace(y.outcome, time=y.time.expr, event=y.event.expr, censoring=training))
     return arguments

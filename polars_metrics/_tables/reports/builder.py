@@ -11,7 +11,7 @@ import polars as pl
 from polars_metrics._binding import plain_errors, record
 from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import Column, IntoColumn, named
-from polars_metrics._inputs.outcomes import EventBy, Outcome
+from polars_metrics._inputs.outcomes import EventBy, Outcome, endpoint_of
 from polars_metrics._tables import frames
 from polars_metrics._tables.frames import Names
 from polars_metrics._tables.reports import metric_choice, user_functions
@@ -61,7 +61,8 @@ class Report:
     def read(self, role: str, value: Outcome) -> Column | Censored:
         if not isinstance(value, EventBy):
             return self.inputs.read(role, value)
-        return Censored(value, self.inputs.read("time", value._time), self.inputs.read("event", value._event))
+        given = endpoint_of(value)
+        return Censored(given, self.inputs.read("time", given.time), self.inputs.read("event", given.event))
 
     def arguments(self, entry: MethodCall | Custom, /, **supplied: Any) -> dict[str, Any]:
         """The arguments of a method: those that it takes of the report's, and then its own.

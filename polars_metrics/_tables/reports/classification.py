@@ -123,5 +123,5 @@ def _events(truth: Column | Censored | None, positive: Label | None) -> Events |
     rows = Rows(
         "event_by", {"time": replace(truth.time, role="time"), "event": replace(truth.event, role="event")}
     )
-    followed, (at,) = follow_up(rows, truth.outcome._cause), on_clock(rows, "at", [truth.outcome._at])
+    followed, (at,) = follow_up(rows, truth.outcome.cause), on_clock(rows, "at", [truth.outcome.at])
     return Events(followed.case & (followed.time <= at))

@@ -10,7 +10,7 @@ import polars as pl
 
 from polars_metrics._inputs.columns import Column, is_number, is_text
 from polars_metrics._inputs.options import Label
-from polars_metrics._inputs.outcomes import EventBy
+from polars_metrics._inputs.outcomes import Endpoint
 from polars_metrics._tables.reports.metric_choice import Custom, MethodCall
 from polars_metrics._tables.reports.stacking import COMPLETE
 
@@ -33,7 +33,7 @@ class Events:
 class Censored:
     """A `pm.event_by`, with its columns read."""
 
-    outcome: EventBy
+    outcome: Endpoint
     time: Column
     event: Column
 

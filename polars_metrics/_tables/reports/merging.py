@@ -17,7 +17,7 @@ from polars_metrics._inputs.build import Formula, Reader
 from polars_metrics._inputs.columns import Column, IntoColumn
 from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._inputs.rows import Rows
-from polars_metrics._namespace import Metrics
+from polars_metrics._namespace import StackedMetrics
 from polars_metrics._tables.reports.stand_ins import stand_in
 from polars_metrics._totals import Total
 
@@ -64,7 +64,7 @@ class _MergedRows(Rows):
         return super().sum(value, condition, nonnegative=nonnegative)
 
 
-class OfMerged(Metrics):
+class OfMerged(StackedMetrics):
     """The same methods, for rows that a `Tally` has merged."""
 
     def _build(

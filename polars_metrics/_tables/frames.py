@@ -14,11 +14,17 @@ from polars_metrics._inputs.columns import named
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 Names = str | Sequence[str]
 
+_FOR_SPARK = (
+    "For a Spark DataFrame, use polars_metrics.spark: `apply` runs a report on each group, and `tally` "
+    "reduces the whole table to counted rows that Polars can hold."
+)
+
 
 def lazy(frame: pl.DataFrame | pl.LazyFrame) -> pl.LazyFrame:
     if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
         kind = f"{type(frame).__module__}.{type(frame).__name__}"
-        raise TypeError(f"Expected a Polars DataFrame or LazyFrame, not {kind}. See pl.from_pandas.")
+        cure = _FOR_SPARK if kind.startswith("pyspark.") else "See pl.from_pandas."
+        raise TypeError(f"Expected a Polars DataFrame or LazyFrame, not {kind}. {cure}")
     return frame.lazy()
 
 

@@ -26,7 +26,7 @@ def warn_of_lookalikes(columns: Iterable[pl.Series]) -> None:
     for column in columns:
         if not is_text(column.dtype):
             continue
-        labels = column.unique().drop_nulls().cast(pl.String).to_frame("label")
+        labels = column.to_frame("label").select(label.unique().drop_nulls().cast(pl.String))
         alike = labels.group_by(folded.alias("folded")).agg(label.sort()).filter(label.list.len() > 1)
         if alike.height:
             listed = "; ".join(map(_spellings, alike.sort("folded")["label"].head(_SHOWN).to_list()))

@@ -14,8 +14,8 @@ from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import UNIT_WEIGHT, IntoColumn, is_number, is_row_wise, named, parse
 from polars_metrics._tables import frames
 from polars_metrics._tables.frames import Names
+from polars_metrics._tables.result_columns import BOOTSTRAPPED
 
-BOOTSTRAPPED = ("estimate", "se", "lower", "upper", "n_valid")
 _BATCH_ROWS = 500_000
 _BATCH_REPLICATES = 1_000
 _MAX_REPLICATES = 10_000_000

@@ -1,33 +1,121 @@
-"""What the columns of any long table of results are, for those who print or draw it."""
+"""The columns of every result, and the role of each column in a table that a user hands back.
+
+A result has keys, which say what a row is about, and values. The keys are the user's own columns (`by`, or
+any that they added), our `LABELS`, and our `POINTS`.
+"""
 
 from __future__ import annotations
 
-from polars_metrics._tables.combining.disparities import _SUMMARY, _VALUES, HETEROGENEITY, POINTS, POOLED
-from polars_metrics._tables.combining.folds import COMPARED
-from polars_metrics._tables.reports.builder import DELTA
-from polars_metrics._tables.resampling import BOOTSTRAPPED
+from dataclasses import dataclass
 
-_NUMBERS = {*_VALUES, *BOOTSTRAPPED}
-# Each set is ours only when it is whole, since users' own columns may have any of these names.
-_SETS = (set(DELTA), set(COMPARED), set(_SUMMARY), set(POOLED) - _NUMBERS, set(HETEROGENEITY))
+import polars as pl
+
+from polars_metrics._binding import plain_errors
+
+LABELS = ("attribute", "group", "model", "metric")
+POINTS = ("class_label", "threshold", "at")
+"""Keys that say where a metric was evaluated."""
+
+INTERVAL = ("se", "lower", "upper")
+DELTA = ("versus", "delta", "delta_se", "delta_lower", "delta_upper", "delta_p_value")
+DISPARITIES = ("reference", "difference", "ratio")
+DISPARITY_INTERVALS = ("difference_lower", "difference_upper", "ratio_lower", "ratio_upper")
+DISPARITY_TESTS = ("difference_p_value", "difference_p_adjusted")
+WHERE = "where"
+SUMMARY = ("mean", "sd", "min", "max", "n_groups", "n_undefined")
+COMPARED = ("versus", "n_groups", *DELTA[1:])
+POOLED = ("n", "n_groups", "n_undefined", "estimate", "lower", "upper")
+HETEROGENEITY = ("between_sd", "prediction_lower", "prediction_upper")
+BOOTSTRAPPED = ("estimate", *INTERVAL, "n_valid")
+
+# We write each of these sets as a whole, so a table that holds a whole set has it from us.
+_SETS = (
+    *(INTERVAL, DELTA, DISPARITIES, DISPARITY_INTERVALS, DISPARITY_TESTS),
+    *(SUMMARY, POOLED, ("n_groups", "n_undefined"), HETEROGENEITY),
+    *(("events", point) for point in POINTS),
+)
+# These stay values when the user drops the rest of their set, unless they stand where `by` columns do.
+_SEPARABLE = {"n", "n_missing", "events", *BOOTSTRAPPED, *DISPARITIES, *DISPARITY_INTERVALS}
+
+
+@dataclass(frozen=True)
+class Roles:
+    """A table's columns by role. Each list is in the table's order."""
+
+    keys: list[str]
+    """All that say what a row is about: `by`, `labels` and `points`."""
+    by: list[str]
+    """The user's own columns."""
+    labels: list[str]
+    points: list[str]
+    values: list[str]
+
+
+def result_roles(schema: pl.Schema) -> Roles:
+    """The roles in any result of ours, or in a stack of several."""
+    if not is_result(schema):
+        raise ValueError(
+            "Expected a report, such as pm.classification_report gives, or another table with the columns "
+            f"`metric` and `estimate`, but this one has {schema.names()}."
+        )
+    return _roles(schema)
 
 
 def result_columns(names: list[str]) -> tuple[set[str], set[str]]:
-    """Our labels and our numbers. The rest are the user's keys, which come first and may have any name.
+    roles = result_roles(pl.Schema(dict.fromkeys(names, pl.Null())))
+    return {*roles.labels, *roles.points}, set(roles.values)
 
-    The table may have passed through several of our functions, or be a stack of their results.
-    """
-    labels = {"metric", "model", *(("attribute", "group") if {"attribute", "group"} <= set(names) else ())}
-    start = min((place for place, name in enumerate(names) if name in labels - {"model"}), default=0)
-    ours = set(names[start:])
-    numbers = (ours & _NUMBERS).union(*(whole for whole in _SETS if whole <= ours))
-    if "estimate" in names[:start]:
-        numbers |= _NUMBERS.intersection(names)
-    if "metric" not in names or not numbers & {"estimate", "mean", "delta"}:
+
+def is_result(schema: pl.Schema) -> bool:
+    return "metric" in schema and not {"estimate", "mean", "delta"}.isdisjoint(_roles(schema).values)
+
+
+@plain_errors()
+def report_roles(report: pl.LazyFrame) -> Roles:
+    """The roles in a table that must have all of a report's labels, its `n` and its `estimate`."""
+    schema = report.collect_schema()
+    if missing := [name for name in (*LABELS, "n", "estimate") if name not in schema]:
         raise ValueError(
-            "Expected a report, such as pm.classification_report gives, or another table with the columns "
-            f"`metric` and `estimate`, but this one has {names}."
+            f"Expected a report, such as pm.classification_report gives, but {missing} are missing."
         )
-    if "n" in names and "n_valid" not in numbers:
-        numbers.add("n")
-    return labels.intersection(names) | ours.intersection(POINTS), numbers
+    return _roles(schema)
+
+
+def _roles(schema: pl.Schema) -> Roles:
+    """The names decide wherever they can.
+
+    They cannot always: a regression report may be made `by="events"`, and a report without disparities
+    `by="ratio"`. Such a column is the user's if it stands in front of our labels, where `by` columns go.
+    """
+    names = schema.names()
+    labels = {"model", "metric", *(("attribute", "group") if {"attribute", "group"} <= set(names) else ())}
+    start = min((place for place, name in enumerate(names) if name in labels - {"model"}), default=0)
+    # If the estimate itself is in front, the user has reordered the columns and no place means `by`.
+    behind = set(names if "estimate" in names[:start] else names[start:])
+    values = _values(schema, behind)
+    points = behind.intersection(POINTS)
+    if "events" in values and len(present := set(names).intersection(POINTS)) == 1:
+        points = present
+
+    def listed(chosen: set[str]) -> list[str]:
+        return [name for name in names if name in chosen]
+
+    keys = set(names) - values
+    return Roles(*map(listed, (keys, keys - labels - points, labels, points, values)))
+
+
+def _values(schema: pl.Schema, behind: set[str]) -> set[str]:
+    """`behind` holds the columns that do not stand where `by` columns do."""
+    names = set(schema)
+    floats = {name for name, dtype in schema.items() if dtype.is_float()}
+    values = behind & _SEPARABLE | names & {"estimate"} | floats & {"se"}
+    if names.issuperset(BOOTSTRAPPED) and not names.issuperset((*LABELS, "n")):
+        return values.union(BOOTSTRAPPED)
+    values = values.union(names & {"n", "n_missing"}, *filter(names.issuperset, _SETS)).difference(POINTS)
+    if names.issuperset(COMPARED) and ("estimate" not in names or "n_groups" in behind):
+        values.add("n_groups")
+    if "difference" in values:
+        values |= floats.intersection(DISPARITY_TESTS)
+    if WHERE in behind and values.intersection(DISPARITY_TESTS):
+        values.add(WHERE)
+    return values

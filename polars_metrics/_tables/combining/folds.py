@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import polars as pl
 
@@ -10,12 +10,11 @@ from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import named
 from polars_metrics._kernels import student
 from polars_metrics._tables import frames
-from polars_metrics._tables.combining.disparities import _checked, _repeated, report_columns
 from polars_metrics._tables.frames import Frame, Names
 from polars_metrics._tables.group_labels import group_label
-from polars_metrics._tables.reports.builder import DELTA
+from polars_metrics._tables.result_checks import checked, other_keys, repeated_keys
+from polars_metrics._tables.result_columns import COMPARED, report_roles
 
-COMPARED = ("versus", "n_groups", *DELTA[1:])
 _MODEL = pl.col("model").cast(pl.String)
 _LISTED_FOLDS = 20
 
@@ -65,13 +64,14 @@ def compare_folds(report: Frame, *, across: Names, versus: str, folds: int, ci: 
         raise TypeError(
             f"`versus` takes the name of one of the report's models, not {type(versus).__name__}."
         )
-    keys, values = report_columns(frames.lazy(report))
+    roles = report_roles(frames.lazy(report))
+    keys, values = roles.keys, roles.values
     kept = frames.private_names(other_keys(keys, across, ["model", "metric"], COMPARED))
     split = [name for name in keys if name not in kept]
     fold = frames.private_names(split, "_fold")
-    faults = _repeated(keys), _unknown_model(versus), _unpaired(report, versus, keys, split, values)
+    faults = repeated_keys(keys), _unknown_model(versus), _unpaired(report, versus, keys, split, values)
     estimate = pl.col("estimate").cast(pl.Float64).fill_nan(None)
-    rows = _checked(report, *faults).select(
+    rows = checked(report, *faults).select(
         *(named(name).alias(key) for name, key in (kept | fold).items()), estimate, baseline=_MODEL == versus
     )
 
@@ -104,17 +104,6 @@ def compare_folds(report: Frame, *, across: Names, versus: str, folds: int, ci: 
     return frames.like(
         report, frames.restore_names(result.sort(kept.values()).select(*kept.values(), *COMPARED), kept)
     )
-
-
-def other_keys(keys: Sequence[str], across: Names, fixed: Sequence[str], outputs: Iterable[str]) -> list[str]:
-    """The keys that are left when a report is combined `across` some, which cannot be the `fixed` ones."""
-    choices = [name for name in keys if name not in fixed]
-    combined = frames.column_names("across", across, keys)
-    if not combined or not set(combined) <= set(choices):
-        raise ValueError(f"`across` cannot be {combined}. Choose from {choices}.")
-    kept = [name for name in keys if name not in combined]
-    frames.refuse_clashes(kept, outputs)
-    return kept
 
 
 def _unknown_model(versus: str) -> pl.Expr:

@@ -10,16 +10,10 @@ import polars as pl
 from polars_metrics._inputs import options
 from polars_metrics._kernels import student
 from polars_metrics._tables import frames
-from polars_metrics._tables.combining.disparities import (
-    HETEROGENEITY,
-    POOLED,
-    _checked,
-    _repeated,
-    report_columns,
-)
-from polars_metrics._tables.combining.folds import other_keys
 from polars_metrics._tables.frames import Names
 from polars_metrics._tables.metric_names import declaration_of
+from polars_metrics._tables.result_checks import checked, other_keys, repeated_keys
+from polars_metrics._tables.result_columns import HETEROGENEITY, POOLED, report_roles
 
 Scale = Literal["logit", "log", "identity"]
 
@@ -81,7 +75,8 @@ def pool(
     options.choice("scale", scale, None, "logit", "log", "identity")
     level = options.fraction("ci", ci)
     table = frames.collect(frames.lazy(report))
-    keys, values = report_columns(table.lazy())
+    roles = report_roles(table.lazy())
+    keys, values = roles.keys, roles.values
     outputs = (*POOLED, *HETEROGENEITY * random)
     kept = frames.private_names(other_keys(keys, across, ["metric"], outputs))
     if "se" not in values:
@@ -89,14 +84,14 @@ def pool(
             f"The report has no standard errors, only {values}. "
             "Make it with ci=0.95, or use pm.summarize for the plain mean and spread."
         )
-    _checked(table, _repeated(keys))
+    checked(table, repeated_keys(keys))
 
     groups = frames.private_names((name for name in keys if name not in kept), "_across")
     rows = table.select(
         *(table[name].alias(key) for name, key in (kept | groups).items()),
         *_transformed(table, scale),
         _N.cast(pl.Int64),
-        at_threshold=_at_threshold(table),
+        at_threshold=_at_threshold(table, roles.points),
     )
     # Sorting fixes the order of the sums, and so their last digits.
     rows = rows.sort(*kept.values(), *groups.values()).with_columns(cell=pl.struct(kept.values()).rle_id())
@@ -136,14 +131,13 @@ def _labels(table: pl.DataFrame) -> Sequence[str]:
     return table.select(_METRIC.drop_nulls().unique()).to_series().to_list()
 
 
-def _at_threshold(table: pl.DataFrame) -> pl.Expr:
+def _at_threshold(table: pl.DataFrame, points: Sequence[str]) -> pl.Expr:
     """Whether a row's method takes a threshold, or under a user's own label, whether the row has one."""
     found = {label: declaration_of(label) for label in _labels(table)}
     known = {
         label: "threshold" in declaration.arguments for label, declaration in found.items() if declaration
     }
-    ours = table.columns[table.columns.index("metric") :]
-    by_row = pl.col("threshold").is_not_null() if "threshold" in ours else False
+    by_row = pl.col("threshold").is_not_null() if "threshold" in points else False
     return _METRIC.replace_strict(known, default=None, return_dtype=pl.Boolean).fill_null(by_row)
 
 

@@ -7,8 +7,9 @@ import polars as pl
 from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import named
 from polars_metrics._tables import frames
-from polars_metrics._tables.combining.disparities import _SUMMARY, _checked, _repeated, report_columns
 from polars_metrics._tables.frames import Frame, Names
+from polars_metrics._tables.result_checks import checked, repeated_keys
+from polars_metrics._tables.result_columns import SUMMARY, report_roles
 
 
 def summarize(report: Frame, *, across: Names, skip_undefined: bool = False) -> Frame:
@@ -40,20 +41,20 @@ def summarize(report: Frame, *, across: Names, skip_undefined: bool = False) -> 
     │ mae    ┆ 0.375 ┆ 0.176777 ┆ 2        │
     └────────┴───────┴──────────┴──────────┘
     """
-    keys, _ = report_columns(frames.lazy(report))
+    keys = report_roles(frames.lazy(report)).keys
     folds = frames.column_names("across", across, keys)
     if not folds:
         raise ValueError(f"`across` names no column. Choose from {keys}.")
     kept = frames.private_names(name for name in keys if name not in folds)
-    frames.refuse_clashes(kept, _SUMMARY)
+    frames.refuse_clashes(kept, SUMMARY)
     estimate = pl.col("estimate")
     defined = ~estimate.has_nulls() | options.flag("skip_undefined", skip_undefined)
     statistics = (estimate.mean(), estimate.std(), estimate.min(), estimate.max())
     results: list[pl.Expr] = [pl.when(defined).then(statistic) for statistic in statistics]
     results += [count.cast(pl.Int64) for count in (estimate.len(), estimate.null_count())]
     summary = frames.aggregate(
-        _checked(report, _repeated(keys)),
+        checked(report, repeated_keys(keys)),
         [named(name).alias(key) for name, key in kept.items()],
-        [result.alias(name) for name, result in zip(_SUMMARY, results, strict=True)],
+        [result.alias(name) for name, result in zip(SUMMARY, results, strict=True)],
     )
-    return frames.like(report, frames.restore_names(summary.sort(pl.all().exclude(_SUMMARY)), kept))
+    return frames.like(report, frames.restore_names(summary.sort(pl.all().exclude(SUMMARY)), kept))

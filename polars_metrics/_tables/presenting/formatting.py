@@ -11,15 +11,15 @@ import polars as pl
 
 from polars_metrics._inputs import options
 from polars_metrics._tables import frames
-from polars_metrics._tables.combining.disparities import POINTS, _checked, _repeated
 from polars_metrics._tables.group_labels import OVERALL, group_label, refuse_unlabelled
 from polars_metrics._tables.metric_names import title_of
-from polars_metrics._tables.result_columns import result_columns
+from polars_metrics._tables.presenting.notation import DASH, TABLE
+from polars_metrics._tables.result_checks import checked, repeated_keys
+from polars_metrics._tables.result_columns import POINTS, result_roles
 
 Cells = dict[int, str]
 """The texts of a column, by the line of the wide table."""
 
-_DASH = "\N{EN DASH}"
 _NOTES = ("n", "n_missing", "events", "n_groups", "n_undefined", "reference")
 _MAX_CELLS = 10_000_000
 
@@ -56,12 +56,13 @@ def format_report(report: pl.DataFrame | pl.LazyFrame, *, digits: int = 2) -> pl
     """
     digits = options.integer("digits", digits, 0, 17)
     table = frames.collect(frames.lazy(report))
-    ours, numbers = result_columns(table.columns)
+    roles = result_roles(table.schema)
+    ours, numbers = {*roles.labels, *roles.points}, set(roles.values)
     if "estimate" not in numbers:
         numbers.discard("versus")  # It says what the one number of a row is about.
     values = [name for name in table.columns if name in numbers]
     keys = [name for name in table.columns if name not in values]
-    _checked(table, _repeated(keys))
+    checked(table, repeated_keys(keys))
     labels = {name: _labels(table[name]) for name in keys}
     models = [None] * table.height if "model" not in keys else _missing_as_text(labels.pop("model"))
     lines: dict[tuple[str | None, ...], int] = {}
@@ -77,7 +78,7 @@ def format_report(report: pl.DataFrame | pl.LazyFrame, *, digits: int = 2) -> pl
     blocks: dict[str | None, dict[str, Cells]] = defaultdict(lambda: defaultdict(dict))
     for model, place, row in zip(models, places, table.select(values).iter_rows(named=True), strict=True):
         for name in notes:
-            blocks[model][name][place] = _DASH if row[name] is None else str(row[name])
+            blocks[model][name][place] = DASH if row[name] is None else str(row[name])
         for name, text in _texts(row, model, digits):
             blocks[model][name][place] = text
 
@@ -144,40 +145,29 @@ def _titles(labels: Sequence[str]) -> list[str]:
 def _texts(row: Mapping[str, Any], model: str | None, digits: int) -> Iterator[tuple[str, str]]:
     """A row's cells, each with what follows the model's name in its header."""
 
-    def number(name: str, places: int = digits) -> str:
-        value = row.get(name)
-        return _DASH if value is None or math.isnan(value) else f"{value:z.{places}f}".replace("inf", "∞")
-
-    def span(prefix: str) -> str:
-        ends = number(f"{prefix}lower"), number(f"{prefix}upper")
-        if ends == (_DASH, _DASH):
-            return _DASH
-        unbounded = prefix == "ratio_" and ends[1] == _DASH
-        return f"{ends[0]} to {'∞' if unbounded else ends[1]}"
-
-    def cell(name: str, detail: str, lead: str = "") -> str:
-        return number(name) if _DASH in (number(name), detail) else f"{number(name)} ({lead}{detail})"
+    def cell(name: str, prefix: str) -> str:
+        lower, upper = row.get(f"{prefix}lower"), row.get(f"{prefix}upper")
+        unbounded = name == "ratio" and lower is not None and upper is None
+        return TABLE.estimate(row[name], lower, math.inf if unbounded else upper, digits)
 
     def test(header: str) -> Iterator[tuple[str, str]]:
-        yield header, cell("delta", span("delta_"))
-        places, p_value = max(3, digits), row["delta_p_value"]
-        tiny = p_value is not None and p_value < 10**-places
-        yield "p-value", f"<{10**-places:.{places}f}" if tiny else number("delta_p_value", places)
+        yield header, cell("delta", "delta_")
+        yield "p-value", TABLE.p_value(row["delta_p_value"], max(3, digits))
 
     if "mean" in row and row.get("estimate") is None:
-        yield "", cell("mean", number("sd"), "SD ")
+        yield "", TABLE.bracketed(TABLE.number(row["mean"], digits), TABLE.number(row["sd"], digits), "SD ")
     elif "estimate" not in row:
         yield from test("")
     else:
-        yield "", cell("estimate", span(""))
+        yield "", cell("estimate", "")
     if row.get("versus") not in (None, model):
         yield from test(f"minus {row['versus']}")
     for name in ("difference", "ratio"):
         if name in row:
-            yield name, cell(name, span(f"{name}_"))
+            yield name, cell(name, f"{name}_")
     if "between_sd" in row:
-        yield "prediction interval", span("prediction_")
-        yield "between-group SD", number("between_sd")
+        yield "prediction interval", TABLE.interval(row["prediction_lower"], row["prediction_upper"], digits)
+        yield "between-group SD", TABLE.number(row["between_sd"], digits)
 
 
 def _laid_out(
@@ -197,5 +187,5 @@ def _laid_out(
                 columns[free(name or "estimate")] = cells
             else:
                 columns[free(f"{model} {name}") if name else model] = cells
-    texts = {name: [cells.get(place, _DASH) for place in range(height)] for name, cells in columns.items()}
+    texts = {name: [cells.get(place, DASH) for place in range(height)] for name, cells in columns.items()}
     return pl.DataFrame(texts, schema=dict.fromkeys(texts, pl.String))

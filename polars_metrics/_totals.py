@@ -8,15 +8,31 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 
 import polars as pl
 
 Slope = pl.Expr | float
 
+ROUNDING = 1e-6
+"""The most that rounding adds to a share, even one made of running sums over a billion rows."""
+
 
 def ratio(numerator: pl.Expr, denominator: pl.Expr) -> pl.Expr:
     """Divide, giving null where the denominator is 0."""
     return pl.when(denominator != 0).then(numerator / denominator)
+
+
+def in_range(value: pl.Expr, low: float, high: float) -> pl.Expr:
+    """Clip a result that rounding has taken out of its range. Any further out, it is wrong, and so null."""
+    # The list makes Polars compute the value once.
+    return pl.list(value).list.eval(_in_range(low, high)).list.first()
+
+
+@cache
+def _in_range(low: float, high: float) -> pl.Expr:
+    value = pl.element()
+    return pl.when(value.is_between(low - ROUNDING, high + ROUNDING)).then(value.clip(low, high))
 
 
 def indicator(flag: pl.Expr, dtype: type[pl.DataType] = pl.Float64) -> pl.Expr:
@@ -84,9 +100,8 @@ class Total:
         root = self.expr.clip(lower_bound=0).sqrt()
         return Total(root, self._scaled(pl.when(self.expr > 0).then(0.5 / root).otherwise(0.0)))
 
-    def clip(self, low: float, high: float) -> Total:
-        """Undo the rounding that would leave a range."""
-        return Total(self.expr.clip(low, high), self.slopes)
+    def in_range(self, low: float, high: float) -> Total:
+        return Total(in_range(self.expr, low, high), self.slopes)
 
     def or_zero(self) -> Total:
         """0 where it is undefined."""

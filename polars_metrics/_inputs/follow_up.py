@@ -10,9 +10,10 @@ from decimal import Decimal
 import polars as pl
 
 from polars_metrics._inputs.columns import is_text
-from polars_metrics._inputs.labels import meets, zero_or_one
+from polars_metrics._inputs.labels import zero_or_one
 from polars_metrics._inputs.options import Time
 from polars_metrics._inputs.rows import Rows
+from polars_metrics._inputs.thresholds import meets
 
 _NANOSECONDS = {"ms": 1e6, "us": 1e3, "ns": 1.0}
 # How many low bits of a Float64 stay 0 when it holds a narrower float.

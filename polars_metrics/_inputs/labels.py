@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import polars as pl
 
 from polars_metrics._binding import let
-from polars_metrics._inputs.columns import Column, is_number, is_text
+from polars_metrics._inputs.columns import is_number, is_text
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.rows import READ_AS_TEXT, Rows
+from polars_metrics._inputs.thresholds import meets, meets_own
 
 _ASK_THRESHOLD = "For a score, give `threshold=`."
 _ASK_CAST = "For labels, cast them to integers."
@@ -37,7 +38,7 @@ def decisions(rows: Rows, cut: Cut) -> tuple[pl.Expr, pl.Expr]:
     labelled, column = ["y"] if "y" in rows.columns else [], rows.columns["prediction"]
     hint = f" For more than two classes, give {cut.many_classes}." if cut.many_classes else ""
     if "threshold" in rows.columns:
-        predicted = _meets_own(column, rows.score(), rows.columns["threshold"], rows.score("threshold"))
+        predicted = meets_own(column, rows.score(), rows.columns["threshold"], rows.score("threshold"))
     elif cut.threshold is not None:
         predicted = meets(column, rows.score(), cut.threshold)
     elif column.dtype.is_float() or column.is_list:
@@ -61,21 +62,6 @@ def _probability(rows: Rows, positive: Label | None, hint: str) -> pl.Expr:
         )
         rows.refuse_with(pl.when(labels_only).then(pl.lit(text)), "floats that could be labels")
     return value
-
-
-def meets(column: Column, score: pl.Expr, threshold: float) -> pl.Expr:
-    """Whether the score is at least the threshold, in the precision of its column."""
-    if column.dtype.is_integer() and isinstance(threshold, int):
-        return score >= threshold
-    return score.cast(pl.Float64) >= float(column.rounded([threshold])[0])
-
-
-def _meets_own(column: Column, score: pl.Expr, cuts: Column, threshold: pl.Expr) -> pl.Expr:
-    """The same, for a threshold on each row."""
-    if column.dtype.is_integer() and cuts.dtype.is_integer():
-        return score.cast(pl.Int128) >= threshold.cast(pl.Int128)
-    stored = threshold.cast(column.dtype) if column.dtype.is_float() else threshold
-    return score.cast(pl.Float64) >= stored.cast(pl.Float64)
 
 
 def zero_or_one(rows: Rows, role: str, cure: str) -> pl.Expr:

@@ -38,45 +38,52 @@ def counted_rows(value: pl.Expr, times: pl.Expr) -> pl.Expr:
     return pl.struct(value=value, times=times, far=pl.lit(0, pl.UInt32))
 
 
-def count_higher_before(rows: pl.Expr, size: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    """In a table, the sum of the counts of `size` rows, each multiplied by the row's `times`."""
-    whole, is_long = rows.implode(), size > BLOCK
-    cut = chain(whole.filter(is_long), _in_blocks()).first()
+def count_higher_before(rows: pl.Expr, size: pl.Expr, dtype: pl.DataType, block: int = BLOCK) -> pl.Expr:
+    """In a table, the sum of the counts of `size` rows, each multiplied by the row's `times`.
+
+    A smaller `block`, which must be even, lets a test reach the wrap-around with few rows.
+    """
+    whole, is_long = rows.implode(), size > block
+    cut = chain(whole.filter(is_long), _in_blocks(block)).first()
     blocks = pl.when(is_long).then(cut).otherwise(pl.list(whole)).explode()
     return chain(blocks, _within_block(dtype)).explode().sum()
 
 
 @cache
-def _in_blocks() -> list[pl.Expr]:
-    """The steps from a list of rows to a list of blocks."""
-    has_bands = _VALUE.max() >= BLOCK
+def _in_blocks(size: int) -> list[pl.Expr]:
+    """The steps from a list of rows to a list of blocks.
+
+    Polars may run them on the lists that a filter has dropped, so they must also work on an empty one.
+    """
+
+    def cut(rows: pl.Expr) -> pl.Expr:
+        return rows.implode().list.slice(pl.int_range(0, _ROW.len().clip(1), size), size)
+
+    has_bands = _VALUE.max() >= size
     # Without bands this ranks a constant, which is quick.
-    rank = (_VALUE * has_bands).rank("ordinal") - 1
-    banded = pl.struct(_VALUE, _TIMES, band=pl.when(has_bands).then(rank // BLOCK).otherwise(_VALUE))
-    blocks = _cut(pl.struct(_BAND.alias("value"), _TIMES, far=_between_blocks()))
-    by_band = _cut(counted_rows(_VALUE, _TIMES).sort_by(_BAND, maintain_order=True))
+    rank = (_VALUE * has_bands).rank("ordinal").cast(pl.UInt32) - 1
+    banded = pl.struct(_VALUE, _TIMES, band=pl.when(has_bands).then(rank // size).otherwise(_VALUE))
+    blocks = cut(pl.struct(_BAND.alias("value"), _TIMES, far=_between_blocks(size)))
+    by_band = cut(counted_rows(_VALUE, _TIMES).sort_by(_BAND, maintain_order=True))
     bands = _ROW.implode().filter(has_bands).list.eval(by_band).explode()
     return [banded, blocks.append(bands)]
 
 
-def _cut(rows: pl.Expr) -> pl.Expr:
-    return rows.implode().list.slice(pl.int_range(0, _ROW.len(), BLOCK), BLOCK)
-
-
-def _between_blocks() -> pl.Expr:
+def _between_blocks(size: int) -> pl.Expr:
     """Each row's count in the earlier blocks.
 
     The table has a cell for each band and block: how many rows sort no later than that band of the block
     before it. The cumulative sum along the blocks starts afresh at each band's first cell, which is 0.
+    Both terms of the result wrap around at 2^32, so both must be UInt32 whatever Polars' index type is.
     """
-    block, blocks = _POSITION // BLOCK, _ROW.len() // BLOCK + 1
+    block, blocks = _POSITION // size, _ROW.len() // size + 1
     firsts = pl.int_range(0, blocks * _HALF, _HALF, dtype=pl.UInt32)
-    cells = (firsts.implode() + pl.int_range(_BAND.max() + 1, dtype=pl.UInt32)).explode()
-    ends = ((block + 1) * _HALF + _BAND).sort().search_sorted(cells, "right")
+    cells = (firsts.implode() + pl.int_range(_BAND.max().fill_null(0) + 1, dtype=pl.UInt32)).explode()
+    ends = ((block + 1) * _HALF + _BAND).sort().search_sorted(cells, "right").cast(pl.UInt32)
     sums = _ROW.cum_sum()
     along = ends.implode().list.eval(sums - pl.when(_ROW == 0).then(sums).forward_fill()).explode()
     # With no higher row, the cells so far would add up to 1 + 2 + ... blocks' worth.
-    return block * (block + 1) * (BLOCK // 2) - along.gather(_BAND * blocks + block)
+    return block * (block + 1) * (size // 2) - along.gather(_BAND * blocks + block)
 
 
 @cache

@@ -11,6 +11,7 @@ import polars as pl
 from polars_metrics._binding import Table, field
 from polars_metrics._kernels import runs
 from polars_metrics._kernels.kaplan_meier import EVENT, REMAINING, TIME, is_known, product_limit
+from polars_metrics._totals import in_range
 
 _W, _ENTRY, _CASE = field("w"), field("entry"), field("case")
 STAYING, SURVIVAL, INCIDENCE = field("staying"), field("survival"), field("incidence")
@@ -31,7 +32,7 @@ def with_curves(table: Table, *, delayed: bool) -> Table:
         staying = pl.when(anyone).then((staying - waiting).clip(lower_bound=0)).otherwise(0.0)
     table = table.with_columns(staying=staying)
     table = table.with_columns(survival=product_limit(EVENT, STAYING))
-    return table.with_columns(incidence=_jump().cum_sum().clip(upper_bound=1))
+    return table.with_columns(incidence=in_range(_jump().cum_sum(), 0, 1))
 
 
 def _jump(counts: pl.Expr = _CASE, survival: pl.Expr = SURVIVAL, at_risk: pl.Expr = _W + STAYING) -> pl.Expr:
@@ -41,7 +42,7 @@ def _jump(counts: pl.Expr = _CASE, survival: pl.Expr = SURVIVAL, at_risk: pl.Exp
 def observed_risk(at: float) -> pl.Expr:
     """The incidence by a time as one aggregate, without the cost of holding the curves."""
     jumps = _jump(_CASE & (TIME <= at), product_limit(EVENT), _W.cum_sum(reverse=True))
-    return pl.when(is_known(at)).then(jumps.sum().clip(upper_bound=1))
+    return pl.when(is_known(at)).then(in_range(jumps.sum(), 0, 1))
 
 
 def by(at: float, curve: pl.Expr, start: float) -> pl.Expr:
@@ -70,6 +71,5 @@ def influence(at: float, *, delayed: bool) -> pl.Expr:
     jumps = jumps.with_columns(shared=(field("own") / (_W + STAYING)).cum_sum())
     shared = field("shared")
     if delayed:
-        # Before the first row, the unsigned index wraps around and so is out of bounds.
-        shared -= shared.gather(TIME.search_sorted(_ENTRY, "right") - 1, null_on_oob=True).fill_null(0.0)
+        shared -= pl.lit(0.0).append(shared).gather(TIME.search_sorted(_ENTRY, "right"))
     return jumps.column(field("own") - _W * shared)

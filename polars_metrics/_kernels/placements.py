@@ -9,7 +9,7 @@ import polars as pl
 
 from polars_metrics._binding import Table, field
 from polars_metrics._kernels import runs
-from polars_metrics._totals import ratio
+from polars_metrics._totals import in_range, ratio
 
 _SCORE, _ACTUAL, _W = field("score"), field("actual"), field("w")
 _CASES, _CONTROLS, _TERM = field("cases"), field("controls"), field("term")
@@ -32,7 +32,9 @@ def roc(table: Table) -> Area:
     other = pl.when(_ACTUAL).then(runs.mid_run(_CONTROLS, _SCORE)).otherwise(runs.mid_run(_CASES, _SCORE))
     table = _swept(table).with_columns(term=other)
     placement = pl.when(_ACTUAL).then(1 - _TERM / negatives).otherwise(_TERM / positives)
-    area = pl.when(positives > 0, negatives > 0).then((CONTROL.dot(_TERM / positives) / negatives).clip(0, 1))
+    area = pl.when(positives > 0, negatives > 0).then(
+        in_range(CONTROL.dot(_TERM / positives) / negatives, 0, 1)
+    )
     return table, area, _W / pl.when(_ACTUAL).then(positives).otherwise(negatives) * (placement - area)
 
 
@@ -45,7 +47,7 @@ def precision_recall(table: Table) -> Area:
     # Where nothing of any weight is selected yet, no case is either.
     safe = pl.when(field("selected") > 0).then(field("selected")).otherwise(1.0)
     table = table.with_columns(term=_TERM / safe, share=CASE / safe)
-    area = ratio(CASE.dot(_TERM), _CASES.last()).clip(0, 1)
+    area = in_range(ratio(CASE.dot(_TERM), _CASES.last()), 0, 1)
 
     def onwards(value: pl.Expr) -> pl.Expr:
         return runs.at_start(value.cum_sum(reverse=True), _SCORE)

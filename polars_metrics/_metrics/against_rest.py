@@ -12,6 +12,7 @@ from polars_metrics._inputs.labels import class_index
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels import runs
+from polars_metrics._totals import in_range
 
 _LABEL, _COLUMN, _SHARE = field("label"), field("column"), field("share")
 
@@ -41,7 +42,7 @@ def averaged(rows: Rows, classes: Sequence[Label], average: str, binary: Callabl
         return Table.of(**padded).column(result(each).over(_COLUMN)).head(_LABEL.len() * width)
 
     def mean(of_own_class: pl.Expr) -> pl.Expr:
-        return pl.when(_SHARE.len() > 0).then(_SHARE.dot(of_own_class).clip(0, 1))
+        return pl.when(_SHARE.len() > 0).then(in_range(_SHARE.dot(of_own_class), 0, 1))
 
     at_own_class = runs.position(pl.UInt32) * width + _LABEL
 

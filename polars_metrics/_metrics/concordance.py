@@ -15,7 +15,7 @@ from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels import dominance, runs
 from polars_metrics._kernels.kaplan_meier import EVENT, TIME, time_order
 from polars_metrics._kernels.pairs import Pairs, pair_totals, with_pair_sums
-from polars_metrics._totals import ratio
+from polars_metrics._totals import ROUNDING, in_range, ratio
 
 _W, _LEAD, _G, _CASE = map(field, ("w", "lead", "g", "case"))
 _NEVER = pl.lit(2**64 - 1, pl.UInt64)
@@ -111,14 +111,15 @@ def counts(rows: Rows, pairing: Pairing) -> pl.Expr:
 
 def _counts(pairs: pl.Expr, concordant: pl.Expr, tied: pl.Expr) -> pl.Expr:
     parts = {"concordant": concordant, "discordant": pairs - concordant - tied, "tied_risk": tied}
-    return record({name: part.clip(lower_bound=0) for name, part in parts.items()})
+    is_rounding = pl.min_horizontal(parts.values()) >= -ROUNDING * pairs
+    return record({name: pl.when(is_rounding).then(part.clip(lower_bound=0)) for name, part in parts.items()})
 
 
 def index(rows: Rows, pairing: Pairing) -> Estimator:
     inputs, tie = _inputs(rows, pairing), 0.0 if pairing.strict else 0.5
 
     def share(pairs: pl.Expr, concordant: pl.Expr, tied: pl.Expr) -> pl.Expr:
-        return ratio(concordant + tie * tied, pairs).clip(0, 1)
+        return in_range(ratio(concordant + tie * tied, pairs), 0, 1)
 
     def estimate() -> pl.Expr:
         table = _rescaled(_collected(rows, inputs, pairing), rows)
@@ -134,7 +135,7 @@ def index(rows: Rows, pairing: Pairing) -> Estimator:
         credit, pairs = lead * (field("later_lower") + tie * field("later_tied")), lead * field("later")
         table = table.select(
             *carried,
-            c=pl.when(~lead.has_nulls()).then(ratio(credit.sum(), pairs.sum()).clip(0, 1)),
+            c=pl.when(~lead.has_nulls()).then(in_range(ratio(credit.sum(), pairs.sum()), 0, 1)),
             credit=credit + _W * (field("earlier_higher") + tie * field("earlier_tied")),
             pairs=pairs + _W * field("earlier").cast(pl.Float64),
         )

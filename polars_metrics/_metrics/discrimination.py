@@ -14,7 +14,7 @@ from polars_metrics._inputs.labels import outcome
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels import placements, runs
-from polars_metrics._totals import ratio
+from polars_metrics._totals import in_range, ratio
 
 _SCORE, _TP, _FP, _TPR, _FPR = map(field, ("score", "tp", "fp", "tpr", "fpr"))
 _CLASSES = ("cases", "controls")
@@ -91,7 +91,7 @@ def auc_of(rows: Rows, actual: pl.Expr, score: pl.Expr) -> Estimator:
             won = ratio(_doubled_places(*_CLASSES).sum() / 2, _size("cases") * _size("controls"))
             return _sorted_classes(rows, actual, score).value(won)
         doubled = ((_FP - _previous(_FP)) / _FP.last() * (_TP + _previous(_TP))).sum()
-        trapezoids = pl.when(_FP.last() > 0).then(ratio(doubled / 2, _TP.last()).clip(0, 1))
+        trapezoids = pl.when(_FP.last() > 0).then(in_range(ratio(doubled / 2, _TP.last()), 0, 1))
         return sweep(rows, actual, score).value(trapezoids)
 
     return OfRows(
@@ -171,7 +171,7 @@ def average_precision(rows: Rows, positive: Label | None) -> Estimator:
         if rows.uniform:
             return _sorted_classes(rows, actual, score).value((1 / (1 + wrong / found)).mean())
         gained = ((_TP - _previous(_TP)) * (_TP / (_TP + _FP))).sum()
-        return sweep(rows, actual, score).value(ratio(gained, _TP.last()).clip(0, 1))
+        return sweep(rows, actual, score).value(in_range(ratio(gained, _TP.last()), 0, 1))
 
     inputs = {"score": score, "actual": actual}
     return OfRows(

@@ -108,7 +108,7 @@ def averaged(rows: Rows, classes: Sequence[Label] | None, function: OfCells, ave
             each.hits, each.predicted - each.hits, each.actual - each.hits, Total(pl.lit(None))
         ).or_zero()
         if average == "weighted":
-            return (each.sum(rate * each.actual) / each.sum(each.actual)).clip(0, 1)
+            return (each.sum(rate * each.actual) / each.sum(each.actual)).in_range(0, 1)
         seen = each.count(each.actual.expr >= 0)
         return each.sum(rate) / (seen if each.listed is None else Total(seen.expr.sign() * each.listed))
 
@@ -132,8 +132,8 @@ def mcc(each: PerClass) -> Total:
     spread = _disagreement(each, each.actual, each.actual) * _disagreement(
         each, each.predicted, each.predicted
     )
-    return (_beyond_chance(each) / spread.sqrt()).clip(-1, 1)
+    return (_beyond_chance(each) / spread.sqrt()).in_range(-1, 1)
 
 
 def cohen_kappa(each: PerClass) -> Total:
-    return (_beyond_chance(each) / _disagreement(each, each.actual, each.predicted)).clip(-1, 1)
+    return (_beyond_chance(each) / _disagreement(each, each.actual, each.predicted)).in_range(-1, 1)

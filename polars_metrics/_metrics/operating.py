@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
 import polars as pl
@@ -11,10 +10,10 @@ from polars_metrics._binding import Table, field, record
 from polars_metrics._inputs.labels import outcome
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.rows import Rows
+from polars_metrics._inputs.thresholds import cut_points
 from polars_metrics._kernels import runs
 from polars_metrics._totals import ratio
 
-_WIDEST = 2**127 - 1
 _SCORE, _W = field("score"), field("w")
 _TP, _FP, _FN, _TN = map(field, ("tp", "fp", "fn", "tn"))
 _CASES, _CONTROLS = _W.clip(lower_bound=0), (-_W).clip(lower_bound=0)
@@ -41,13 +40,10 @@ def _sweep(signed: Table, **more: pl.Expr) -> Table:
 
 
 def _at_thresholds(rows: Rows, positive: Label | None, thresholds: Sequence[float]) -> Table:
-    column = rows.columns["prediction"]
-    score, cuts = rows.score().cast(pl.Float64), pl.Series(column.rounded(thresholds), dtype=pl.Float64)
-    if column.dtype.is_integer():
-        whole = [math.ceil(max(-_WIDEST, min(cut, _WIDEST))) for cut in thresholds]
-        score, cuts = rows.score().cast(pl.Int128), pl.Series(whole, dtype=pl.Int128)
+    cuts, places = cut_points(rows.columns["prediction"], thresholds)
+    score = rows.score().cast(cuts.dtype).bin_intervals(cuts, labels=False, right_closed=False)
     table = rows.signed_table(outcome(rows, positive), score=score).sort(_SCORE)
-    place = _SCORE.search_sorted(pl.lit(cuts), "left")
+    place = _SCORE.search_sorted(pl.lit(pl.Series(places, dtype=pl.UInt32)), "right")
 
     def split(weight: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
         padded = weight.extend_constant(0.0, 1)

@@ -36,7 +36,7 @@ def _costs(labels: pl.Expr, width: int, power: int) -> pl.Expr:
 
 
 def _kappa(observed: Total, by_chance: Total) -> Total:
-    return (1 - observed / by_chance).clip(-1, 1)
+    return (1 - observed / by_chance).in_range(-1, 1)
 
 
 def cohen_kappa(rows: Rows, classes: Sequence[Label], power: int) -> Estimator:

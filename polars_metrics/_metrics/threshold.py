@@ -57,7 +57,7 @@ def balanced_accuracy(tp: Total, fp: Total, fn: Total, tn: Total) -> Total:
 def mcc(tp: Total, fp: Total, fn: Total, tn: Total) -> Total:
     # Youden's index times markedness is the square of the correlation, and has no product that can overflow.
     youden = tp / (tp + fn) - fp / (fp + tn)
-    return (youden * ((tp + fn) / (tp + fp) * ((fp + tn) / (fn + tn))).sqrt()).clip(-1, 1)
+    return (youden * ((tp + fn) / (tp + fp) * ((fp + tn) / (fn + tn))).sqrt()).in_range(-1, 1)
 
 
 def cohen_kappa(tp: Total, fp: Total, fn: Total, tn: Total) -> Total:

@@ -32,11 +32,14 @@ class _OfShares(OfMeans):
 
 
 def _clipped(share: Total) -> Total:
-    return share.clip(0, 1)
+    return share.in_range(0, 1)
 
 
 def top_k_accuracy(rows: Rows, classes: Sequence[Label], k: int) -> Estimator:
     scores = rows.scores(len(classes), "classes")
+    if rows.columns["prediction"].inner in (pl.Int128, pl.UInt128):
+        # No type holds the differences of these.
+        scores = scores.list.eval(pl.element().rank("min").cast(pl.Float64))
     gaps = (scores - scores.list.get(class_index(rows, classes), null_on_oob=True)).cast(pl.List(pl.Float64))
 
     def counts(gaps: pl.Expr) -> dict[str, pl.Expr]:

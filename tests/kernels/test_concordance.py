@@ -157,6 +157,34 @@ def test_a_tie_can_be_longer_than_a_block_or_a_band(highest):
     assert result.item() == times @ lower_and_tied_before(highest - value, np.ones(len(value)))[0]
 
 
+def test_the_counts_between_blocks_wrap_around_on_either_runtime():
+    n, block = 200_000, 4
+    assert n * n // (2 * block) > 2**32
+    value = np.random.default_rng(0).integers(0, block, n)
+    rows = counted_rows(pl.col("value").cast(pl.UInt32), pl.lit(1))
+    result = pl.DataFrame({"value": value}).select(count_higher_before(rows, pl.len(), pl.Int64(), block))
+    assert result.item() == sum((value > low).cumsum()[value == low].sum() for low in range(block))
+
+
+@either_weight
+@pytest.mark.parametrize(
+    "each",
+    [
+        COUNTS,
+        case("c_index", "x time event"),
+        case("c_index", "x time event", ci=0.95),
+        case("c_index", "x exit event", entry="entry", strata="site"),
+        case("uno_c", "x time code", cause=1),
+    ],
+    ids=str,
+)
+def test_a_long_group_beside_groups_with_no_complete_row(each, weight, engine):
+    empty = [cohort(2, 5, g).with_columns(x=pl.lit(None, pl.Float64)) for g in (0, 3)]
+    groups = [empty[0], cohort(BLOCK + 1, 10**9, 1), cohort(3, 5, 2), empty[1]]
+    result = pl.concat(groups).lazy().group_by("g").agg(each.expr(weight)).sort("g").collect(engine=engine)
+    assert agree(result[each.name].to_list(), [rows.select(each.expr(weight)).item() for rows in groups])
+
+
 @pytest.mark.parametrize("dtype", [pl.Int32, pl.UInt32, pl.UInt64, pl.UInt128])
 def test_polars_lets_integer_sums_and_products_wrap_around(dtype):
     top = pl.select(dtype.max()).item()

@@ -1,4 +1,6 @@
-"""Integers too large for Float64 are subtracted exactly."""
+"""Integers too large for Float64 are subtracted and compared exactly."""
+
+import math
 
 import polars as pl
 import pytest
@@ -43,3 +45,30 @@ def test_lists_of_scores_do_not_tie():
         P.top_k_accuracy("y", k=1, **classes),
     )
     assert frame.select(metrics).row(0) == (1, 1, 1)
+
+
+@pytest.mark.parametrize("dtype", [pl.Int8, pl.Int64, pl.UInt64, pl.Int128, pl.UInt128], ids=str)
+def test_an_integer_meets_a_threshold_exactly(dtype):
+    low, high = pl.select(low=dtype.min(), high=dtype.max()).row(0)
+    big = (high + 1) // 8
+    scores = [low, 0, 1, big - 1, big, big + 1, high - 1, high]
+    frame = pl.DataFrame({"p": pl.Series(scores, dtype=dtype), "y": True})
+    floats = [-math.inf, float(low), -0.5, 0.5, float(big), float(high), 1e300, math.inf]
+    thresholds = [*floats, big + 1, high, high + 1]
+    expected = [sum(score >= cut for score in scores) for cut in thresholds]
+
+    def selected(cuts):
+        cells = (P.confusion_matrix("y", threshold=cut).struct["tp"] for cut in cuts)
+        return list(frame.select(each.alias(str(index)) for index, each in enumerate(cells)).row(0))
+
+    assert selected(thresholds) == expected
+    assert selected([*map(pl.lit, floats), pl.lit(big + 1, dtype), pl.lit(high, dtype)]) == expected[:-1]
+    curve = frame.select(P.confusion_curve("y", thresholds=thresholds)).item()
+    assert [point["tp"] for point in curve] == expected
+
+
+def test_the_top_k_of_scores_whose_differences_overflow():
+    scores = pl.Series([[2**127 - 1, -(2**127), 2**127 - 2]] * 3, dtype=pl.List(pl.Int128))
+    frame = pl.DataFrame({"y": [0, 1, 2], "p": scores})
+    result = frame.select(P.top_k_accuracy("y", classes=[0, 1, 2], k=2).over("y"))
+    assert result.to_series().to_list() == [1, 0, 1]

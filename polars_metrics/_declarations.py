@@ -38,6 +38,8 @@ class Declaration:
     """If so, whether it also does with `ci` or `versus`."""
     reported: bool = False
     """Whether the report of its task holds it by default."""
+    second_task: Task | None = None
+    """Another task whose report takes it on request."""
     by_class: tuple[str | None, ...] = ()
     """The averages with which a report of several classes holds it by default; None is no average."""
     audited: bool = False

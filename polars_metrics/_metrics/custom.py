@@ -38,13 +38,22 @@ def _other_columns(option: str, trial: pl.Expr, given: Iterable[str], cure: str)
     return set(trial.meta.root_names()).difference(given)
 
 
-def loss_of(function: Callable[[pl.Expr, pl.Expr], pl.Expr]) -> Statistic:
-    call = partial(_called, "loss", function, "lambda pred, y: (pred - y).abs()")
+def _loss(function: Callable[[pl.Expr, pl.Expr], pl.Expr], pred: pl.Expr, y: pl.Expr) -> pl.Expr:
+    return _called("loss", function, "lambda pred, y: (pred - y).abs()", pred, y)
+
+
+def columns_of_loss(function: Callable[[pl.Expr, pl.Expr], pl.Expr]) -> list[str]:
+    """The columns that a loss reads by name, besides the prediction and the truth that it is given."""
     given = ("the prediction", "the truth")
     cure = "Give one row's loss; the mean is taken for you."
-    reads_more = bool(_other_columns("loss", call(*map(pl.col, given)), given, cure))
+    return sorted(_other_columns("loss", _loss(function, *map(pl.col, given)), given, cure))
+
+
+def loss_of(function: Callable[[pl.Expr, pl.Expr], pl.Expr]) -> Statistic:
+    reads_more = bool(columns_of_loss(function))
     read = pl.field if reads_more else field
-    return partial(_mean_loss, loss=call(read("pred"), read("y")).cast(pl.Float64), reads_more=reads_more)
+    loss = _loss(function, read("pred"), read("y")).cast(pl.Float64)
+    return partial(_mean_loss, loss=loss, reads_more=reads_more)
 
 
 def _mean_loss(rows: Rows, loss: pl.Expr, reads_more: bool) -> Estimator:

@@ -18,7 +18,7 @@ from polars_metrics._namespace.decision_options import Labelling, Threshold
 
 
 class CustomMetrics(Base):
-    @metric("Mean loss", "regression", "number", shape="normal", streams=True)
+    @metric("Mean loss", "regression", "number", shape="normal", streams=True, second_task="classification")
     def mean_loss(
         self,
         y: IntoColumn,

@@ -7,6 +7,7 @@ import re
 from polars_metrics._declarations import DECLARATIONS, Declaration
 
 _WITH_OPTIONS = re.compile(r"(\w+)\((\w+=.*)\)", re.DOTALL)
+_WITH_CAUSE = re.compile(r"(^|, )cause=\d")
 _AVERAGED = re.compile(r"(\w+)_(macro|micro|weighted)")
 
 
@@ -19,6 +20,9 @@ def title_of(label: str) -> str:
     """A label as a paper would print it. A user's own stays as it is."""
     declaration, detail = _parse(label)
     if declaration is not None:
+        # A concordance with a `cause` of its own is Wolbers'. A report's `cause` makes it cause-specific.
+        if declaration.reads == "risk" and _WITH_CAUSE.search(detail):
+            detail = f"Wolbers', {detail}"
         return f"{declaration.title} ({detail})" if detail else declaration.title
     # The bootstrap names a row after each field of a Struct.
     for name, declaration in DECLARATIONS.items():

@@ -12,6 +12,8 @@ from polars_metrics._tables.metric_names import declaration_of, title_of
         ("brier_at", "brier_at", "Brier score"),
         ("fbeta(beta=2)", "fbeta", "F-beta (beta=2)"),
         ("f1(positive='a (b)\n', threshold=0.2)", "f1", "F1 (positive='a (b)\n', threshold=0.2)"),
+        ("c_index(tau=5, cause=2)", "c_index", "Harrell's C (Wolbers', tau=5, cause=2)"),
+        ("auc_at(cause=2)", "auc_at", "AUC (cause=2)"),
         ("f1_macro", "f1", "F1 (macro)"),
         ("f1_weighted", "f1", "F1 (weighted)"),
         ("demographic_parity_ratio", None, "Demographic parity (ratio)"),

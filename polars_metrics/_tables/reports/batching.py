@@ -23,19 +23,32 @@ _TESTED = ("estimate", *INTERVAL, "p_value")
 
 @dataclass(eq=False)
 class _Source:
-    """The cells of one model that have the same points."""
+    """The cells of one model that have the same points. Its columns get names that other models share."""
 
     model: str
     points: tuple[Any, ...]
+    complete: Mapping[str, Column]
+    """For each model of the report, whether a row has all the predictions that it needs."""
     cells: list[tuple[Cell[MethodCall], Column, Column | None]] = field(default_factory=list)
-    """Each with its prediction and the one that it is tested against, under their common names."""
+    """Each with its prediction and the one that it is tested against, under their shared names."""
     names: dict[tuple[str, str], str] = field(default_factory=dict)
+    """The shared name of each stand-in, on this model's side of a comparison or on the other."""
+    masks: dict[str, str] = field(default_factory=dict)
+    """For each prediction, the column that marks its model's complete rows. It is made null on the rest."""
 
     def add(self, cell: Cell[MethodCall], other: Column | None) -> None:
-        self.cells.append((cell, self._slot("own", cell.prediction), other and self._slot("other", other)))
+        own = self._prediction("own", cell.prediction, COMPLETE)
+        if other is not None:
+            complete = self.complete[cell.arguments["versus"]]
+            other = self._prediction("other", other, self._name("other", complete))
+        self.cells.append((cell, own, other))
 
-    def _slot(self, side: str, column: Column) -> Column:
-        name = self.names.setdefault((side, stand_in(column)), f"_{side}{len(self.names)}")
+    def _name(self, side: str, column: Column) -> str:
+        return self.names.setdefault((side, stand_in(column)), f"_{side}{len(self.names)}")
+
+    def _prediction(self, side: str, column: Column, mask: str) -> Column:
+        name = self._name(side, column)
+        self.masks[name] = mask
         return Column("", pl.col(name).alias(column.name), column.dtype)
 
     @property
@@ -45,7 +58,7 @@ class _Source:
             (cell.form, *((stand_in(column), column.dtype) for column in columns if column))
             for cell, *columns in self.cells
         )
-        return self.points if len(self.points) > 1 else len(self.points), *reads
+        return self.points if len(self.points) > 1 else len(self.points), *self.masks.items(), *reads
 
 
 def blocks(
@@ -57,18 +70,16 @@ def blocks(
     for cell in cells:
         # Where there are many copies, a metric that needs every row must not hold back the others.
         key = cell.model, cell.points, cell.per_class, len(cell.points) > 1 and cell.tallies
-        source = sources.setdefault(key, _Source(cell.model, cell.points))
+        source = sources.setdefault(key, _Source(cell.model, cell.points, complete))
         versus = cell.arguments.get("versus")
         source.add(cell, None if versus is None else predictions.get((versus, cell.form, cell.points)))
     alike = defaultdict(list)
     for source in sources.values():
         alike[source.shape].append(source)
-    return (_block(inputs, same, complete) for same in alike.values())
+    return (_block(inputs, same) for same in alike.values())
 
 
-def _block(
-    inputs: Inputs, sources: Sequence[_Source], complete: Mapping[str, Column]
-) -> tuple[Stack, list[OutputLine]]:
+def _block(inputs: Inputs, sources: Sequence[_Source]) -> tuple[Stack, list[OutputLine]]:
     first, rows, tally = sources[0], [], _tally(sources[0])
     counts, aggregates = Counts(), {}
     model = _of_source([source.model for source in sources], pl.col(SOURCE))
@@ -95,18 +106,18 @@ def _block(
         rows.append(OutputLine(cell, model, *counts.of(cell), numbers, paired))
 
     # A null prediction is all that a metric needs to leave a row out.
-    own_columns = (name for (side, _), name in first.names.items() if side == "own")
-    masked = [pl.when(COMPLETE).then(name).alias(name) for name in own_columns]
+    masked = [pl.when(mask).then(name).alias(name) for name, mask in first.masks.items()]
     stack = Stack(
         shared=_roots(expr for cell, *_ in first.cells for expr in cell.reads),
         sources=[
-            {COMPLETE: stand_in(complete[source.model])}
+            {COMPLETE: stand_in(source.complete[source.model])}
             | {slot: name for (_, name), slot in source.names.items()}
             for source in sources
         ],
         points=pl.Series(POINT, first.points, strict=False) if len(first.points) > 1 else None,
         constants=pl.Series([source.points[0] for source in sources]) if len(first.points) == 1 else None,
         prepared=masked,
+        restored={column.name: stand_in(column) for cell, *_ in first.cells for column in cell.extra_columns},
         counted=counts.flags,
         aggregates=aggregates,
         holds=not all(cell.streams for cell, *_ in first.cells),
@@ -130,7 +141,7 @@ def _tally(source: _Source) -> Tally | None:
     scores = [c for c in predictions.values() if c.dtype.is_float() or (always_cut and is_number(c.dtype))]
     labels += [name for name, column in predictions.items() if column not in scores]
     thresholds = {threshold for cell in cells for threshold in cell.thresholds}
-    return Tally([COMPLETE, *labels], scores, list(thresholds), next(iter(weights), None))
+    return Tally([*set(source.masks.values()), *labels], scores, list(thresholds), next(iter(weights), None))
 
 
 def _roots(exprs: Iterable[pl.Expr]) -> list[str]:

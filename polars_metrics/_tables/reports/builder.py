@@ -4,16 +4,20 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import polars as pl
 
 from polars_metrics._binding import plain_errors, record
 from polars_metrics._inputs import options
-from polars_metrics._inputs.columns import Column, IntoColumn, named
+from polars_metrics._inputs.columns import Column, IntoColumn, is_text, named
 from polars_metrics._inputs.outcomes import EventBy, Outcome, endpoint_of
+from polars_metrics._inputs.rows import Rows
+from polars_metrics._metrics.custom import columns_of_loss
 from polars_metrics._tables import frames
-from polars_metrics._tables.frames import Names
+from polars_metrics._tables.frames import Frame, Names
+from polars_metrics._tables.lookalikes import warn_of_lookalikes
 from polars_metrics._tables.reports import metric_choice, user_functions
 from polars_metrics._tables.reports.attributes import Subgroups, attributes
 from polars_metrics._tables.reports.batching import blocks
@@ -57,6 +61,7 @@ class Report:
         self.cluster = None if cluster is None else self.inputs.read("cluster", cluster)
         self.level = None if ci is None else options.fraction("ci", ci)
         self.versus = versus
+        self._checks: dict[str, list[pl.Expr]] = defaultdict(list)
 
     def read(self, role: str, value: Outcome) -> Column | Censored:
         if not isinstance(value, EventBy):
@@ -89,6 +94,13 @@ class Report:
                 )
         return taken
 
+    def check(self, model: str, rows: Rows) -> None:
+        """Run the checks that `rows` has recorded on a model's complete rows.
+
+        This is for inputs that the report recodes, since the metrics see only the recoded values.
+        """
+        self._checks[model].append(rows.finish(pl.lit(True)))
+
     def refuse_size(self, cells: int) -> None:
         if cells * (len(self.attributes) + 1) > MAX_CELLS:
             raise ValueError(
@@ -105,12 +117,8 @@ class Report:
         events: bool = False,
         point: tuple[str, pl.DataType] | None = None,
         classes: pl.Series | None = None,
-        checks: Mapping[str, pl.Expr] | None = None,
     ) -> pl.LazyFrame:
-        """Lay out the cells. `columns` holds each model's predictions, and `classes` their labels.
-
-        `checks` holds, for some models, an aggregate of their complete rows that is true unless it fails.
-        """
+        """Lay out the cells. `columns` holds each model's predictions, and `classes` their labels."""
         listed = self._checked(cells, list(columns))
         with_ci = self.level or any("ci" in cell.arguments for cell in listed)
         paired = self.versus is not None or any("versus" in cell.arguments for cell in listed)
@@ -140,15 +148,34 @@ class Report:
             for wide, rows in self._evaluated(listed, complete, by)
         ]
         result = pl.concat(parts)
-        if checks:
+        if self._checks:
             table = self.inputs.table()
             valid = pl.concat(
-                table.filter(complete[m].expr).select(_valid=check) for m, check in checks.items()
+                table.filter(complete[model].expr).select(_valid=pl.all_horizontal(checks))
+                for model, checks in self._checks.items()
             )
             result = (
                 result.join(valid.select(pl.col("_valid").all()), how="cross").filter("_valid").drop("_valid")
             )
         return result.sort(*by, *labels).rename(dict(zip(by, self.by, strict=True)))
+
+    def finish(self, frame: Frame, result: pl.LazyFrame) -> Frame:
+        """The result, as the kind of frame that came in. Only an eager one has labels to warn about."""
+        finished = frames.like(frame, result)
+        if isinstance(finished, pl.DataFrame):
+            warn_of_lookalikes(self._labels(finished).values())
+        return finished
+
+    def _labels(self, result: pl.DataFrame) -> dict[str, pl.Series]:
+        """The values of each `by` and subgroup column, from the small result wherever it shows them."""
+        labels = {name: result[name] for name in self.by}
+        for attribute, columns in sorted(self.attributes.items(), key=lambda item: len(item[1])):
+            for column in columns:
+                if column.name not in labels and is_text(column.dtype):
+                    shown = result.lazy().filter(attribute=attribute).select("group")
+                    values = shown if len(columns) == 1 else self.inputs.table().select(column.expr)
+                    labels[column.name] = values.collect().to_series().alias(column.name)
+        return labels
 
     def _evaluated(
         self, cells: Sequence[AnyCell], complete: Mapping[str, Column], by: Sequence[str]
@@ -188,6 +215,9 @@ class Report:
         listed, size = [], 0
         for cell in cells:
             self.refuse_size(size := size + max(1, len(cell.points)))
+            if "loss" in cell.arguments:
+                names = columns_of_loss(cell.arguments["loss"])
+                cell = replace(cell, extra_columns=[self.inputs.read("loss", name) for name in names])
             listed.append(cell)
         for versus in (self.versus, *(cell.arguments.get("versus") for cell in listed)):
             if versus is not None and not (isinstance(versus, str) and versus in models):

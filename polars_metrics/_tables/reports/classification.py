@@ -11,6 +11,7 @@ import polars as pl
 from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import Column, is_number, is_text
 from polars_metrics._inputs.follow_up import follow_up, on_clock
+from polars_metrics._inputs.labels import outcome
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._inputs.rows import Rows
@@ -77,6 +78,8 @@ def cells(
     if not method.needs_outcome:
         arguments["y"] = always_known(truth, positive)
     found = Cell(model, label, entry, prediction, arguments, _events(truth, positive))
+    if method.reads == "number":
+        return [_with_numeric_truth(report, found, positive)]
 
     if "threshold" not in arguments:
         halved = method.reads == "decision" and prediction.dtype.is_float() and not found.of_several_classes
@@ -91,6 +94,19 @@ def cells(
         for part in parts
         if part
     ]
+
+
+def _with_numeric_truth(report: Report, cell: Cell[MethodCall], positive: Label | None) -> Cell[MethodCall]:
+    """For a method that reads `y` as a number: with `positive`, that label is 1 and the other is 0."""
+    truth = cell.arguments["y"]
+    if isinstance(truth, Censored):
+        raise ValueError(f"`metrics`: {cell.entry.name} does not take a pm.event_by. Leave it out.")
+    if positive is None:
+        return cell
+    rows = Rows(cell.entry.name, {column.role: column for column in cell.needs})
+    numeric = Column("y", outcome(rows, positive).alias(truth.name), pl.Boolean())
+    report.check(cell.model, rows)
+    return replace(cell, arguments={**cell.arguments, "y": numeric})
 
 
 def _thresholds(threshold: float | Sequence[float]) -> tuple[float, ...]:

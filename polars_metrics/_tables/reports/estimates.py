@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
@@ -54,6 +54,8 @@ class Cell(Generic[_Entry]):
     points: tuple[Any, ...] = ()
     """The thresholds, or the positions among the classes, for which `POINT` stands."""
     per_class: bool = False
+    extra_columns: Sequence[Column] = ()
+    """The columns that a user's loss reads by name."""
 
     @property
     def cut(self) -> float | None:
@@ -88,7 +90,8 @@ class Cell(Generic[_Entry]):
     @property
     def reads(self) -> list[pl.Expr]:
         """All that it takes from a row, besides the predictions."""
-        return [column.expr for column in self.columns] + ([self.events.case] if self.events else [])
+        events = [self.events.case] if self.events else []
+        return [column.expr for column in (*self.columns, *self.extra_columns)] + events
 
     @property
     def of_several_classes(self) -> bool:

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
-from polars_metrics._tables import frames
 from polars_metrics._tables.combining.disparities import disparities
 from polars_metrics._tables.combining.references import Reference
 from polars_metrics._tables.frames import Frame, Names
@@ -40,7 +39,8 @@ def fairness_table(
 
     It is `disparities` of a `classification_report`, and takes their arguments. The default metrics are
     `selection_rate`, `sensitivity`, `fpr`, `ppv`, `npv` and `accuracy`. `selection_rate` uses every row
-    that has a prediction, whether or not its `y` is null.
+    that has a prediction, whether or not its `y` is null. With `cluster`, each group's own interval allows
+    for the clusters, but a comparison treats the two groups as independent, even if they share clusters.
 
     Parameters
     ----------
@@ -75,4 +75,4 @@ def fairness_table(
         audited = (method for method in metric_choice.methods("classification") if method.audited)
         metrics = [method.name for method in audited if y is not None or not method.needs_outcome]
     table = classification.table(report, pred, y, threshold, positive, metrics)
-    return disparities(frames.like(frame, table), reference=reference)
+    return disparities(report.finish(frame, table), reference=reference)

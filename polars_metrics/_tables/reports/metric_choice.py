@@ -75,7 +75,8 @@ def metric(name: str, /, **options: Any) -> MetricEntry:
 
 def methods(*tasks: str) -> list[Declaration]:
     """The methods of some tasks that give one number."""
-    return [method for method in DECLARATIONS.values() if method.task in tasks and method.gives == "number"]
+    numbers = (method for method in DECLARATIONS.values() if method.gives == "number")
+    return [method for method in numbers if method.task in tasks or method.second_task in tasks]
 
 
 @functools.cache

@@ -51,7 +51,6 @@ def table(
         events=True,
         point=classification.THRESHOLD,
         classes=pl.Series([label_of(label) for label in classes]),
-        checks={model.name: pl.all_horizontal(model.checks.values()) for model in models},
     )
 
 
@@ -63,8 +62,8 @@ def _is_per_class(entry: MethodCall | Custom) -> bool:
     """A method that takes all the classes at once does so, unless it needs an average that is not given."""
     if not isinstance(entry, MethodCall) or entry.options.get("average") is not None:
         return False
-    arguments = entry.declaration.arguments
-    return "classes" not in arguments or "average" in arguments
+    method = entry.declaration
+    return method.reads != "number" and ("classes" not in method.arguments or "average" in method.arguments)
 
 
 class _Model:
@@ -73,7 +72,7 @@ class _Model:
     def __init__(self, report: Report, name: str, truth: Column, classes: Sequence[Label]) -> None:
         self.report, self.name, self.truth, self.classes = report, name, truth, classes
         self.prediction = report.inputs.read("pred", name)
-        self.checks: dict[tuple[bool, Column | None], pl.Expr] = {}
+        self._checked: set[tuple[bool, Column | None]] = set()
         actual, predicted = self._read(True, report.weight)
         position = report.inputs.derive(actual, pl.UInt32(), truth.name)
         self.actual = Column("y", position.expr == pl.col(POINT), pl.Boolean())
@@ -86,7 +85,8 @@ class _Model:
         columns = {role: replace(column, role=role) for role, column in given.items() if column is not None}
         rows = Rows("classification_report", columns)
         positions = class_labels(rows, self.classes)
-        self.checks[needs_outcome, weight] = rows.finish(pl.lit(True))
+        self.report.check(self.name, rows)
+        self._checked.add((needs_outcome, weight))
         return positions
 
     def cells(self, label: str, entry: MethodCall | Custom) -> Iterator[AnyCell]:
@@ -108,7 +108,7 @@ class _Model:
             else replace(self.actual, expr=self.actual.expr.fill_null(True))
         )
         arguments = self.report.arguments(entry, y=y)
-        if (kept := (method.needs_outcome, arguments.get("weight"))) not in self.checks:
+        if (kept := (method.needs_outcome, arguments.get("weight"))) not in self._checked:
             self._read(*kept)
         events = Events(self.actual.expr)
         cell = Cell(self.name, label, entry, self.predicted, arguments, events, per_class=True)

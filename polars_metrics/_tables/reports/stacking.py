@@ -39,7 +39,9 @@ class Stack:
     constants: pl.Series | None
     """In place of `points`, the one `POINT` of each source."""
     prepared: Sequence[pl.Expr]
-    """OutputLine-wise columns to add to the stacked rows."""
+    """Row-wise columns to add to the stacked rows."""
+    restored: Mapping[str, str]
+    """The user's names that the aggregates read, each with its stand-in."""
     counted: Mapping[str, pl.Expr]
     """Conditions on the stacked rows, of which to count those that meet each."""
     aggregates: Mapping[str, pl.Expr]
@@ -56,7 +58,11 @@ class Stack:
         return result.with_columns(self._constant)
 
     def prepare(self, rows: pl.LazyFrame) -> pl.LazyFrame:
-        return rows.with_columns(*self.prepared, *self._constant).with_columns(**self.counted)
+        rows = rows.with_columns(*self.prepared, *self._constant).with_columns(**self.counted)
+        for name in self.restored:
+            if name in rows.collect_schema():
+                raise ValueError(f"`metrics` reads the column {name!r}, a name that reports use. Rename it.")
+        return rows.with_columns(pl.col(stand_in).alias(name) for name, stand_in in self.restored.items())
 
     @property
     def _constant(self) -> list[pl.Expr]:
@@ -191,9 +197,9 @@ def _held(table: pl.LazyFrame, by: Sequence[str], attributes: Attributes, stack:
         groups.append(grouped(table, list(map(pl.col, by)), attribute, columns, lists))
     # The labels are repeated on every row, so they must be small.
     labels = pl.Schema(
-        {"attribute": pl.Enum([OVERALL, *attributes]), "group": pl.Categorical(pl.Categories.random())}
+        {"_attribute": pl.Enum([OVERALL, *attributes]), "_group": pl.Categorical(pl.Categories.random())}
     )
-    shared = pl.concat(groups).cast(labels).cache()
+    shared = pl.concat(groups).rename({name[1:]: name for name in labels}).cast(labels).cache()
     copies = pl.concat(shared.select(*by, *labels, *stack.shared, **values) for values in stack.values)
     if stack.points is not None:
         # A cross join would copy the lists.
@@ -219,6 +225,7 @@ def _held(table: pl.LazyFrame, by: Sequence[str], attributes: Attributes, stack:
         )
         .drop("_copy")
         .cast(dict.fromkeys(labels, pl.String))
+        .rename({name: name[1:] for name in labels})
     )
 
 

@@ -107,9 +107,9 @@ def classification_report(
     """
     report = Report(frame, by, weight, ci, rows, min_n, cluster, versus, subgroups=subgroups)
     if classes is None:
-        return frames.like(frame, classification.table(report, pred, y, threshold, positive, metrics))
+        return report.finish(frame, classification.table(report, pred, y, threshold, positive, metrics))
     refuse_beside("classes", threshold=threshold, positive=positive)
-    return frames.like(frame, per_class.table(report, pred, y, classes, metrics))
+    return report.finish(frame, per_class.table(report, pred, y, classes, metrics))
 
 
 def regression_report(
@@ -159,7 +159,7 @@ def regression_report(
     for label, entry in chosen.items():
         arguments = report.arguments(entry, y=truth)
         cells += (Cell(model, label, entry, report.inputs.read("pred", model), arguments) for model in models)
-    return frames.like(frame, report.build(cells, {model: [model] for model in models}))
+    return report.finish(frame, report.build(cells, {model: [model] for model in models}))
 
 
 def survival_report(
@@ -232,4 +232,4 @@ def survival_report(
     report = Report(frame, by, weight, ci, rows, min_n, cluster, versus, subgroups=subgroups)
     supplied = {"tau": tau, "cause": cause, "censoring": censoring, "convention": convention}
     data = {"time": time, "event": event, "strata": strata, "entry": entry}
-    return frames.like(frame, Survival(report, risk, survival, incidence, data, supplied).table(metrics))
+    return report.finish(frame, Survival(report, risk, survival, incidence, data, supplied).table(metrics))

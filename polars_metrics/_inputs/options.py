@@ -28,6 +28,10 @@ class OptionError(ValueError):
     """A bad option. The public method adds its own name to the message."""
 
 
+class MacroOfSeen(str):
+    """A report's `average="macro"`. It covers only the classes in a group's truth or predictions."""
+
+
 def _plain(value: Any) -> Any:
     """Turn a NumPy scalar or a Decimal into a plain Python value."""
     if isinstance(value, Decimal):

@@ -9,7 +9,7 @@ import polars as pl
 from polars_metrics._binding import Table, field
 from polars_metrics._inference.estimators import Estimator, Fit, OfRows, W, inner_table
 from polars_metrics._inputs.labels import class_index
-from polars_metrics._inputs.options import Label
+from polars_metrics._inputs.options import Label, MacroOfSeen
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels import runs
 from polars_metrics._totals import in_range
@@ -31,7 +31,11 @@ def averaged(rows: Rows, classes: Sequence[Label], average: str, binary: Callabl
     def prepared(table: Table) -> Table:
         """With each row's `share` of the average, as a case of its own class."""
         present, within = _LABEL.n_unique(), W / W.sum().over(_LABEL)
-        table = table.empty_unless(present == width if average == "macro" else present >= 2)
+        defined = present == width if average == "macro" else present >= 2
+        if isinstance(average, MacroOfSeen):
+            # A class that is predicted but never true counts as seen, and has no area.
+            defined = (present >= 2) & (_LABEL.append(field("scores").list.arg_max()).n_unique() == present)
+        table = table.empty_unless(defined)
         share = W / W.sum() if average == "weighted" else within / present
         return table.with_columns(share=share, **({"w": within} if average == "hand_till" else {}))
 

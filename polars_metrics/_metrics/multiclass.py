@@ -11,7 +11,7 @@ from polars_metrics._binding import Table, field
 from polars_metrics._inference.counts import OfCells
 from polars_metrics._inference.estimators import Estimator, Fit, OfRows, W
 from polars_metrics._inputs.labels import class_labels
-from polars_metrics._inputs.options import Label
+from polars_metrics._inputs.options import Label, MacroOfSeen
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._metrics import threshold
 from polars_metrics._totals import Total
@@ -29,8 +29,6 @@ class PerClass:
     hits: Total
     once: pl.Expr | None
     """If a class has several rows in the table, which of them counts."""
-    listed: int | None
-    """The number of `classes`, seen or not."""
 
     def sum(self, value: Total) -> Total:
         """Over the classes. Each slope stays that of a class's own totals, so sum nothing twice."""
@@ -62,13 +60,12 @@ def of_classes(
     If the classes count as `equal`, its interval rests on each of them, however small.
     """
     truth, guess = class_labels(rows, classes)
-    listed = None if classes is None else len(classes)
 
     def quick() -> pl.Expr:
         table = _stacked(rows.table(truth=truth, guess=guess))
         table = table.per(_LABEL, **{kind: field(kind).sum() for kind in _KINDS})
         actual, predicted, hits = (Total(field(kind)) for kind in _KINDS)
-        return table.value(function(PerClass(actual, predicted, hits, None, listed)).expr)
+        return table.value(function(PerClass(actual, predicted, hits, None)).expr)
 
     def fit(table: Table) -> Fit:
         totals = pl.struct(field(kind).sum() for kind in _KINDS).over(_LABEL)
@@ -76,7 +73,7 @@ def of_classes(
         actual, predicted, hits = (
             Total.variable(kind, field("totals").struct.field(kind)) for kind in _KINDS
         )
-        result = function(PerClass(actual, predicted, hits, field("once"), listed))
+        result = function(PerClass(actual, predicted, hits, field("once")))
         table = table.select(
             estimate=result.expr,
             u=pl.sum_horizontal(field(kind) * slope for kind, slope in result.slopes.items()),
@@ -110,7 +107,9 @@ def averaged(rows: Rows, classes: Sequence[Label] | None, function: OfCells, ave
         if average == "weighted":
             return (each.sum(rate * each.actual) / each.sum(each.actual)).in_range(0, 1)
         seen = each.count(each.actual.expr >= 0)
-        return each.sum(rate) / (seen if each.listed is None else Total(seen.expr.sign() * each.listed))
+        if classes is None or isinstance(average, MacroOfSeen):
+            return each.sum(rate) / seen
+        return each.sum(rate) / Total(seen.expr.sign() * len(classes))
 
     return of_classes(rows, classes, mean, equal=average == "macro")
 

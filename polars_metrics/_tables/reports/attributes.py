@@ -1,19 +1,31 @@
-"""Read a report's `subgroups` and `sensitive`."""
+"""Read a report's `by`, `subgroups` and `sensitive`."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import polars as pl
 
 from polars_metrics._inputs.columns import Column, IntoColumn
 from polars_metrics._tables.frames import column_names
 from polars_metrics._tables.group_labels import OVERALL, label_of, refuse_unlabelled
-from polars_metrics._tables.reports.stand_ins import Inputs
+from polars_metrics._tables.reports.stand_ins import Columns, Inputs
 
 Attribute = IntoColumn | tuple[IntoColumn, ...]
 Subgroups = IntoColumn | Sequence[Attribute]
+
+
+def keys(inputs: Inputs, by: Columns | None) -> dict[str, Column]:
+    """The `by` columns, by name. Each is read apart, because it may also be data, such as the cluster."""
+    found: dict[str, Column] = {}
+    for value in [] if by is None else inputs.selected(by):
+        column = inputs.read_apart("by", value)
+        if found.setdefault(column.name, column) is not column:
+            raise ValueError(
+                f"`by` names the column {column.name!r} twice. Name it once, or give an expression another "
+                "name with .alias."
+            )
+    return found
 
 
 def attributes(inputs: Inputs, **options: Subgroups | None) -> dict[str, list[Column]]:
@@ -21,9 +33,8 @@ def attributes(inputs: Inputs, **options: Subgroups | None) -> dict[str, list[Co
     found: dict[str, list[Column]] = {}
     for option, given in options.items():
         listed = [given] if isinstance(given, str | tuple | pl.Expr) else list(given or [])
-        for attribute in _selected(inputs, listed):
-            several = isinstance(attribute, Iterable) and not isinstance(attribute, str)
-            parts = _selected(inputs, attribute if several else [attribute])
+        for attribute in inputs.selected(listed):
+            parts = inputs.selected(attribute)
             column_names(option, [part for part in parts if isinstance(part, str)], inputs.schema)
             if not parts:
                 raise ValueError(f"`{option}` holds an intersection of no columns.")
@@ -37,12 +48,3 @@ def attributes(inputs: Inputs, **options: Subgroups | None) -> dict[str, list[Co
                     "expression another name with .alias."
                 )
     return found
-
-
-def _selected(inputs: Inputs, values: Any) -> list[Any]:
-    """The values, with the names of its columns in place of an expression that only selects some."""
-    listed: list[Any] = []
-    for value in values:
-        selects = isinstance(value, pl.Expr) and value.meta.is_column_selection()
-        listed += inputs.outputs(value).names() if selects else [value]
-    return listed

@@ -16,15 +16,15 @@ from polars_metrics._inputs.outcomes import EventBy, Outcome, endpoint_of
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._metrics.custom import columns_of_loss
 from polars_metrics._tables import frames
-from polars_metrics._tables.frames import Frame, Names
+from polars_metrics._tables.frames import Frame
 from polars_metrics._tables.lookalikes import warn_of_lookalikes
 from polars_metrics._tables.reports import metric_choice, user_functions
-from polars_metrics._tables.reports.attributes import Subgroups, attributes
+from polars_metrics._tables.reports.attributes import Subgroups, attributes, keys
 from polars_metrics._tables.reports.batching import blocks
 from polars_metrics._tables.reports.estimates import DELTA, INTERVAL, AnyCell, Censored, OutputLine
 from polars_metrics._tables.reports.metric_choice import Custom, MethodCall
 from polars_metrics._tables.reports.stacking import POINT
-from polars_metrics._tables.reports.stand_ins import Inputs, stand_in
+from polars_metrics._tables.reports.stand_ins import Columns, Inputs, stand_in
 
 __all__ = ["DELTA", "INTERVAL", "LABELS", "Report", "RowRule"]
 
@@ -40,7 +40,7 @@ class Report:
     def __init__(
         self,
         frame: pl.DataFrame | pl.LazyFrame,
-        by: Names | None,
+        by: Columns | None,
         weight: IntoColumn | None,
         ci: float | None,
         rows: RowRule,
@@ -51,9 +51,7 @@ class Report:
     ) -> None:
         self.inputs = Inputs(frames.lazy(frame))
         self.schema = self.inputs.schema
-        # A key has a stand-in of its own, because the same column may also be data, such as the cluster.
-        keys = frames.column_names("by", by, self.schema)
-        self.by = {name: self.inputs.add(named(name), self.schema[name], name) for name in keys}
+        self.by = keys(self.inputs, by)
         self.attributes = attributes(self.inputs, **subgroups)
         self.common = options.choice("rows", rows, "common", "each") == "common"
         self.min_n = options.integer("min_n", min_n, 0)

@@ -15,26 +15,25 @@ from polars_metrics._inputs.labels import outcome
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._inputs.rows import Rows
-from polars_metrics._tables import frames
-from polars_metrics._tables.frames import Names
 from polars_metrics._tables.reports import metric_choice
 from polars_metrics._tables.reports.builder import Report
 from polars_metrics._tables.reports.estimates import AnyCell, Cell, Censored, Events, is_float_exact, labelled
 from polars_metrics._tables.reports.metric_choice import Custom, MethodCall, MetricNames
 from polars_metrics._tables.reports.stacking import COMPLETE, POINT
+from polars_metrics._tables.reports.stand_ins import Columns
 
 THRESHOLD = ("threshold", pl.Float64())
 
 
 def table(
     report: Report,
-    pred: Names,
+    pred: Columns,
     y: Outcome | None,
     threshold: float | Sequence[float] | None,
     positive: Label | None,
     metrics: MetricNames | None,
 ) -> pl.LazyFrame:
-    models = frames.model_names("pred", pred, report.schema)
+    models = report.inputs.models("pred", pred)
     supplied = {
         "y": None if y is None else report.read("y", y),
         "threshold": None if threshold is None else _thresholds(threshold),

@@ -9,23 +9,24 @@ from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._tables.combining.disparities import disparities
 from polars_metrics._tables.combining.references import Reference
-from polars_metrics._tables.frames import Frame, Names
+from polars_metrics._tables.frames import Frame
 from polars_metrics._tables.reports import classification, metric_choice
 from polars_metrics._tables.reports.attributes import Subgroups, attributes
 from polars_metrics._tables.reports.builder import Report, RowRule
 from polars_metrics._tables.reports.metric_choice import MetricNames
+from polars_metrics._tables.reports.stand_ins import Columns
 
 
 def fairness_table(
     frame: Frame,
-    pred: Names,
+    pred: Columns,
     y: Outcome | None = None,
     *,
     sensitive: Subgroups,
     reference: Reference | None = None,
     threshold: float | Sequence[float] | None = None,
     positive: Label | None = None,
-    by: Names | None = None,
+    by: Columns | None = None,
     subgroups: Subgroups | None = None,
     metrics: MetricNames | None = None,
     weight: IntoColumn | None = None,

@@ -12,25 +12,24 @@ from polars_metrics._declarations import Declaration
 from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import Column
 from polars_metrics._inputs.labels import class_labels
-from polars_metrics._inputs.options import Label
+from polars_metrics._inputs.options import Label, MacroOfSeen
 from polars_metrics._inputs.outcomes import EventBy, Outcome
 from polars_metrics._inputs.rows import Rows
-from polars_metrics._tables import frames
-from polars_metrics._tables.frames import Names
 from polars_metrics._tables.group_labels import label_of
 from polars_metrics._tables.reports import classification, metric_choice
 from polars_metrics._tables.reports.builder import Report
 from polars_metrics._tables.reports.estimates import AnyCell, Cell, Events
 from polars_metrics._tables.reports.metric_choice import Custom, MethodCall, MetricNames
 from polars_metrics._tables.reports.stacking import POINT
+from polars_metrics._tables.reports.stand_ins import Columns
 
 
 def table(
-    report: Report, pred: Names, y: Outcome, classes: Sequence[Label], metrics: MetricNames | None
+    report: Report, pred: Columns, y: Outcome, classes: Sequence[Label], metrics: MetricNames | None
 ) -> pl.LazyFrame:
     if y is None or isinstance(y, EventBy):
         raise ValueError("`classes` needs the true labels as `y`: a column name or an expression.")
-    names, classes = frames.model_names("pred", pred, report.schema), options.classes(classes)
+    names, classes = report.inputs.models("pred", pred), options.classes(classes)
     methods = metric_choice.methods("classification")
     known = metric_choice.by_name(methods) | {
         _label(method, average): MethodCall(method.name, {"average": average})
@@ -92,6 +91,12 @@ class _Model:
     def cells(self, label: str, entry: MethodCall | Custom) -> Iterator[AnyCell]:
         if not _is_per_class(entry):
             supplied = {"y": self.truth, "classes": self.classes}
+            if (
+                isinstance(entry, MethodCall)
+                and "classes" not in entry.options
+                and entry.options.get("average") == "macro"
+            ):
+                entry = replace(entry, options={**entry.options, "average": MacroOfSeen("macro")})
             found = classification.cells(self.report, self.name, label, entry, supplied)
             yield from (replace(cell, events=None) for cell in found)
             return

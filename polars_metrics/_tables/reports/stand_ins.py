@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import polars as pl
 
 from polars_metrics._inputs.columns import Column, IntoColumn, is_row_wise, named, parse
 from polars_metrics._tables import frames
+
+Columns = IntoColumn | Sequence[IntoColumn]
 
 
 class _StandIn(Column):
@@ -33,26 +36,48 @@ class Inputs:
         self._known: dict[str | int, tuple[IntoColumn, Column]] = {}
 
     def read(self, role: str, value: IntoColumn) -> Column:
+        """The stand-in of a column or an expression, shared by all the roles in which it is given."""
         key = value if isinstance(value, str) else id(value)
         if key not in self._known:
-            expr = parse(role, value)
-            if isinstance(value, str):
-                name = frames.column_names(role, value, self.schema)[0]
-                column = self.add(expr, self.schema[name], name)
-            else:
-                outputs = self.outputs(expr)
-                if len(outputs) != 1:
-                    raise ValueError(f"`{role}` takes an expression with one output, not {outputs.names()}.")
-                given = Column(role, expr, outputs.dtypes()[0])
-                column = self.add(expr, given.dtype, given.name)
-                if not is_row_wise(expr):
-                    # A label such as `x > x.median()` must mean the same in every subgroup.
-                    name = frames.unused_name(f"{role} from {given.name}", self.frame.collect_schema())
-                    self.frame = self.frame.with_columns(expr.alias(name))
-                    self._row_wise[stand_in(column)] = named(name)
             # Holding the value keeps its id from being reused.
-            self._known[key] = value, column
+            self._known[key] = value, self.read_apart(role, value)
         return self._known[key][1]
+
+    def read_apart(self, role: str, value: IntoColumn) -> Column:
+        """A stand-in that no other role shares."""
+        expr = parse(role, value)
+        if isinstance(value, str):
+            name = frames.column_names(role, value, self.schema)[0]
+            return self.add(expr, self.schema[name], name)
+        outputs = self.outputs(expr)
+        if len(outputs) != 1:
+            raise ValueError(f"`{role}` takes an expression with one output, not {outputs.names()}.")
+        given = Column(role, expr, outputs.dtypes()[0])
+        column = self.add(expr, given.dtype, given.name)
+        if not is_row_wise(expr):
+            # A label such as `x > x.median()` must mean the same in every subgroup.
+            name = frames.unused_name(f"{role} from {given.name}", self.frame.collect_schema())
+            self.frame = self.frame.with_columns(expr.alias(name))
+            self._row_wise[stand_in(column)] = named(name)
+        return column
+
+    def selected(self, given: Any) -> list[Any]:
+        """One value or several as a list, in which each selector is replaced by the names that it selects."""
+        listed: list[Any] = []
+        for value in given if isinstance(given, Iterable) and not isinstance(given, str) else [given]:
+            selects = isinstance(value, pl.Expr) and value.meta.is_column_selection()
+            listed += self.outputs(value).names() if selects else [value]
+        return listed
+
+    def models(self, option: str, given: Columns) -> list[str]:
+        """The names of the models' columns."""
+        names = self.selected(given)
+        if any(isinstance(name, pl.Expr) for name in names):
+            raise TypeError(
+                f"`{option}` takes column names or a selector, not an expression that computes something. "
+                "Make it a column first, with .with_columns."
+            )
+        return frames.model_names(option, names, self.schema)
 
     def outputs(self, expr: pl.Expr) -> pl.Schema:
         return pl.LazyFrame(schema=self.schema).select(expr).collect_schema()

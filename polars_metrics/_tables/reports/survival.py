@@ -14,11 +14,11 @@ from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import Column, IntoColumn, named
 from polars_metrics._inputs.options import Time
 from polars_metrics._tables import frames
-from polars_metrics._tables.frames import Names
 from polars_metrics._tables.reports import metric_choice
 from polars_metrics._tables.reports.builder import Report
 from polars_metrics._tables.reports.estimates import AnyCell, Cell, labelled
 from polars_metrics._tables.reports.metric_choice import Custom, MethodCall, MetricNames
+from polars_metrics._tables.reports.stand_ins import Columns
 
 Forecasts = Mapping[Any, str] | Mapping[str, Mapping[Any, str]]
 
@@ -29,7 +29,7 @@ class Survival:
     def __init__(
         self,
         report: Report,
-        risk: Names | None,
+        risk: Columns | None,
         survival: Forecasts | None,
         incidence: Forecasts | None,
         data: Mapping[str, IntoColumn | None],
@@ -42,7 +42,7 @@ class Survival:
         if survival is not None and (incidence is not None or supplied["cause"] is not None):
             raise ValueError("`survival` goes with neither `incidence` nor `cause`. Give `incidence` alone.")
         self.predicts = "risk" if survival is None else "survival"
-        self.risks = [] if risk is None else frames.model_names("risk", risk, report.schema)
+        self.risks = [] if risk is None else report.inputs.models("risk", risk)
         given = ("incidence", incidence) if survival is None else ("survival", survival)
         self.forecasts = _forecasts(report.schema, *given)
         if not self.risks and not self.forecasts:

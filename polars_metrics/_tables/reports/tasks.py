@@ -11,13 +11,13 @@ from polars_metrics._inputs.options import Label, Time
 from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._namespace.base import refuse_beside
 from polars_metrics._namespace.survival import Convention
-from polars_metrics._tables import frames
-from polars_metrics._tables.frames import Frame, Names
+from polars_metrics._tables.frames import Frame
 from polars_metrics._tables.reports import classification, metric_choice, per_class
 from polars_metrics._tables.reports.attributes import Subgroups
 from polars_metrics._tables.reports.builder import Report, RowRule
 from polars_metrics._tables.reports.estimates import AnyCell, Cell
 from polars_metrics._tables.reports.metric_choice import MetricNames
+from polars_metrics._tables.reports.stand_ins import Columns
 from polars_metrics._tables.reports.survival import Forecasts, Survival
 
 __all__ = ["Forecasts", "classification_report", "regression_report", "survival_report"]
@@ -25,13 +25,13 @@ __all__ = ["Forecasts", "classification_report", "regression_report", "survival_
 
 def classification_report(
     frame: Frame,
-    pred: Names,
+    pred: Columns,
     y: Outcome,
     *,
     threshold: float | Sequence[float] | None = None,
     positive: Label | None = None,
     classes: Sequence[Label] | None = None,
-    by: Names | None = None,
+    by: Columns | None = None,
     subgroups: Subgroups | None = None,
     metrics: MetricNames | None = None,
     weight: IntoColumn | None = None,
@@ -52,7 +52,7 @@ def classification_report(
     frame
         One row for each prediction.
     pred
-        The column of each model.
+        The column of each model, by name or with a selector such as `cs.starts_with("p_")`.
     y
         The true label, or a `pm.event_by`. An expression such as `x > x.median()` is evaluated over the
         whole frame.
@@ -65,8 +65,9 @@ def classification_report(
         The labels of several classes. Predictions are then labels, or lists of probabilities in this order.
         The report gains `class_label`, and by default holds sensitivity, PPV and F1 of each class against the
         rest, and `accuracy`, `f1_macro` and `f1_weighted`; for lists also each class's AUC, and `log_loss`.
+        A macro average covers the classes that occur in a group's truth or predictions.
     by
-        Columns, such as the fold, whose groups are each reported in full.
+        Columns or expressions, such as the fold or the week, whose groups are each reported in full.
     subgroups
         Columns or expressions whose groups are reported beside the rows for everyone. A tuple is an
         intersection.
@@ -114,10 +115,10 @@ def classification_report(
 
 def regression_report(
     frame: Frame,
-    pred: Names,
+    pred: Columns,
     y: IntoColumn,
     *,
-    by: Names | None = None,
+    by: Columns | None = None,
     subgroups: Subgroups | None = None,
     metrics: MetricNames | None = None,
     weight: IntoColumn | None = None,
@@ -150,7 +151,7 @@ def regression_report(
     └───────────┴─────────┴─────┴──────────┘
     """
     report = Report(frame, by, weight, ci, rows, min_n, cluster, versus, subgroups=subgroups)
-    models, truth = frames.model_names("pred", pred, report.schema), report.inputs.read("y", y)
+    models, truth = report.inputs.models("pred", pred), report.inputs.read("y", y)
     methods = metric_choice.methods("regression")
     chosen = metric_choice.chosen(
         metrics, (m.name for m in methods if m.reported), metric_choice.by_name(methods)
@@ -167,7 +168,7 @@ def survival_report(
     time: IntoColumn,
     event: IntoColumn,
     *,
-    risk: Names | None = None,
+    risk: Columns | None = None,
     survival: Forecasts | None = None,
     incidence: Forecasts | None = None,
     tau: Time | None = None,
@@ -176,7 +177,7 @@ def survival_report(
     convention: Convention = "standard",
     strata: IntoColumn | None = None,
     entry: IntoColumn | None = None,
-    by: Names | None = None,
+    by: Columns | None = None,
     subgroups: Subgroups | None = None,
     metrics: MetricNames | None = None,
     weight: IntoColumn | None = None,
@@ -196,8 +197,9 @@ def survival_report(
     ----------
     risk
         The column of each model's risk score, for `c_index` and `uno_c`. With `cause` these are
-        cause-specific: a competing event counts as a censoring. For Wolbers' concordance, give
-        `pm.metric("c_index", cause=...)`.
+        cause-specific: a competing event counts as a censoring. Their labels do not say so, and neither does
+        `format_report`, so state it beside the table. For Wolbers' concordance, which `format_report` does
+        name, give `pm.metric("c_index", cause=...)`.
     survival
         Survival probabilities: a mapping from times to columns, reported as the model `"survival"`, or from
         model names to such mappings. They give `auc_at`, `brier_at`, `scaled_brier_at`, `oe_ratio_at` and,

@@ -288,7 +288,11 @@ def test_classes(layout):
     together = {"accuracy": {}, "f1_macro": {"average": "macro"}, "f1_weighted": {"average": "weighted"}}
     for key, options in (together | ({"log_loss": {}} if lists else {})).items():
         arguments = {"y": "animal", "classes": CLASSES, **options}
-        layout.expect((key, None, None), "f1" if options else key, pl.col, arguments, ["animal"])
+        if key == "f1_macro":
+            # Without `classes`, the expression averages over the classes that it sees.
+            del arguments["classes"]
+        predict = label if key == "f1_macro" else pl.col
+        layout.expect((key, None, None), "f1" if options else key, predict, arguments, ["animal"])
     layout.check(
         pm.classification_report(
             layout.frame.lazy(), layout.models, "animal", classes=CLASSES, **layout.shared

@@ -356,3 +356,18 @@ def test_one_column_as_labels_and_as_a_score():
         frame, "p", "y", positive=3, metrics=["ppv", pm.metric("ppv", threshold=2)]
     )
     assert report["estimate"].to_list() == [0.5, 0.25]
+
+
+def test_by_takes_expressions_and_pred_a_selector():
+    frame = pl.DataFrame({"p_a": [0.1, 0.8, 0.4, 0.7], "p_b": 0.5, "y": [0, 1, 1, 0], "day": [1, 2, 8, 9]})
+    by = [pl.col("day") // 7, (pl.col("day") > pl.col("day").median()).alias("late")]
+    metrics = {"brier": "brier", "days": lambda pred, weight: pl.col("day").sum()}
+    report = pm.classification_report(frame, pl.selectors.starts_with("p_"), "y", by=by, metrics=metrics)
+    keys = ["day", "late", "model"]
+    assert report.filter(metric="days").select(*keys, "estimate").rows() == [
+        (week, bool(week), model, days) for week, days in enumerate([3, 17]) for model in ("p_a", "p_b")
+    ]
+    plain = pm.classification_report(
+        frame.with_columns(by), ["p_a", "p_b"], "y", by=keys[:2], metrics="brier"
+    )
+    assert report.filter(metric="brier").equals(plain)

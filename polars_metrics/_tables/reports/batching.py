@@ -12,11 +12,12 @@ import polars as pl
 from polars_metrics._inputs.columns import Column, is_number
 from polars_metrics._inputs.outcomes import EventBy
 from polars_metrics._namespace import StackedMetrics
-from polars_metrics._tables.reports.estimates import DELTA, INTERVAL, Cell, Censored, Counts, OutputLine
+from polars_metrics._tables.reports.estimates import Cell, Censored, Counts, OutputLine
 from polars_metrics._tables.reports.merging import OfMerged, Tally
 from polars_metrics._tables.reports.metric_choice import MethodCall
 from polars_metrics._tables.reports.stacking import COMPLETE, POINT, SOURCE, Stack
 from polars_metrics._tables.reports.stand_ins import Inputs, stand_in
+from polars_metrics._tables.result_columns import DELTA, INTERVAL
 
 _TESTED = ("estimate", *INTERVAL, "p_value")
 

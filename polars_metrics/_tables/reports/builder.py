@@ -21,16 +21,14 @@ from polars_metrics._tables.lookalikes import warn_of_lookalikes
 from polars_metrics._tables.reports import metric_choice, user_functions
 from polars_metrics._tables.reports.attributes import Subgroups, attributes, keys
 from polars_metrics._tables.reports.batching import blocks
-from polars_metrics._tables.reports.estimates import DELTA, INTERVAL, AnyCell, Censored, OutputLine
+from polars_metrics._tables.reports.estimates import AnyCell, Censored, OutputLine
 from polars_metrics._tables.reports.metric_choice import Custom, MethodCall
 from polars_metrics._tables.reports.stacking import POINT
 from polars_metrics._tables.reports.stand_ins import Columns, Inputs, stand_in
-
-__all__ = ["DELTA", "INTERVAL", "LABELS", "Report", "RowRule"]
+from polars_metrics._tables.result_columns import DELTA, INTERVAL, LABELS
 
 RowRule = Literal["common", "each"]
 
-LABELS = ("attribute", "group", "model", "metric")
 MAX_CELLS = 1_000_000
 
 

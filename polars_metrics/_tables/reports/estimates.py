@@ -14,9 +14,6 @@ from polars_metrics._inputs.outcomes import Endpoint
 from polars_metrics._tables.reports.metric_choice import Custom, MethodCall
 from polars_metrics._tables.reports.stacking import COMPLETE
 
-INTERVAL = ("se", "lower", "upper")
-DELTA = ("versus", "delta", "delta_se", "delta_lower", "delta_upper", "delta_p_value")
-
 _Entry = TypeVar("_Entry", bound=MethodCall | Custom, covariant=True)
 
 

@@ -9,10 +9,11 @@ import polars as pl
 
 from polars_metrics._inputs.columns import UNIT_WEIGHT, Column, is_number, named
 from polars_metrics._tables.group_labels import OVERALL
-from polars_metrics._tables.reports.estimates import INTERVAL, Cell, Counts, OutputLine, is_kept
+from polars_metrics._tables.reports.estimates import Cell, Counts, OutputLine, is_kept
 from polars_metrics._tables.reports.metric_choice import Custom
 from polars_metrics._tables.reports.stacking import COMPLETE, Attributes, grouped
 from polars_metrics._tables.reports.stand_ins import Inputs, stand_in
+from polars_metrics._tables.result_columns import INTERVAL
 
 
 def evaluate(

@@ -59,7 +59,7 @@ def test_a_macro_average_covers_the_classes_seen_in_a_group():
 
 
 def test_a_class_that_is_not_seen_changes_no_interval():
-    frame = FRAME.with_columns(wider=pl.concat_list("evens", 0.0))
+    frame = FRAME.with_columns(wider=pl.concat_arr("evens", pl.lit(0.0, pl.Float64)))
     options = {"metrics": ["auc_macro", "average_precision_macro", "f1_macro"], "ci": 0.9}
     three = pm.classification_report(frame, "evens", "animal", classes=CLASSES, **options)
     four = pm.classification_report(frame, "wider", "animal", classes=[*CLASSES, "fox"], **options)

@@ -1,0 +1,73 @@
+"""Newton's method for a linear predictor, unrolled into a plan.
+
+The state of the search is each row's `fit`, its linear predictor, and the `step` that the row takes next. So
+no coefficient has to travel beside the rows. A group stops at the first check after it has converged, and one
+that has not converged by the last step gives an empty table.
+
+Planning is most of the cost on small data. It grows with each node of a step and with how deep the step lies.
+So a step updates the fields of a struct in place, and the steps are nested in short chains.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import polars as pl
+
+from polars_metrics._binding import Table, chain, field, only_if
+
+FIT, _STEP = field("fit"), field("step")
+_STEPS_BETWEEN_CHECKS = (6, 2, 3, 5, 12)
+_CONVERGED = (_STEP.abs() <= 1e-8 * (1 + FIT.abs())).all()
+
+
+@dataclass(frozen=True, eq=False)
+class Coefficient:
+    """A fitted table, and expressions on it."""
+
+    table: Table
+    estimate: pl.Expr
+    information: pl.Expr
+    score: pl.Expr
+    """Each row's part in the derivative of the log likelihood."""
+
+
+def number(value: float) -> pl.Expr:
+    """A constant for a step. With its dtype given, Polars need not work one out."""
+    return pl.lit(value, pl.Float64)
+
+
+def slope_of(x: pl.Expr) -> pl.Expr:
+    """The coefficient of a predictor, in a table whose `fit` is linear in it."""
+    return (FIT.max_by(x) - FIT.min_by(x)) / (x.max() - x.min())
+
+
+def _iterate(lists: pl.Expr, step: pl.Expr, count: int) -> pl.Expr:
+    steps = [step] * count
+    threes = [chain(pl.element(), steps[first : first + 3]) for first in range(0, count, 3)]
+    return chain(lists, steps) if count <= 3 else chain(pl.list(lists), threes).list.first()
+
+
+class Search:
+    """The plan of a whole search. Building one is slow, so callers keep it.
+
+    `step` maps a table of the `columns`, `fit` and `step` to the next such table: it takes the step that the
+    table holds, and works out the following one.
+    """
+
+    def __init__(self, step: pl.Expr, columns: Sequence[str]) -> None:
+        self._columns = tuple(columns)
+        searching = ~pl.element().list.eval(_CONVERGED).list.first()
+        first, *later = (partial(_iterate, step=step, count=count) for count in _STEPS_BETWEEN_CHECKS)
+        *blocks, last = first(pl.element()), *(only_if(searching, block) for block in later)
+        optimum = pl.struct(*map(field, columns), FIT + _STEP).filter(_CONVERGED & _STEP.is_finite().all())
+        # The last blocks lie beside the others, so that Polars does not plan the others again for them.
+        early = chain(pl.list(pl.element()), blocks[:-1]).list.first()
+        self._stages = [early, blocks[-1], last.list.eval(optimum)]
+
+    def solve(self, table: Table, start: pl.Expr) -> Table:
+        """The `columns` and the `fit` at the optimum, in the same order. It is empty without convergence."""
+        boxed = pl.list(table.select(*self._columns, fit=start, step=field("w") * 0).lists)
+        return Table(chain(boxed, self._stages).list.first(), (*self._columns, "fit"))

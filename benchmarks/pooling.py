@@ -5,12 +5,17 @@
 Every figure comes from seeded rows that go through a report, with each repetition as one of its groups.
 """
 
+import warnings
+
 import numpy as np
 import polars as pl
 from scipy import special, stats
 from workloads import table
 
 import polars_metrics as pm
+
+# Some of the repetitions agree by chance, and their coverage is part of what is measured.
+warnings.filterwarnings("ignore", "pool.*Hartung-Knapp")
 
 REPETITIONS = 2000
 CENTRES, CENTRE_ROWS = (3, 5, 10, 20), (100, 400)

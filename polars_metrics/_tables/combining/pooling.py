@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Mapping, Sequence
+from statistics import NormalDist
 from typing import Literal
 
 import polars as pl
@@ -10,17 +12,17 @@ import polars as pl
 from polars_metrics._inputs import options
 from polars_metrics._kernels import student
 from polars_metrics._tables import frames
+from polars_metrics._tables.combining import reml
 from polars_metrics._tables.frames import Names
+from polars_metrics._tables.group_labels import OVERALL
 from polars_metrics._tables.metric_names import declaration_of
 from polars_metrics._tables.result_checks import checked, other_keys, repeated_keys
 from polars_metrics._tables.result_columns import HETEROGENEITY, POOLED, report_roles
 
 Scale = Literal["logit", "log", "identity"]
 
-_BISECTIONS = 56
 _CELL, _SCALE, _Y, _V, _W, _N = map(pl.col, ("cell", "scale", "y", "v", "w", "n"))
 _METRIC = pl.col("metric").cast(pl.String)
-_MEAN = (_W * _Y).sum() / _W.sum()
 
 
 def pool(
@@ -36,6 +38,9 @@ def pool(
     Gives the report's other keys, then `n, n_groups, n_undefined, estimate, lower, upper`. A group with no
     positive standard error on the pooling scale is counted in `n_undefined`. Folds are not independent: for
     them, use `summarize` and `compare_folds`.
+
+    It warns if a label names no metric and `scale` is not given, if every cell has only one group, and if a
+    Hartung-Knapp interval is narrower than the fixed-effect interval.
 
     Parameters
     ----------
@@ -85,6 +90,13 @@ def pool(
             "Make it with ci=0.95, or use pm.summarize for the plain mean and spread."
         )
     checked(table, repeated_keys(keys))
+    if scale is None and (unknown := sorted(label for label in _labels(table) if not declaration_of(label))):
+        warnings.warn(
+            f"pool: the labels {unknown} name no metric, so their range is unknown and they are pooled as "
+            "they are. Give `scale`: 'logit' for a metric from 0 to 1, 'log' for one that cannot be "
+            "negative, or else 'identity'.",
+            stacklevel=2,
+        )
 
     groups = frames.private_names((name for name in keys if name not in kept), "_across")
     rows = table.select(
@@ -93,11 +105,11 @@ def pool(
         _N.cast(pl.Int64),
         at_threshold=_at_threshold(table, roles.points),
     )
-    # Sorting fixes the order of the sums, and so their last digits.
+    # Sorted rows are always summed in the same order, so the result repeats to the last digit.
     rows = rows.sort(*kept.values(), *groups.values()).with_columns(cell=pl.struct(kept.values()).rle_id())
     size = pl.len().over(_CELL)
     if not random:
-        # A subgroup that an imputation leaves empty has no row there, and is undefined all the same.
+        # A subgroup that is empty in an imputation has no row for it, but must count as undefined there.
         alike = [key for name, key in kept.items() if name not in ("attribute", "group")]
         size = pl.struct(groups.values()).n_unique().over(alike)
     cells = (
@@ -109,10 +121,20 @@ def pool(
             n_undefined=pl.col("n_groups").first() - _V.count(),
         )
     )
+    if cells["n_groups"].max() == 1:
+        warnings.warn(
+            f"pool: nothing is combined, because every cell has one group. Cells are told apart by "
+            f"{list(kept)}. Drop any column that you added and that differs between the groups, or name it "
+            "in `across`.",
+            stacklevel=2,
+        )
     used = rows.drop_nulls("v").select(_CELL, _Y, _V)
     fitted = _random_effects(used, level) if random else _rubin(used, level)
     defined = ~pl.col("at_threshold") if random else pl.col("n_undefined") == 0
-    result = cells.join(fitted, on="cell", how="left", maintain_order="left").select(
+    cells = cells.join(fitted, on="cell", how="left", maintain_order="left")
+    if random:
+        _warn_if_narrow(cells.filter(defined), kept, level)
+    result = cells.select(
         *kept.values(),
         *POOLED[:3],
         *(pl.when(defined).then(name if name == "between_sd" else _restored(name)) for name in outputs[3:]),
@@ -132,7 +154,7 @@ def _labels(table: pl.DataFrame) -> Sequence[str]:
 
 
 def _at_threshold(table: pl.DataFrame, points: Sequence[str]) -> pl.Expr:
-    """Whether a row's method takes a threshold, or under a user's own label, whether the row has one."""
+    """Whether a row's metric takes a threshold. For a user's own label, the `threshold` column decides."""
     found = {label: declaration_of(label) for label in _labels(table)}
     known = {
         label: "threshold" in declaration.arguments for label, declaration in found.items() if declaration
@@ -142,7 +164,7 @@ def _at_threshold(table: pl.DataFrame, points: Sequence[str]) -> pl.Expr:
 
 
 def _transformed(table: pl.DataFrame, scale: Scale | None) -> pl.DataFrame:
-    """Each row's `scale`, and on it the estimate `y` and its variance `v`, null where it is of no use."""
+    """Each row's `scale`, with the estimate `y` and its variance `v` on it. An unusable `v` is null."""
     scales = {label: _natural_scale(label) for label in _labels(table)}
     natural = _METRIC.replace_strict(scales, default="identity", return_dtype=pl.String)
     x, se = pl.col("estimate").cast(pl.Float64), pl.col("se").cast(pl.Float64)
@@ -181,17 +203,18 @@ def _rubin(rows: pl.DataFrame, level: float) -> pl.DataFrame:
 
 def _random_effects(rows: pl.DataFrame, level: float) -> pl.DataFrame:
     k, variance, between = pl.col("k"), pl.col("variance"), pl.col("between")
-    scatter = (_W * (_Y - _MEAN) ** 2).sum() / _W.sum() / (pl.len() - 1)
-    # The weighted mean of equal estimates rounds, which must not pass for a spread.
+    scatter = (_W * (_Y - reml.MEAN) ** 2).sum() / _W.sum() / (pl.len() - 1)
+    # Equal estimates differ from their weighted mean by rounding. That must not count as a spread.
     varied = _Y.max() - _Y.min() > 2e-15 * _Y.abs().max()
     cells = (
-        rows.with_columns(between=_between_variance(rows))
+        rows.with_columns(between=reml.between_variance(rows))
         .with_columns(w=1 / (_V + between))
         .group_by(_CELL)
         .agg(
             between.first(),
-            estimate=_MEAN,
+            estimate=reml.MEAN,
             k=pl.len().cast(pl.Float64),
+            fixed_variance=1 / (1 / _V).sum(),
             variance=pl.when(varied).then(scatter).otherwise(0.0),
         )
     )
@@ -202,31 +225,18 @@ def _random_effects(rows: pl.DataFrame, level: float) -> pl.DataFrame:
     )
 
 
-def _between_variance(rows: pl.DataFrame) -> pl.Series:
-    """The REML estimate s of each row's cell, by bisection on log(1 + s / the least variance).
-
-    The restricted likelihood falls beyond var(y) + sqrt(var(y) max(v)), so unlike Fisher scoring this cannot
-    fail to converge.
-    """
-    place = rows["cell"].rle_id()
-    rising = (_W**2 * (_Y - _MEAN) ** 2).sum() > _W.sum() - (_W**2).sum() / _W.sum()
-    spread = _Y.var().fill_null(0.0)
-    least, beyond = (
-        rows.group_by(_CELL, maintain_order=True)
-        .agg(least=_V.min(), beyond=spread + (spread * _V.max()).sqrt())
-        .drop("cell")
+def _warn_if_narrow(cells: pl.DataFrame, keys: Mapping[str, str], level: float) -> None:
+    """Hartung and Knapp's interval comes from the scatter of the estimates, which can be small by chance."""
+    margin = -NormalDist().inv_cdf((1 - level) / 2) * pl.col("fixed_variance").sqrt()
+    narrow = cells.filter(pl.col("upper") - pl.col("estimate") < margin)
+    if narrow.is_empty():
+        return
+    first = narrow.row(0, named=True)
+    example = {name: first[key] for name, key in keys.items() if first[key] not in (None, OVERALL)}
+    warnings.warn(
+        f"pool: the Hartung-Knapp interval is narrower than the fixed-effect interval in {narrow.height} of "
+        f"{cells.height} cells, such as {example}. The groups agree more closely than their standard errors "
+        "would suggest, so that interval is too narrow. Report the wider interval of the overall row of a "
+        "report without these groups in `by`.",
+        stacklevel=3,
     )
-
-    def between(position: pl.Series) -> pl.Series:
-        return (least * (position.exp() - 1)).gather(place)
-
-    def rises_at(position: pl.Series) -> pl.Series:
-        weighed = rows.with_columns(w=1 / (_V + between(position)))
-        return weighed.group_by(_CELL, maintain_order=True).agg(rises=rising)["rises"]
-
-    low = least * 0
-    width = (beyond / least).log1p() * rises_at(low)
-    for _ in range(_BISECTIONS):
-        width /= 2
-        low += width * rises_at(low + width)
-    return between(low)

@@ -1,5 +1,8 @@
 """`pool` and `compare_folds`, against their definitions in NumPy and SciPy."""
 
+import warnings
+from contextlib import nullcontext
+
 import numpy as np
 import polars as pl
 import pytest
@@ -9,6 +12,9 @@ from polars.testing import assert_frame_equal
 from scipy import optimize, special, stats
 
 import polars_metrics as pm
+
+# Most of these reports are made up, and their groups often agree by chance.
+pytestmark = pytest.mark.filterwarnings("ignore:pool.*(Hartung-Knapp|'mine'.* name no metric)")
 
 SCALES = {
     "logit": (special.logit, special.expit, lambda x: x * (1 - x)),
@@ -46,6 +52,15 @@ def restricted_deviance(s, y, v):
     return np.log(v + s).sum() + np.log(w.sum()) + w @ (y - np.average(y, weights=w)) ** 2
 
 
+def least_deviance(y, v):
+    grid = np.append(0, np.geomspace(v.min() / 100, 100 * np.ptp(y) ** 2 + v.max(), 400))
+    best = np.argmin([restricted_deviance(s, y, v) for s in grid])
+    bounds = grid[max(0, best - 1)], grid[best + 1]
+    return optimize.minimize_scalar(
+        restricted_deviance, args=(y, v), bounds=bounds, options={"xatol": 1e-14}
+    ).x
+
+
 def by_definition(rows, method, scale, ci):
     """REML by maximising the restricted likelihood itself, not by solving its score equation."""
     forward, back, slope = SCALES[scale]
@@ -55,12 +70,12 @@ def by_definition(rows, method, scale, ci):
         b = (1 + 1 / k) * y.var(ddof=1)
         t = stats.t.ppf((1 + ci) / 2, (k - 1) * (1 + v.mean() / b) ** 2)
         return back(y.mean() + signs * t * np.sqrt(v.mean() + b))
-    fit = optimize.minimize_scalar(restricted_deviance, args=(y, v), bounds=(0, 20), options={"xatol": 1e-14})
-    w = 1 / (v + fit.x)
+    between = least_deviance(y, v)
+    w = 1 / (v + between)
     mean = np.average(y, weights=w)
     variance = w @ (y - mean) ** 2 / (k - 1) / w.sum()
-    near, far = stats.t.ppf((1 + ci) / 2, [k - 1, k - 2]) * np.sqrt([variance, variance + fit.x])
-    return [*back(mean + signs * near), np.sqrt(fit.x), *back(mean + signs[1:] * far)]
+    near, far = stats.t.ppf((1 + ci) / 2, [k - 1, k - 2]) * np.sqrt([variance, variance + between])
+    return [*back(mean + signs * near), np.sqrt(between), *back(mean + signs[1:] * far)]
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)
@@ -94,6 +109,43 @@ def test_pool_equals_its_definition(seed, method, scale, ci):
         assert row["n"] == rows["n"].sum() if method == "random" else row["n"] in rows["n"]
 
 
+def test_the_highest_peak_of_the_likelihood_is_found():
+    """Precise centres that agree, beside vague ones that do not, give the likelihood two peaks."""
+    rng, size = np.random.default_rng(0), (150, 6)
+    se = np.exp(rng.uniform(-5, -1, size))
+    y = rng.normal(0, se * np.where(se > 0.05, 3, 1))
+    y[0], se[0] = [-0.079, -0.023, 0.201, -0.015, 0.052, -0.02], [0.029, 0.009, 0.061, 0.036, 0.056, 0.012]
+    run, centre = np.indices(size).reshape(2, -1)
+    found = pm.pool(report(y.ravel(), se.ravel(), "bias", run=run, centre=centre), across="centre")[
+        "between_sd"
+    ]
+    assert found[0] == pytest.approx(0.072, abs=0.001)
+    expected = [np.sqrt(least_deviance(*cell)) for cell in zip(y, se**2, strict=True)]
+    np.testing.assert_allclose(found, expected, rtol=1e-5, atol=1e-6)
+
+
+def warnings_of(table, **options):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        pm.pool(table, across="centre", **options)
+    assert all(warning.filename == __file__ for warning in caught)
+    return " ".join(str(warning.message) for warning in caught)
+
+
+def test_the_warnings_of_pool():
+    spread, close = [0.6, 0.75, 0.9], [0.749, 0.75, 0.751]
+    assert not warnings_of(report(spread))
+    assert "['AUROC'] name no metric" in warnings_of(report(spread, metric="AUROC"))
+    assert not warnings_of(report(spread, metric="AUROC"), scale="logit")
+    assert "every cell has one group" in warnings_of(
+        report(spread).with_columns(twice=2 * pl.col("estimate"))
+    )
+    both = pl.concat([report(spread, 0.05), report(close, 0.05, model="old")])
+    assert "fixed-effect interval in 1 of 2 cells" in warnings_of(both) and "'old'" in warnings_of(both)
+    assert not warnings_of(both, method="rubin")
+    assert not warnings_of(report(close, 0.05, "ppv"))
+
+
 @pytest.mark.parametrize("unit", [1e-30, 1e30])
 def test_pooling_does_not_depend_on_the_unit(unit):
     table = random_report(0)
@@ -124,7 +176,8 @@ def test_groups_without_a_standard_error_are_counted_out():
 )
 def test_too_little_to_pool(estimates, method, defined):
     se = [0.01, 0.02, 0.07][: len(estimates)]
-    result = pm.pool(report(estimates, se), across="centre", method=method)
+    with pytest.warns(UserWarning, match="one group") if len(estimates) == 1 else nullcontext():
+        result = pm.pool(report(estimates, se), across="centre", method=method)
     assert [column.name for column in result[:, 7:] if not column.has_nulls()] == defined
 
 

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import inspect
+import traceback
+import warnings
 from collections.abc import Container, Iterable, Iterator, Sequence
+from itertools import takewhile
 from typing import TypeVar
 
 import polars as pl
@@ -36,6 +40,13 @@ def collect(query: pl.LazyFrame) -> pl.DataFrame:
 def like(frame: Frame, result: pl.LazyFrame) -> Frame:
     """The result, as the kind of frame that came in."""
     return collect(result) if isinstance(frame, pl.DataFrame) else result
+
+
+def warn(message: str) -> None:
+    """Give a warning that points at the user's call, however deep in this package it arises."""
+    stack = traceback.walk_stack(inspect.currentframe())
+    packages = (frame.f_globals.get("__name__", "").partition(".")[0] for frame, _ in stack)
+    warnings.warn(message, stacklevel=1 + len(list(takewhile("polars_metrics".__eq__, packages))))
 
 
 def column_names(option: str, names: Names | None, available: Iterable[str]) -> list[str]:

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import inspect
-import traceback
-import warnings
 from collections.abc import Iterable
-from itertools import takewhile
 
 import polars as pl
 
 from polars_metrics._inputs.columns import is_text
+from polars_metrics._tables.frames import warn
 
 _SHOWN = 3
 
@@ -31,11 +28,10 @@ def warn_of_lookalikes(columns: Iterable[pl.Series]) -> None:
         if alike.height:
             listed = "; ".join(map(_spellings, alike.sort("folded")["label"].head(_SHOWN).to_list()))
             more = f"; and {alike.height - _SHOWN:,} more" if alike.height > _SHOWN else ""
-            warnings.warn(
+            warn(
                 f"The column {column.name!r} has labels that differ only in case, surrounding spaces or "
                 f"Unicode form: {listed}{more}. They stay separate groups. To merge them, use "
-                ".cast(pl.String).str.normalize('NFKC').str.strip_chars().str.to_lowercase().",
-                stacklevel=_callers_level(),
+                ".cast(pl.String).str.normalize('NFKC').str.strip_chars().str.to_lowercase()."
             )
 
 
@@ -43,11 +39,3 @@ def _spellings(labels: list[str]) -> str:
     """Two Unicode forms of a label look the same in print, so they are written with escapes."""
     forms = pl.Series(labels).str.normalize("NFKC")
     return " and ".join(map(ascii if forms.is_duplicated().any() else repr, labels[:_SHOWN]))
-
-
-def _callers_level() -> int:
-    """The `stacklevel` of the first frame outside this package, counted from the function that warns."""
-    modules = (
-        frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(inspect.currentframe())
-    )
-    return sum(1 for _ in takewhile(lambda name: name.partition(".")[0] == "polars_metrics", modules))

@@ -61,11 +61,6 @@ def result_roles(schema: pl.Schema) -> Roles:
     return _roles(schema)
 
 
-def result_columns(names: list[str]) -> tuple[set[str], set[str]]:
-    roles = result_roles(pl.Schema(dict.fromkeys(names, pl.Null())))
-    return {*roles.labels, *roles.points}, set(roles.values)
-
-
 def is_result(schema: pl.Schema) -> bool:
     return "metric" in schema and not {"estimate", "mean", "delta"}.isdisjoint(_roles(schema).values)
 

@@ -105,7 +105,7 @@ def calibration(
     predicted = Axis("Predicted risk" + _text.horizon(y, "by"), (0, top), offset=offset)
     observed = Axis("Observed risk" + _text.horizon(y, "by"), (0, top))
 
-    level = "" if ci is None else f" ({_notes.level_name(ci)})"
+    level = "" if ci is None else f" ({_text.level_name(ci)})"
     statistics = {
         f"Intercept{level}": _notes.written(curves["intercept"], 2),
         f"Slope{level}": _notes.written(curves["slope"], 2),

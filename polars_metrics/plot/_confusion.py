@@ -14,6 +14,7 @@ from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._namespace import Metrics
 from polars_metrics._namespace.decision_options import Threshold
 from polars_metrics._tables.frames import Names
+from polars_metrics._tables.presenting.notation import CHART
 from polars_metrics.plot import _style, _text
 from polars_metrics.plot._groups import Models, own_panels
 from polars_metrics.plot._style import Chart
@@ -120,7 +121,7 @@ def _written(count: float | None) -> str | None:
     """Four digits of a sum of weights, but all those before the point."""
     if count is None:
         return None
-    return _text.number(count, 0) if count >= 1_000 else f"{count:,.4g}"
+    return CHART.number(count, 0) if count >= 1_000 else f"{count:,.4g}"
 
 
 def _layers(names: list[str], title: str, counted: bool, size: int, widest: int) -> list[alt.Chart]:
@@ -131,7 +132,7 @@ def _layers(names: list[str], title: str, counted: bool, size: int, widest: int)
         return _style.axis(ticks=False, domain=False, labelPadding=5, **chosen)
 
     angle = 0 if _style.column_width(names) <= step + 10 else -45 if step > 20 else -90
-    classes = alt.Scale(domain=names)
+    classes = _style.categories(names)
     cells = alt.Chart().encode(
         x=alt.X("predicted:N", title="Predicted", scale=classes, axis=axis(title=title, labelAngle=angle)),
         y=alt.Y("actual:N", title="Actual", scale=classes, axis=axis()),

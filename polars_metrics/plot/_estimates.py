@@ -10,8 +10,10 @@ import polars as pl
 from polars_metrics._inputs import options
 from polars_metrics._tables import frames
 from polars_metrics._tables.group_labels import OVERALL
+from polars_metrics._tables.lookalikes import warn_of_lookalikes
 from polars_metrics._tables.metric_names import declaration_of, title_of
-from polars_metrics._tables.result_columns import result_columns
+from polars_metrics._tables.presenting.notation import CHART, has_ratio
+from polars_metrics._tables.result_columns import WHERE, result_roles
 from polars_metrics.plot import _style, _text
 
 Show = Literal["estimate", "difference", "ratio", "delta"]
@@ -32,6 +34,7 @@ _TITLES = {
     "difference": "Difference from reference",
     "ratio": "Ratio to reference",
 }
+_NUMBERS = ("value", *_ENDS, "prediction_lower", "prediction_upper", "p_value", "p_adjusted")
 _NEUTRAL = {"difference": (0.0, "No difference"), "delta": (0.0, "No difference"), "ratio": (1.0, "Parity")}
 
 
@@ -39,18 +42,22 @@ _NEUTRAL = {"difference": (0.0, "No difference"), "delta": (0.0, "No difference"
 class Estimates:
     """The rows of a table that have something to show.
 
-    Whatever the table held, `table` has the texts `attribute, group, model, metric, class_label`, the numbers
-    `n, events, value, lower, upper, prediction_lower, prediction_upper, p_value`, the flag `is_reference`,
-    and a reference `line` with its `line_name`. It also has the stand-ins of `by`, and the `points`.
+    Whatever the report held, `table` has the texts `attribute, group, model, metric, class_label`, the
+    numbers `n`, `events` and `_NUMBERS`, the flag `is_reference`, a reference `line` with its `line_name`,
+    and in `absence` the text to write for a null value. It also has the columns of `by` and `points`.
     """
 
     table: pl.DataFrame
     by: dict[str, str]
+    """The user's own columns, and their names in `table`."""
     points: list[str]
-    """Which of `threshold` and `at` there are."""
+    """Which of `threshold` and `at` the table has."""
     shown: str
+    """The column of the report that became `value`."""
     title: str
-    """It may hold the names of models."""
+    """The title of the value axis. It may hold the names of models."""
+    are_slices: bool
+    """Whether the report comes from `find_slices`."""
 
     @property
     def has_subgroups(self) -> bool:
@@ -62,23 +69,25 @@ class Estimates:
         points = (_point(name, self.table.schema[name]) for name in self.points)
         return _text.joined(pl.col("metric").replace(titles), *points)
 
-    @property
-    def group_label(self) -> pl.Expr:
+    def group_label(self, *, with_attribute: bool = True) -> pl.Expr:
         """The subgroup and the class, or "" for everyone."""
         group, of_class = (_text.text(pl.col(name), pl.String()) for name in ("group", "class_label"))
         return _text.joined(
-            pl.when(~EVERYONE).then(pl.col("attribute") + ": " + group),
+            pl.when(~EVERYONE).then(pl.col("attribute") + ": " + group if with_attribute else group),
             pl.when(pl.col("class_label").is_not_null()).then("class: " + of_class),
         )
 
 
-def read(report: pl.DataFrame | pl.LazyFrame, show: Show, limit: int) -> Estimates:
+def read(report: pl.DataFrame | pl.LazyFrame, show: Show, min_n: int, limit: int) -> Estimates:
     source = frames.lazy(report)
     options.choice("show", show, "estimate", "difference", "ratio", "delta")
-    names = source.collect_schema().names()
-    labels, numbers = result_columns(names)
+    min_n = options.integer("min_n", min_n, 0)
+    roles = result_roles(source.collect_schema())
+    labels, numbers = {*roles.labels, *roles.points}, set(roles.values)
     shown = _shown(show, numbers)
-    by = frames.private_names(name for name in names if name not in labels | numbers)
+    if min_n and "n" not in numbers:
+        raise ValueError("`min_n` needs a table with the column `n`. Add that column, or filter the table.")
+    by = frames.private_names(roles.by)
     table = frames.collect(source.rename(by).head(limit + 1))
     _style.refuse_beyond(limit, table, "estimates", CURE)
 
@@ -100,15 +109,19 @@ def read(report: pl.DataFrame | pl.LazyFrame, show: Show, limit: int) -> Estimat
             for end in _ENDS
         ),
         *(number(old).alias(new) for old, new in zip(_SHOWN[shown], ("value", *_ENDS), strict=True)),
-        p_value=number(f"{shown}_p_value"),
+        p_value=number(f"{shown}_p_value" if shown == "delta" else ""),
+        p_adjusted=number("" if shown == "delta" else "difference_p_adjusted"),
     ).with_columns(group=pl.when(~EVERYONE).then("group"))
+    groups = (part["group"].alias(name) for (name,), part in table.group_by("attribute", maintain_order=True))
+    warn_of_lookalikes([*(table[key].alias(name) for name, key in by.items()), *groups])
 
     is_reference = pl.lit(False)
     if shown in ("difference", "ratio"):
         if table.select(EVERYONE.all() & (pl.col("n").sum() > 0)).item():
             raise ValueError(f"`show={show!r}` compares subgroups, but the report has no `subgroups`.")
         table = table.filter(~EVERYONE)
-        # A null `reference` is either the null group or no group, and only the former has a value.
+        # A null `reference` means either that the null group is the reference or that there is none.
+        # Only in the first case does the null group have a neutral value.
         is_neutral = (pl.col("value") == _NEUTRAL[shown][0]).fill_null(pl.col("reference").is_not_null())
         is_reference = pl.col("group").eq_missing(pl.col("reference")) & is_neutral
     if shown == "delta":
@@ -120,7 +133,23 @@ def read(report: pl.DataFrame | pl.LazyFrame, show: Show, limit: int) -> Estimat
         line=pl.Series([lines[label][0] for label in table["metric"]], dtype=pl.Float64),
         line_name=pl.Series([lines[label][1] for label in table["metric"]], dtype=pl.String),
     )
-    return Estimates(table, by, points, shown, _TITLES.get(shown) or _delta_title(table))
+    title = _TITLES.get(shown) or _delta_title(table)
+    return Estimates(_blanked(table, shown, min_n), by, points, shown, title, WHERE in numbers)
+
+
+def _blanked(table: pl.DataFrame, shown: str, min_n: int) -> pl.DataFrame:
+    """Remove the numbers of groups under `min_n`, and the ratios of metrics that can be negative."""
+    signed = [label for label in table["metric"].unique() if shown == "ratio" and not has_ratio(label)]
+    reason = (
+        pl.when(pl.col("metric").is_in(signed))
+        .then(pl.lit("not applicable"))
+        .when(pl.col("n") < min_n)
+        .then(pl.lit(_text.too_few(min_n)))
+    )
+    return table.with_columns(
+        *(pl.when(reason.is_null()).then(name) for name in _NUMBERS),
+        absence=reason.fill_null(CHART.undefined),
+    )
 
 
 def _shown(show: Show, numbers: set[str]) -> str:
@@ -130,7 +159,9 @@ def _shown(show: Show, numbers: set[str]) -> str:
         return show
     if show == "delta":
         raise ValueError("`show='delta'` needs a report with `versus=`, or the result of pm.compare_folds.")
-    raise ValueError(f"`show={show!r}` needs a report with disparities. Pass it through pm.disparities.")
+    raise ValueError(
+        f"`show={show!r}` needs a report made with `reference=`, or the result of pm.disparities."
+    )
 
 
 def _line(shown: str, label: str) -> tuple[float | None, str | None]:
@@ -158,7 +189,7 @@ def _point(name: str, dtype: pl.DataType) -> pl.Expr:
 
 
 def identify(table: pl.DataFrame, keys: list[str], label: pl.Expr, limit: int, what: str) -> pl.Series:
-    """A label for each row, made to differ wherever the keys do."""
+    """A label for each row. Rows whose keys differ never share a label."""
     first = table.select(*keys, label=label).unique(keys, keep="first", maintain_order=True)
     _style.refuse_beyond(limit, first, what, CURE)
     first = first.with_columns(label=pl.Series(_text.distinct(first["label"]), dtype=pl.String))

@@ -10,6 +10,7 @@ from polars_metrics._inputs.columns import Column, IntoColumn, named
 from polars_metrics._inputs.outcomes import Outcome, columns_of
 from polars_metrics._tables import frames
 from polars_metrics._tables.frames import Names
+from polars_metrics._tables.lookalikes import warn_of_lookalikes
 from polars_metrics.plot import _style, _text
 
 _MAX_CURVES = 24
@@ -38,6 +39,7 @@ class Groups:
             groups = frames.collect(self.frame.select(self.keys).unique().head(most + 1))
         groups = _labelled(groups, "color", colours, "group", _style.MAX_MODELS, "colours")
         groups = _labelled(groups, "by", panels, "panel", _style.MAX_PANELS, "panels")
+        warn_of_lookalikes({name: groups[key].alias(name) for name, key in private}.values())
         self._groups = groups.sort("panel_place", "group_place").drop("panel_place")
         self.colours = groups["group"].n_unique()
 

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import altair as alt
 import polars as pl
 
+from polars_metrics._tables.presenting.notation import CHART
 from polars_metrics.plot import _style, _text
 from polars_metrics.plot._lines import SIZE, Extra
 
@@ -22,11 +23,7 @@ _MOST_IN_A_CORNER = 4
 def written(results: pl.Series, decimals: int, prefix: str = "") -> list[str]:
     """A metric's results as text, with their intervals if they are Structs."""
     rows = (result if isinstance(result, dict) else {"estimate": result} for result in results)
-    return [_text.estimate(r["estimate"], r.get("lower"), r.get("upper"), decimals, prefix) for r in rows]
-
-
-def level_name(ci: float) -> str:
-    return f"{ci * 100:.6g}% CI"
+    return [CHART.estimate(r["estimate"], r.get("lower"), r.get("upper"), decimals, prefix) for r in rows]
 
 
 def undefined(curves: pl.DataFrame, corner: Corner) -> Extra:
@@ -36,11 +33,13 @@ def undefined(curves: pl.DataFrame, corner: Corner) -> Extra:
 
 def summary(curves: pl.DataFrame, name: str, ci: float | None, corner: Corner, floor: float = 0) -> Extra:
     """The column `summary` in a corner, above the share `floor` of the height, or if crowded in a table."""
-    texts = written(curves["summary"], 3, f"{level_name(ci)} " if ci else "")
+    texts = written(curves["summary"], 3, f"{_text.level_name(ci)} " if ci else "")
     notes = _notes(curves, [f"{name} {text}" for text in texts])
     crowded = any(count > _MOST_IN_A_CORNER for count in curves["panel"].unique_counts())
     if crowded or _style.column_width(["", *notes]) > 0.85 * SIZE:
-        return table(curves, {f"{name} ({level_name(ci)})" if ci else name: written(curves["summary"], 3)})
+        return table(
+            curves, {f"{name} ({_text.level_name(ci)})" if ci else name: written(curves["summary"], 3)}
+        )
     return _in_corner(curves, notes, corner, floor)
 
 

@@ -1,6 +1,6 @@
 """The look that the charts share, and how much one chart can hold.
 
-Nothing here is top-level configuration, which would stop users from joining charts with `|` and `&`.
+Nothing here uses Altair's top-level configuration, because charts that have it cannot be joined with `|`.
 """
 
 from __future__ import annotations
@@ -10,6 +10,8 @@ from typing import Any, TypeAlias
 
 import altair as alt
 import polars as pl
+
+from polars_metrics.plot import _text
 
 Chart: TypeAlias = alt.LayerChart | alt.FacetChart
 
@@ -32,7 +34,7 @@ SHAPES = (
 )
 GREY = "#858585"
 BAND = 0.18
-# Themes colour the text of axes and legends, but not that of marks.
+# A theme colours the text of axes and legends but not text marks, so these follow the background themselves.
 INK = alt.ExprRef("luminance(background) < 0.18 ? '#ffffff' : '#222222'")
 
 
@@ -55,6 +57,8 @@ def axis(**chosen: Any) -> alt.Axis:
         "gridOpacity": 0.15,
         "tickCount": 5,
     }
+    if isinstance(title := chosen.get("title"), str):
+        chosen["title"] = _text.unreserved(title)
     return alt.Axis(**look | chosen)
 
 
@@ -62,8 +66,13 @@ def legend(**chosen: Any) -> alt.Legend:
     return alt.Legend(title=None, labelFontSize=11, labelLimit=0, symbolLimit=0, **chosen)
 
 
+def categories(labels: Iterable[str], **chosen: Any) -> alt.Scale:
+    """A scale over labels, which are spelt as `in_panels` spells them in the data."""
+    return alt.Scale(domain=list(map(_text.unreserved, labels)), **chosen)
+
+
 def scale(domain: Sequence[str], looks: Sequence[Any]) -> alt.Scale:
-    return alt.Scale(domain=list(domain), range=list(looks[: len(domain)]))
+    return categories(domain, range=list(looks[: len(domain)]))
 
 
 def column_width(texts: Iterable[str]) -> int:
@@ -75,6 +84,7 @@ def in_panels(
     layers: Sequence[alt.Chart], data: pl.DataFrame, width: int, height: int, columns: int | None = None
 ) -> Chart:
     """Draw the layers once for each value of `panel`, in order of appearance. A lone "" is not a panel."""
+    data = data.with_columns(_text.all_unreserved(pl.col(pl.String)))
     panels = data["panel"].unique(maintain_order=True).to_list()
     data = data.with_columns(position=pl.col("panel").cast(pl.Enum(panels)).to_physical())
     chart = alt.LayerChart(data=data, layer=list(layers), width=width, height=height)

@@ -1,11 +1,13 @@
 """Users' names and values as text.
 
-Such text reaches a chart only as the value of a column that we named, and as a scale's domain. Vega would
-read a field name as a path, and Vega-Lite pastes titles into expressions.
+A user's text reaches a chart only as a value in a column that we named, in a scale's domain, or as the title
+of an axis. Vega would read it as a path if it were a field's name, and Vega-Lite pastes a field's title into
+expressions.
 """
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
 
@@ -17,6 +19,21 @@ from polars_metrics._inputs.outcomes import EventBy, Outcome, endpoint_of
 from polars_metrics._tables.group_labels import group_label, refuse_unlabelled
 
 _SECONDS = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
+# Vega looks labels up in plain JavaScript objects. It finds these names there although nobody stored them.
+_RESERVED = (
+    r"^((?:if|constructor|hasOwnProperty|isPrototypeOf|propertyIsEnumerable|to(?:Locale)?String|valueOf"
+    r"|__(?:proto|(?:define|lookup)[GS]etter)__) *)$"
+)
+
+
+def unreserved(label: str) -> str:
+    """Add a space to a label that would break Vega, such as `constructor`. Vega trims it when it draws."""
+    return f"{label} " if re.fullmatch(_RESERVED, label) else label
+
+
+def all_unreserved(labels: pl.Expr) -> pl.Expr:
+    """The same for columns of text."""
+    return labels.str.replace(_RESERVED, "$1 ")
 
 
 def text(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
@@ -40,12 +57,6 @@ def described(keys: Mapping[str, str], schema: pl.Schema, option: str = "by") ->
 
 def joined(*parts: pl.Expr) -> pl.Expr:
     return pl.concat_str(parts, separator=", ", ignore_nulls=True) if parts else pl.lit("")
-
-
-def number(value: float, decimals: int) -> str:
-    """A number as a paper would print it. One of extreme size gets an exponent."""
-    written = f"{value:.3g}" if decimals > 8 or abs(value) >= 1e12 else f"{value:z,.{decimals}f}"
-    return written.replace("-", "\N{MINUS SIGN}")
 
 
 def count(value: pl.Expr) -> pl.Expr:
@@ -78,16 +89,13 @@ def outcomes(y: Outcome, positive: Label | None, *usual: str) -> list[str]:
     return list(usual) if positive is None else [str(positive), f"Not {positive}"]
 
 
-def estimate(
-    value: float | None, lower: float | None, upper: float | None, decimals: int, prefix: str = ""
-) -> str:
-    """`0.70 (0.67 to 0.74)`, or as much of it as there is."""
-    if value is None:
-        return "undefined"
-    if lower is None:
-        return number(value, decimals)
-    end = "∞" if upper is None else number(upper, decimals)
-    return f"{number(value, decimals)} ({prefix}{number(lower, decimals)} to {end})"
+def too_few(min_n: int) -> str:
+    """What a chart writes in place of a result that `min_n` hides."""
+    return f"fewer than {min_n:,} rows"
+
+
+def level_name(ci: float | None) -> str:
+    return "CI" if ci is None else f"{ci * 100:.6g}% CI"
 
 
 def in_units(durations: pl.Series) -> tuple[pl.Expr, str]:

@@ -21,7 +21,9 @@ _MAX_MARKERS = 40
 _LISTS = ("value", "lower", "upper", "n", "alone")
 
 
-def trend(report: pl.DataFrame | pl.LazyFrame, *, over: str, show: Show = "estimate") -> Chart:
+def trend(
+    report: pl.DataFrame | pl.LazyFrame, *, over: str, show: Show = "estimate", min_n: int = 0
+) -> Chart:
     """Each metric of a report along a column such as a date, with its intervals as a band.
 
     Each metric, threshold, time and group of the other `by` columns has a panel with its own axis. Each
@@ -39,6 +41,8 @@ def trend(report: pl.DataFrame | pl.LazyFrame, *, over: str, show: Show = "estim
         and evenly spaced. It may be a report's `threshold` or `at`. Rows in which it is null are left out.
     show
         As in `forest`.
+    min_n
+        Leave a gap for each estimate that rests on fewer rows than this.
 
     Examples
     --------
@@ -46,7 +50,7 @@ def trend(report: pl.DataFrame | pl.LazyFrame, *, over: str, show: Show = "estim
     >>> pm.plot.trend(pm.regression_report(df, "p", "y", by="year", metrics="mae", ci=0.95), over="year")
     alt.FacetChart(...)
     """
-    estimates = read(report, show, _MAX_ESTIMATES)
+    estimates = read(report, show, min_n, _MAX_ESTIMATES)
     choices = {name: name for name in estimates.points} | estimates.by
     if not choices:
         raise ValueError("`over` must be a `by` column, but the report has none. Make it with `by=`.")
@@ -64,19 +68,19 @@ def trend(report: pl.DataFrame | pl.LazyFrame, *, over: str, show: Show = "estim
     table = _with_gaps(table).with_columns(
         pl.col("value", "lower", "upper").round_sig_figs(6),
         alone=(_alone(value.is_not_null()) | _alone(banded)).over("panel", "series"),
-        empty=value.count().over("panel") == 0,
+        note=pl.when(value.count().over("panel") == 0).then(pl.col("absence").first().over("panel")),
     )
-    # Points travel in lists, as in the curves, but VegaFusion cannot write Lists of text.
+    # A line is one row with Lists of points. VegaFusion cannot write Lists of text, so labels get a row each.
     labelled = table.schema["x"] == pl.String
     lists = [*_LISTS, *["x"] * (not labelled)]
     data = table.group_by("panel", "series", *["x"] * labelled, maintain_order=True).agg(
-        *lists, pl.col("line", "line_name", "empty").first()
+        *lists, pl.col("line", "line_name", "note").first()
     )
     data = order.join(data, on=["panel", "series"], maintain_order="left_right")
     data = data.with_columns(is_first=pl.list(pl.col("panel").is_first_distinct()))
     title = "Mean (range)" if estimates.shown == "mean" else estimates.title
     chart = _style.in_panels(_layers(x, tip, title, series, marked), data, _WIDTH, _HEIGHT, 2)
-    # Unpacked before the panels are made, or Vega-Lite could not fit their axes.
+    # Vega-Lite can fit each panel's axis only if the Lists are unpacked before the panels are made.
     chart = chart.transform_flatten([*lists, "is_first"])
     return chart.resolve_scale(y="independent") if isinstance(chart, alt.FacetChart) else chart
 
@@ -99,7 +103,7 @@ def _in_lines(estimates: Estimates, over: str, key: str) -> pl.DataFrame:
         )
     model = pl.col("model").replace("", None)
     panel = [estimates.metric_label, *_text.described(by, table.schema)]
-    line = [estimates.group_label.replace("", "Everyone" if estimates.has_subgroups else None)]
+    line = [estimates.group_label().replace("", "Everyone" if estimates.has_subgroups else None)]
     compared = table.select((pl.col("model").n_unique().over("metric") > 1).any()).item()
     if compared and table.select(*line_keys, "model").n_unique() <= _style.MAX_MODELS:
         line, line_keys = [model, *line], [*line_keys, "model"]
@@ -126,7 +130,7 @@ def _with_gaps(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def _alone(drawn: pl.Expr) -> pl.Expr:
-    """A line or a band needs a neighbour to show."""
+    """Whether a point has no neighbour, so that a line or a band would not show it."""
     return drawn & ~drawn.shift(fill_value=False) & ~drawn.shift(-1, fill_value=False)
 
 
@@ -138,7 +142,7 @@ def _along(table: pl.DataFrame, over: str) -> tuple[pl.DataFrame, alt.X, alt.Too
         table = table.with_columns(_text.text(x, dtype).alias("x"))
         labels = table.sort("place")["x"].unique(maintain_order=True).to_list()
         axis = _style.axis(title=over, labelAngle=0, labelOverlap="greedy", labelSeparation=6)
-        scale = alt.Scale(type="point", domain=labels, padding=0.3)
+        scale = _style.categories(labels, type="point", padding=0.3)
         return table, alt.X("x:O", title="At", scale=scale, axis=axis), alt.Tooltip("x:O", title="At")
 
     guide: dict[str, Any] = {"title": over, "labelFlush": False, "labelSeparation": 6}
@@ -146,7 +150,7 @@ def _along(table: pl.DataFrame, over: str) -> tuple[pl.DataFrame, alt.X, alt.Too
         x, unit = _text.in_units(table["x"])
         guide["title"] = f"{over} ({unit})"
     elif dtype.is_temporal():
-        # Local times go in as UTC, which the reader's own time zone does not shift.
+        # Local times are passed as if they were UTC, so that the reader's time zone does not shift them.
         x = (x if dtype == pl.Date else x.dt.replace_time_zone(None)).dt.epoch("ms")
     table = table.with_columns(x.cast(pl.Float64))
     domain = [min(table["x"], default=0), max(table["x"], default=0)]
@@ -207,5 +211,8 @@ def _layers(x: alt.X, tip: alt.Tooltip, title: str, series: list[str], marked: b
         reference.mark_text(align="left", dx=4, **note).encode(x=alt.value("width"), text="line_name:N"),
         line,
         dots.encode(y=y("value"), tooltip=tooltip),
-        alt.Chart().transform_filter("datum.is_first && datum.empty").mark_text(text="undefined", **note),
+        alt.Chart()
+        .transform_filter("datum.is_first && isValid(datum.note)")
+        .mark_text(**note)
+        .encode(text="note:N"),
     ]

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from datetime import timedelta
 from functools import partial
+from pathlib import Path
 from xml.etree import ElementTree
 
 import altair as alt
@@ -182,6 +183,39 @@ def test_awkward_names_and_values_stay_text(name):
     shown = texts(chart)
     for label in [*AWKWARD, f'{by}: "null"', f"{by}: null", f'{by}: a"<b>\\']:
         assert any(label in text for text in shown), label
+
+
+@pytest.mark.parametrize("name", ALL)
+def test_no_label_is_a_name_that_javascript_objects_inherit(name):
+    """Vega 5, which a page saved by Altair 5 loads, loses the lines of such a series."""
+    names = ["__proto__", "constructor"]
+    chart = chart_of(name, DF.rename(dict(zip("ab", names, strict=True))), names)
+    assert not any(f'"{each}"' in chart.to_json() for each in names)
+    assert set(names) <= set(texts(chart))
+
+
+@pytest.mark.parametrize("word", ["constructor", "__proto__", "toString", "if"])
+def test_such_a_name_may_be_a_title_a_panel_or_a_tick(word):
+    table = pl.DataFrame({word: [word, f"{word}2"], "metric": word, "estimate": [0.1, 0.2]})
+    assert texts(pm.plot.trend(table, over=word)).count(word) == 3
+    frame = DF.with_columns(pl.col("g").replace("u", word))
+    assert texts(pm.plot.confusion_matrix(frame, "g", "g", classes=[word, "v"])).count(word) == 2
+
+
+@pytest.mark.parametrize("name", ALL)
+def test_labels_that_differ_only_in_spelling_get_a_warning(name):
+    frame = DF.with_columns(pl.col("g").replace({"u": "North", "v": "NORTH "})).lazy()
+    with pytest.warns(UserWarning, match="column 'g' has labels that differ only in case") as caught:
+        chart_of(name, frame, ["a"], by="g")
+    assert len(caught) == 1 and "polars_metrics" not in Path(caught[0].filename).parts[-3:]
+
+
+def test_so_do_colours_and_subgroups():
+    frame = DF.with_columns(pl.col("g").replace("v", "U")).lazy()
+    with pytest.warns(UserWarning, match="column 'g'"):
+        pm.plot.roc(frame, "a", "y", color="g")
+    with pytest.warns(UserWarning, match="column 'g'"):
+        pm.plot.forest(pm.regression_report(frame, "a", "b", subgroups="g", metrics="mae"))
 
 
 @pytest.mark.parametrize("name", OF_PREDICTIONS)

@@ -69,10 +69,10 @@ def log_scales(chart):
 def test_each_estimate_is_written_out_beside_its_sizes():
     report = pm.classification_report(DF, "a", "y", subgroups="g", metrics="auc", ci=0.95)
     shown = texts(pm.plot.forest(report))
-    assert {"Estimate (CI)", "Everyone"} <= set(shown)
+    assert {"Estimate (95% CI)", "Everyone", "g"} <= set(shown)
     for row in report.filter(attribute="g").iter_rows(named=True):
         assert "{estimate:.2f} ({lower:.2f} to {upper:.2f})".format(**row) in shown
-        assert "g: {group} (n = {n}, events = {events})".format(**row) in shown
+        assert "{group} (n = {n}, events = {events})".format(**row) in shown
 
 
 def test_sizes_that_differ_within_a_row_get_a_column():
@@ -118,12 +118,13 @@ def test_ratios_have_a_log_axis_and_only_selection_rates_the_band():
     assert {"Parity", "1.00 (reference)"} <= set(texts(chart))
 
 
-def test_a_ratio_of_zero_stays_on_the_log_axis():
+def test_a_ratio_of_zero_is_an_arrowhead_and_no_point():
     frame = DF.with_columns(a=pl.when(g="u").then(0.0).otherwise("a"))
     table = pm.fairness_table(frame, "a", "y", sensitive="g", reference={"g": "v"}, metrics="selection_rate")
     chart = pm.plot.forest(table, show="ratio")
     assert any(text.startswith("0.00 (0.00 to") for text in texts(chart))
-    assert len(marks(chart, "symbol")) == 3  # Two points and an arrowhead.
+    assert len(marks(chart, "symbol")) == 2  # The reference and an arrowhead.
+    assert chart.data["point"].to_list() == [None, 1]
     assert not any("NaN" in node.get("transform") for node in marks(chart, "symbol") + marks(chart, "rule"))
 
 
@@ -155,6 +156,7 @@ def test_a_users_column_named_like_a_summarys_is_a_key():
     assert pm.plot.forest(report).data["row"].to_list() == ["mean: x, delta: 1 (n = 200)"]
 
 
+@pytest.mark.filterwarnings("ignore:pool.*Hartung-Knapp")
 def test_a_pooled_estimate_has_its_prediction_interval():
     pooled = pm.pool(pm.classification_report(DF, "a", "y", by="w", metrics="auc", ci=0.95), across="w")
     chart = pm.plot.forest(pooled)
@@ -228,7 +230,7 @@ def test_a_vast_ratio_does_not_round_another_up_to_four_fifths():
 def test_a_long_label_keeps_its_end():
     frame = DF.with_columns(g="Native Hawaiian or Other Pacific Islander & " * 2 + pl.col("g"))
     chart = pm.plot.forest(pm.regression_report(frame, "a", "b", subgroups="g", metrics="mae"))
-    assert set(chart.data["row"]) <= set(texts(chart))
+    assert {row.removeprefix("g: ") for row in chart.data["row"]} <= set(texts(chart))
 
 
 def test_either_order_gives_a_model_one_colour_in_curves_and_forests():
@@ -242,3 +244,78 @@ def test_either_order_gives_a_model_one_colour_in_curves_and_forests():
     reordered = report.sort(pl.col("model").cast(pl.Enum(models)), maintain_order=True)
     for pred, table in ((sorted(models), report), (models, reordered)):
         assert colours(pm.plot.roc(DF, pred, "y"), "series") == colours(pm.plot.forest(table), "model")
+
+
+def test_an_attribute_is_named_once_above_its_groups():
+    frame = DF.with_columns(h=pl.col("g").reverse())
+    report = pm.regression_report(frame, "a", "b", subgroups=["g", "h"], metrics="mae").drop("n")
+    nodes = rendered(pm.plot.forest(report)).findall(".//{*}text")
+    labels = [(n.text, n.get("font-weight") == "bold") for n in nodes if n.text in ("g", "h", "u", "v")]
+    assert labels == [("g", True), ("u", False), ("v", False), ("h", True), ("u", False), ("v", False)]
+    assert {"g: u", "h: u", "g: v", "h: v"} <= set(texts(pm.plot.forest(report.sort("group"))))
+
+
+def test_a_level_that_the_numbers_do_not_tell_can_be_stated():
+    result = pm.bootstrap(DF, lambda w: pl.col("a").metrics.f1("y", weight=w), replicates=20, ci=0.8)
+    assert "Estimate (CI)" in texts(pm.plot.forest(result))
+    assert "Estimate (80% CI)" in texts(pm.plot.forest(result, level=0.8))
+    with pytest.raises(ValueError, match="`level`"):
+        pm.plot.forest(result, level=95)
+
+
+def test_only_a_shaded_panel_says_so():
+    table = pm.fairness_table(DF, "a", "y", sensitive="g", threshold=0.3, metrics=["fpr", "selection_rate"])
+    chart = pm.plot.forest(table, show="ratio")
+    assert chart.data.drop_nulls("key")["metric"].to_list() == ["selection_rate"]
+    assert sum("Shaded: 0.8 to 1.25" in text for text in texts(chart)) == 1
+
+
+@pytest.mark.parametrize("metric", ["mae", "oe_ratio"])
+@pytest.mark.parametrize(("n", "estimate", "has_point"), [(2, 40.0, False), (2, 1.1, True), (500, 1.1, True)])
+def test_a_tiny_group_or_a_vast_interval_does_not_stretch_the_axis(metric, n, estimate, has_point):
+    rows = [(n, estimate, 0.01, 90.0), *((500, value, value - 0.1, value + 0.1) for value in (1.0, 1.1, 1.2))]
+    table = pl.DataFrame(rows, ["n", "estimate", "lower", "upper"], orient="row")
+    data = pm.plot.forest(table.with_columns(metric=pl.lit(metric), site=pl.row_index())).data
+    assert 0.8 < data["start"].min() < 0.9 and 1.3 < data["end"].max() < 1.4
+    assert data["point"].is_not_null().to_list() == [has_point, True, True, True]
+    assert data["arrow_start", "arrow_end"].rows() == [data["start", "end"].row(0), *[(None, None)] * 3]
+    assert "90" in data["text"][0]
+
+
+def test_groups_that_are_all_tiny_set_the_axis():
+    report = pm.regression_report(DF.head(8), "a", "b", subgroups="g", metrics="mae")
+    data = pm.plot.forest(report).data
+    assert data["point"].equals(data["value"]) and data["point"].count() == 3
+
+
+@pytest.mark.parametrize("show", ["estimate", "difference", "ratio"])
+def test_adjusted_p_values_have_a_column(show):
+    table = pm.fairness_table(DF, "a", "y", sensitive="w", reference={"w": 1}, metrics="accuracy")
+    p = pl.col("group").replace_strict({"2": 0.0001, "3": 0.0212}, default=None)
+    tested = table.with_columns(difference_p_value=p, difference_p_adjusted=2 * p)
+    assert {"Adjusted p", "<0.001", "0.042"} <= set(texts(pm.plot.forest(tested, show=show)))
+
+
+def test_a_metric_that_can_be_negative_has_no_ratio():
+    frame = DF.with_columns(a=pl.col("a") / 3)
+    table = pm.fairness_table(
+        frame, "a", "y", sensitive="g", by="w", metrics=["calibration_intercept", "brier"]
+    )
+    assert table.filter(metric="calibration_intercept")["ratio"].count() == 6
+    data = pm.plot.forest(table, show="ratio").data
+    assert set(data.filter(metric="calibration_intercept")["text", "point"].rows()) == {
+        ("not applicable", None)
+    }
+    assert data.filter(metric="brier")["point"].count() == 6
+    assert "not applicable" in texts(pm.plot.trend(table, over="w", show="ratio"))
+
+
+def test_min_n_hides_the_estimates_of_small_groups():
+    report = pm.regression_report(DF, "a", "b", by="g", metrics="mae", ci=0.95)
+    least = report["n"].max()
+    data = pm.plot.forest(report, min_n=least).data.sort("n")
+    assert data["text", "value", "lower"].row(0) == (f"fewer than {least} rows", None, None)
+    assert data["value"][1] == report.filter(n=least)["estimate"].item()
+    assert pm.plot.trend(report, over="g", min_n=least).data["value"].list.first().null_count() == 1
+    with pytest.raises(ValueError, match="`min_n` needs a table with the column `n`"):
+        pm.plot.forest(report.drop("n"), min_n=5)

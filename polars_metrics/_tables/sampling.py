@@ -1,0 +1,113 @@
+"""Seeded random draws on Polars Series, without NumPy.
+
+Each draw is a function of the seed and of its own counter. So results do not depend on batches or threads,
+and draws with different counters are independent.
+"""
+
+from __future__ import annotations
+
+from itertools import count
+
+import polars as pl
+
+_GAMMA = 0x9E3779B97F4A7C15
+_LEAST_MEAN_FOR_REJECTION = 10
+_MOST_INVERSION_STEPS = 100
+_N, _P, _K = pl.col("n"), pl.col("p"), pl.col("k")
+
+
+def bits(seed: int, counter: pl.Series) -> pl.Series:
+    """A random UInt64 for each counter: the outputs of SplitMix64 at those places of its sequence."""
+    return _mix(counter.cast(pl.UInt64) * _GAMMA + _mix(pl.Series([seed], dtype=pl.UInt64)))
+
+
+def binomial(
+    trials: pl.Series, chance: pl.Series | float, seed: int, counter: pl.Series | None = None
+) -> pl.Series:
+    """A binomial draw, as Int64, for each number of `trials` up to 2^53. Its cost does not grow with them.
+
+    `counter` numbers the draws, and by default is their position.
+    """
+    place = pl.int_range(trials.len(), eager=True)
+    given = pl.DataFrame({"place": place, "trials": trials.cast(pl.Int64), "chance": chance})
+    # Both methods want the rarer outcome.
+    draws = given.select(
+        "place",
+        n=pl.col("trials").cast(pl.Float64),
+        p=pl.min_horizontal("chance", 1 - pl.col("chance")),
+        state=bits(seed, place if counter is None else counter),
+    )
+    large = _N * _P >= _LEAST_MEAN_FOR_REJECTION
+    rarer = pl.zeros(trials.len(), pl.Int64, eager=True)
+    for part in (*_by_inversion(draws.remove(large)), *_by_rejection(draws.filter(large))):
+        rarer.scatter(part["place"], part["k"].cast(pl.Int64))
+    return given.select(
+        pl.when(pl.col("chance") > 0.5).then(pl.col("trials") - rarer).otherwise(rarer)
+    ).to_series()
+
+
+def _by_inversion(draws: pl.DataFrame) -> list[pl.DataFrame]:
+    """Subtract the probabilities of 0, 1, 2, ... from a uniform number until it is used up."""
+    mass, left = pl.col("mass"), pl.col("left")
+    draws = draws.select(
+        "place", _N, odds=_P / (1 - _P), left=_uniform(draws["state"], 0), mass=(_N * (-_P).log1p()).exp()
+    )
+    done = []
+    for k in count():
+        stops = draws.select((left <= mass) | (_N <= k) | (k == _MOST_INVERSION_STEPS)).to_series()
+        done.append(draws.select("place").filter(stops).with_columns(k=k))
+        if stops.all():
+            break
+        draws = draws.filter(~stops).with_columns(left - mass, mass * pl.col("odds") * (_N - k) / (k + 1))
+    return done
+
+
+def _by_rejection(draws: pl.DataFrame) -> list[pl.DataFrame]:
+    """Hörmann's transformed rejection (BTRS, 1993), which accepts over 70% of its proposals."""
+    sd, a, b, u, v, mode = map(pl.col, ("sd", "a", "b", "u", "v", "mode"))
+    draws = (
+        draws.with_columns(sd=(_N * _P * (1 - _P)).sqrt(), mode=((_N + 1) * _P).floor())
+        .with_columns(b=1.15 + 2.53 * sd)
+        .with_columns(a=-0.0873 + 0.0248 * b + 0.01 * _P)
+    )
+    edge, step = 0.5 - u.abs(), _K - mode
+    proposal = ((2 * a / edge + b) * u + _N * _P + 0.5).floor()
+    height = (v * (2.83 + 5.1 / b) * sd / (a / (edge * edge) + b)).log()
+    # The log of P(k) / P(mode), by Stirling's formula. Written with log1p, it stays accurate at 2^53 trials.
+    log_ratio = (
+        step * (_P * (_N - _K + 1) / ((1 - _P) * (_K + 1))).log()
+        - (mode + 0.5) * (step / (mode + 1)).log1p()
+        - (_N - mode + 0.5) * (-step / (_N - mode + 1)).log1p()
+        + (_stirling_rest(mode) - _stirling_rest(_K) + _stirling_rest(_N - mode) - _stirling_rest(_N - _K))
+    )
+    done: list[pl.DataFrame] = []
+    while draws.height:
+        turn = 2 * len(done)
+        draws = draws.with_columns(
+            u=_uniform(draws["state"], turn) - 0.5, v=_uniform(draws["state"], turn + 1)
+        )
+        draws = draws.with_columns(k=proposal)
+        accepted = draws.select(_K.is_between(0, _N) & (height <= log_ratio)).to_series()
+        done.append(draws.select("place", _K).filter(accepted))
+        draws = draws.filter(~accepted)
+    return done
+
+
+def _stirling_rest(k: pl.Expr) -> pl.Expr:
+    """log(k!) minus Stirling's approximation at k + 1. The series is too coarse only at k = 0."""
+    square = (k + 1) * (k + 1)
+    series = (1 / 12 - (1 / 360 - (1 / 1260 - 1 / 1680 / square) / square) / square) / (k + 1)
+    return pl.when(k == 0).then(0.08106146679532726).otherwise(series)
+
+
+def _uniform(state: pl.Series, turn: int) -> pl.Series:
+    """The number at place `turn` in each state's own sequence, strictly between 0 and 1."""
+    offset = pl.Series([turn * _GAMMA % 2**64], dtype=pl.UInt64)
+    return ((_mix(state + offset) // 2**12).cast(pl.Float64) + 0.5) * 2.0**-52
+
+
+def _mix(state: pl.Series) -> pl.Series:
+    """The output function of SplitMix64."""
+    state = (state ^ (state // 2**30)) * 0xBF58476D1CE4E5B9
+    state = (state ^ (state // 2**27)) * 0x94D049BB133111EB
+    return state ^ (state // 2**31)

@@ -26,6 +26,7 @@ __all__ = [
     "regression_report",
     "summarize",
     "survival_report",
+    "write_html",
 ]
 
 if _TYPE_CHECKING:
@@ -43,6 +44,7 @@ if _TYPE_CHECKING:
         regression_report,
         summarize,
         survival_report,
+        write_html,
     )
 else:
 

@@ -5,6 +5,7 @@ from polars_metrics._tables.combining.folds import compare_folds
 from polars_metrics._tables.combining.pooling import pool
 from polars_metrics._tables.combining.summary import summarize
 from polars_metrics._tables.presenting.formatting import format_report
+from polars_metrics._tables.presenting.page import write_html
 from polars_metrics._tables.reports.fairness import fairness_table
 from polars_metrics._tables.reports.metric_choice import metric
 from polars_metrics._tables.reports.tasks import classification_report, regression_report, survival_report
@@ -22,4 +23,5 @@ __all__ = [
     "regression_report",
     "summarize",
     "survival_report",
+    "write_html",
 ]

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from polars_metrics._binding import plain_errors
+from polars_metrics._inputs.columns import is_number
 
 LABELS = ("attribute", "group", "model", "metric")
 POINTS = ("class_label", "threshold", "at")
@@ -62,7 +63,9 @@ def result_roles(schema: pl.Schema) -> Roles:
 
 
 def is_result(schema: pl.Schema) -> bool:
-    return "metric" in schema and not {"estimate", "mean", "delta"}.isdisjoint(_roles(schema).values)
+    """Whether it has a `metric` and numbers for it. The text table of `format_report` has not."""
+    main = {"estimate", "mean", "delta"}.intersection(_roles(schema).values)
+    return "metric" in schema and any(is_number(schema[name]) for name in main)
 
 
 @plain_errors()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping, Sequence
 from statistics import NormalDist
 from typing import Literal
@@ -91,11 +90,10 @@ def pool(
         )
     checked(table, repeated_keys(keys))
     if scale is None and (unknown := sorted(label for label in _labels(table) if not declaration_of(label))):
-        warnings.warn(
+        frames.warn(
             f"pool: the labels {unknown} name no metric, so their range is unknown and they are pooled as "
             "they are. Give `scale`: 'logit' for a metric from 0 to 1, 'log' for one that cannot be "
             "negative, or else 'identity'.",
-            stacklevel=2,
         )
 
     groups = frames.private_names((name for name in keys if name not in kept), "_across")
@@ -122,11 +120,10 @@ def pool(
         )
     )
     if cells["n_groups"].max() == 1:
-        warnings.warn(
+        frames.warn(
             f"pool: nothing is combined, because every cell has one group. Cells are told apart by "
             f"{list(kept)}. Drop any column that you added and that differs between the groups, or name it "
             "in `across`.",
-            stacklevel=2,
         )
     used = rows.drop_nulls("v").select(_CELL, _Y, _V)
     fitted = _random_effects(used, level) if random else _rubin(used, level)
@@ -233,10 +230,9 @@ def _warn_if_narrow(cells: pl.DataFrame, keys: Mapping[str, str], level: float) 
         return
     first = narrow.row(0, named=True)
     example = {name: first[key] for name, key in keys.items() if first[key] not in (None, OVERALL)}
-    warnings.warn(
+    frames.warn(
         f"pool: the Hartung-Knapp interval is narrower than the fixed-effect interval in {narrow.height} of "
         f"{cells.height} cells, such as {example}. The groups agree more closely than their standard errors "
         "would suggest, so that interval is too narrow. Report the wider interval of the overall row of a "
         "report without these groups in `by`.",
-        stacklevel=3,
     )

@@ -256,12 +256,66 @@ def test_a_null_group_is_named_as_the_reference():
     ]
 
 
+def test_adjusted_p_values_and_the_slices_of_a_search():
+    table = pm.fairness_table(patients(), "new", "y", sensitive="sex", metrics="fpr", reference="overall")
+    tests = {"difference_p_value": [None, 0.0001, 0.2], "difference_p_adjusted": [None, 0.0002, 0.2345]}
+    table = table.with_columns(pl.DataFrame(tests | {"where": [None, "sex = 'F'", "sex = 'M'"]}))
+    wide = pm.format_report(table)
+    assert wide.columns[-2:] == ["new ratio", "new adjusted p-value"] and "where" not in wide
+    assert wide["new adjusted p-value"].to_list() == [DASH, "<0.001", "0.234"]
+    assert pm.format_report(table.drop("difference_p_adjusted"))["new unadjusted p-value"][2] == "0.200"
+
+
+@pytest.mark.parametrize(
+    ("metric", "ratio"), [("calibration_intercept", DASH), ("mae", "2.00"), ("mine", "2.00")]
+)
+def test_a_metric_that_can_be_negative_has_no_ratio(metric, ratio):
+    table = pm.disparities(made_up(attribute="g", group=["a", "b"], metric=metric, estimate=[0.1, 0.2]))
+    assert pm.format_report(table)["new difference", "new ratio"].row(1) == ("0.10", ratio)
+
+
+@pytest.mark.parametrize(
+    ("numbers", "first"),
+    [
+        ([(0.7, 0.6, 0.8), (0.5, 0.4, 0.6)], "0.70 (0.60 to 0.80)"),
+        ([(0.0471, 0.0442, 0.0503)], "0.047 (0.044 to 0.050)"),
+        ([(0.0471, 0.0442, 0.0503), (0.0468, 0.0431, 0.0509)], "0.0471 (0.0442 to 0.0503)"),
+        ([(0.5, None, None), (0.5000001, None, None)], "0.50000"),
+        ([(0.3, None, None), (0.1 + 0.2, None, None), (None, None, None), (np.inf, None, None)], "0.30"),
+        ([(0.0004, None, None)], "0.0004"),
+        ([(1.0, 0.72, 1.0)], "1.00 (0.72 to 1.00)"),
+        # A fourth decimal would be noise beside such intervals, whose limits tell the cells apart.
+        ([(0.4511, 0.3, 0.6), (0.4512, 0.2, 0.7)], "0.451 (0.300 to 0.600)"),
+        ([(0.4511, 0.3, 0.6), (0.4512, 0.3, 0.6)], "0.4511 (0.3000 to 0.6000)"),
+    ],
+)
+def test_each_metric_gets_the_digits_that_it_needs(numbers, first):
+    columns = dict(zip(["estimate", "lower", "upper"], zip(*numbers, strict=True), strict=True))
+    brier = made_up(metric="brier", fold=range(len(numbers)), **columns)
+    wide = pm.format_report(pl.concat([brier, made_up(fold=0)], how="diagonal_relaxed"), digits="auto")
+    assert (wide["new"][0], wide["new"][-1]) == (first, "0.70")
+
+
+def test_automatic_digits_show_a_small_difference_and_a_small_spread():
+    delta = {
+        "delta": 0.002,
+        "delta_se": 0.0005,
+        "delta_lower": 0.001,
+        "delta_upper": 0.003,
+        "delta_p_value": 0.04,
+    }
+    paired = pm.format_report(made_up(versus="old", **delta), digits="auto")
+    assert paired.row(0)[2:] == ("0.700", "0.002 (0.001 to 0.003)", "0.040")
+    summary = pm.summarize(made_up(fold=[1, 2, 3], estimate=[0.699, 0.7, 0.701]), across="fold")
+    assert pm.format_report(summary, digits="auto")["new"].item() == "0.700 (SD 0.001)"
+
+
 def test_an_empty_report():
     assert pm.format_report(report().clear()).height == 0
 
 
 def test_bad_input():
-    for digits in (-1, 1.5, 100):
+    for digits in (-1, 1.5, 100, "all"):
         with pytest.raises(ValueError, match="`digits` must be an integer from 0"):
             pm.format_report(report(), digits=digits)
     with pytest.raises(ValueError, match="Expected a report"):

@@ -1,0 +1,224 @@
+"""`write_html`: what the page says, that users' text stays text, and how a browser shows it."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from datetime import date
+from html.parser import HTMLParser
+
+import altair as alt
+import numpy as np
+import polars as pl
+import pytest
+from PIL import Image
+
+import polars_metrics as pm
+
+MARKUP = "</script><i>x</i>"
+MODELS = ["new", "old"]
+RNG = np.random.default_rng(0)
+PATIENTS = pl.DataFrame({"new": RNG.random(300), "old": RNG.random(300), "u": RNG.random(300)}).with_columns(
+    y=pl.col("u") < pl.col("new"), site=pl.int_range(300) % 3, sex=pl.Series(RNG.choice(["F", "M"], 300))
+)
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+
+
+class Page(HTMLParser):
+    """The tags of a page, and each piece of text with the tag that it follows."""
+
+    def __init__(self, source):
+        super().__init__()
+        self.tags, self.pieces = [], []
+        self.feed(source)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        if data.strip():
+            self.pieces.append((self.tags[-1][0], data.strip()))
+
+    def texts(self, *tags):
+        return [text for tag, text in self.pieces if tag in tags]
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(*parts, **options):
+        pm.write_html(tmp_path / "page.html", *parts, **options)
+        return Page((tmp_path / "page.html").read_text("utf-8"))
+
+    return write
+
+
+def report(frame=PATIENTS, **options):
+    return pm.classification_report(frame, MODELS, "y", **{"metrics": ["auc", "brier"], "ci": 0.95} | options)
+
+
+def test_headings_and_paragraphs(write):
+    page = write("# One\nFirst\n\nSecond", "## Two", "Not # a *heading*", title="Tïtle")
+    assert [piece for piece in page.pieces if piece[0] != "style"] == [
+        *(("title", "Tïtle"), ("h1", "Tïtle"), ("h2", "One"), ("p", "First"), ("p", "Second")),
+        *(("h3", "Two"), ("p", "Not # a *heading*")),
+    ]
+    assert write("# One").texts("title", "h1") == ["page", "One"]
+
+
+def test_a_report_has_the_cells_of_format_report_under_its_subgroups(write):
+    table = report(subgroups="sex")
+    page, wide = write(table.lazy()), pm.format_report(table, digits="auto")
+    assert page.texts("td") == [text for row in wide["metric", *MODELS].rows() for text in row]
+    n, events = table.filter(group="F")["n", "events"].row(0)
+    assert page.texts("th")[:3] == ["Metric", *MODELS]
+    assert page.texts("th")[4] == f"sex: F (n = {n}, events = {events})"
+
+
+def test_lines_keep_their_order_and_what_they_share_is_said_once(write):
+    page = write(report(subgroups="sex").sort("metric"))
+    assert [text for text in page.texts("td") if text[0] in "os"] == ["overall", "sex: F", "sex: M"] * 2
+    page = write(report(by="site", metrics="ppv", threshold=0.3))
+    assert page.texts("b") == ["Table 1", "PPV, threshold 0.3, n = 100"]
+    assert page.texts("th") == ["site", "Events", *MODELS]
+
+
+@pytest.mark.filterwarnings("ignore:pool.*Hartung-Knapp")
+def test_the_note_says_what_the_interval_is_and_what_was_left_out(write):
+    gaps = PATIENTS.with_columns(pl.when(pl.int_range(300) >= 7).then("old"))
+    sites = report(gaps, by="site")
+    notes = {
+        r"90% confidence intervals.* left out: 7 of 300\.": report(gaps, ci=0.9, subgroups="sex"),
+        r"95% confidence intervals.* left out: 2 to 3 for each estimate\.": sites,
+        r"^No rows were left out\.$": report(ci=None),
+        "paired": report(versus="old"),
+        "minus its reference": pm.disparities(report(subgroups="sex")),
+        "Hartung-Knapp": pm.pool(sites, across="site"),
+        "Rubin": pm.pool(sites, across="site", method="rubin"),
+        "standard deviation": pm.summarize(sites, across="site"),
+        "Nadeau": pm.compare_folds(sites, across="site", versus="old", folds=3),
+        "percentile bootstrap.* 20 valid": pm.bootstrap(gaps, lambda _: pl.col("new").mean(), replicates=20),
+    }
+    for pattern, note in zip(notes, write(*notes.values()).texts("p"), strict=True):
+        assert re.search(pattern, note)
+
+
+def test_any_other_frame(write):
+    frame = pl.DataFrame(
+        {
+            "metric": ["a", "a"],
+            "estimate": [0.12345, 1e-9],
+            "half": [0.5, float("nan")],
+            "year": [2024, None],
+            "day": [date(2024, 1, 2), None],
+            "list": [[1], []],
+            "auc": [{"lower": -0.25, "upper": 1.0}, None],
+        }
+    )
+    dash = "\N{EN DASH}"
+    assert write(frame).texts("td") == [
+        *("a", "0.123", "0.5", "2024", "2024-01-02", "[1]", "-0.25", "1"),
+        *("a", "1e-09", "NaN", dash, dash, "[]", dash, dash),
+    ]
+    assert write(frame["metric", "estimate"]).texts("td") == ["a", "0.123", "a", "1e-09"]
+    assert write(frame.clear()).texts("td") == []
+    texts = pl.DataFrame({"metric": ["AUC"], "estimate": ["0.70 (0.67 to 0.74)"]})
+    assert write(texts).texts("td") == list(texts.row(0))
+
+
+def parts_labelled(label):
+    frame = PATIENTS.with_columns(pl.col("sex").replace("F", label)).rename({"new": label})
+    audit = pm.fairness_table(
+        frame, label, "y", sensitive="sex", metrics=["fpr", "ppv"], reference={"sex": "M"}
+    )
+    return f"# {label}", label, audit, pl.DataFrame({label: [label]}), pm.plot.forest(audit)
+
+
+@pytest.mark.parametrize("label", [MARKUP, "{{m^2}} *a* &amp; \"'", 'id="a" url(#a)'])
+def test_users_text_stays_text(write, label):
+    page = write(*parts_labelled(label), title=label)
+    for tag in ("title", "h1", "h2", "p", "span", "th", "td", "text"):
+        assert any(label in text for text in page.texts(tag)), tag
+    assert not {"script", "i", "em", "sup", "link", "img"} & {tag for tag, _ in page.tags}
+
+
+def test_charts_keep_their_own_clip_paths(write):
+    chart = alt.Chart(PATIENTS.head(5)).mark_point(clip=True).encode(x="new:Q", y="old:Q")
+    tags = [attributes for _, attributes in write(chart, chart | chart.properties(width=50)).tags]
+    ids = [attributes["id"] for attributes in tags if "id" in attributes]
+    used = {attributes["clip-path"] for attributes in tags if "clip-path" in attributes}
+    assert len(ids) == len(set(ids)) > 1 and used == {f"url(#{name})" for name in ids}
+
+
+@pytest.mark.parametrize(
+    ("part", "error", "message"),
+    [
+        (0.75, TypeError, r"part 2, of type builtins.float.*str\(\)"),
+        ([PATIENTS], TypeError, r"Unpack a list of parts with \*"),
+        (pl.DataFrame({"x": range(10_001)}), ValueError, "part 2 has over 10,000 rows"),
+        (pl.LazyFrame({"x": range(10_001)}), ValueError, "part 2 has over 10,000 rows"),
+        (pl.DataFrame(), ValueError, "0 columns"),
+        (alt.Chart(PATIENTS.head(2)), Exception, "mark"),
+        ("\ud800", UnicodeEncodeError, "surrogate"),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_a_failure_leaves_the_old_file(write, tmp_path, part, error, message):
+    write("Before")
+    before = (tmp_path / "page.html").read_bytes()
+    with pytest.raises(error, match=message):
+        write("After", part)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
+
+
+def test_bad_paths_and_titles(tmp_path):
+    with pytest.raises(TypeError, match="`path`, the first argument"):
+        pm.write_html(PATIENTS, tmp_path / "page.html")
+    with pytest.raises(TypeError, match="`title` takes a string"):
+        pm.write_html(tmp_path / "page.html", title=1)
+    with pytest.raises(FileNotFoundError, match="no folder"):
+        pm.write_html(tmp_path / "missing" / "page.html", "Text")
+    with pytest.raises(IsADirectoryError, match="is a folder"):
+        pm.write_html(tmp_path, "Text")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+def test_a_private_file_stays_private(write, tmp_path):
+    (tmp_path / "page.html").touch(0o600)
+    write("Text")
+    assert (tmp_path / "page.html").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("module", ["great_tables", "vl_convert"])
+def test_a_missing_extra_names_its_command(write, monkeypatch, module):
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(ImportError, match=rf'needs {module}.*pip install ".\[html\]"'):
+        write("Text")
+
+
+@pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
+def test_a_browser_without_a_network_shows_the_page(write, tmp_path):
+    write(*parts_labelled(MARKUP))
+    options = [
+        *("--headless", "--no-sandbox", "--disable-gpu", f"--user-data-dir={tmp_path / 'profile'}"),
+        *("--host-resolver-rules=MAP * ~NOTFOUND", "--disable-background-networking"),
+        *("--enable-logging=stderr", "--window-size=1100,1400", f"--screenshot={tmp_path / 'page.png'}"),
+    ]
+    address = (tmp_path / "page.html").as_uri()
+    shown = subprocess.run(
+        [CHROMIUM, *options, "--dump-dom", address],
+        capture_output=True,
+        encoding="utf-8",
+        timeout=120,
+        check=True,
+    )
+    page = Page(shown.stdout)
+    for tag in ("h1", "td", "text"):
+        assert any(MARKUP in text for text in page.texts(tag)), tag
+    assert not {"script", "i"} & {tag for tag, _ in page.tags}
+    assert "Content Security Policy" not in shown.stderr  # It would report anything that it had to block.
+    with Image.open(tmp_path / "page.png") as screenshot:
+        pixels = np.asarray(screenshot.convert("RGB"))
+    assert (pixels == (0x1F, 0x83, 0xC9)).all(
+        axis=2
+    ).sum() > 20  # The chart's marks are the page's only blue.

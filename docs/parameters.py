@@ -112,7 +112,8 @@ PARAMETERS = {
     as in scikit-survival: it weighs 1/G(T), and events at `tau` are left out.""",
     "min_n": "Leave out the subgroups with fewer rows than this.",
     "weight": """Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with
-    a null in any input.""",
+    a null in any input. For rows that each stand for several, give `pm.frequency`.""",
+    "count.weight": "A `pm.frequency`, to count the rows that these stand for.",
     "ci": "A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.",
     "versus": """Another model's prediction. The result is then the paired difference, this model minus that
     one, on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.""",

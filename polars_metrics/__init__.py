@@ -7,6 +7,7 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from polars_metrics._inputs.outcomes import event_by
+from polars_metrics._inputs.weights import frequency
 from polars_metrics._namespace import Metrics, col
 
 __version__ = "0.2.0"
@@ -21,6 +22,7 @@ __all__ = [
     "event_by",
     "fairness_table",
     "format_report",
+    "frequency",
     "metric",
     "pool",
     "regression_report",

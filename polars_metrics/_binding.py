@@ -137,10 +137,23 @@ class Table:
         ordered = pl.element().sort_by(by, descending=descending, maintain_order=stable)
         return Table(self.lists.list.eval(ordered), self.columns, shuffled=True)
 
-    def per(self, key: pl.Expr, **aggregates: pl.Expr) -> Table:
-        """One row for each value of a key, in no fixed order."""
+    def numbered(self, name: str) -> Table:
+        """Replace a column of keys by their dense ranks in the group, so that `.over` may use it.
+
+        Inside a table, `.over(key)` costs each group a little time for every key of every other group. So the
+        groups must share their keys, as they do ranks, bins and positions among classes.
+        """
+        return self.with_columns(**{name: field(name).rank("dense")})
+
+    def per(self, key: pl.Expr, *, shared: bool = False, **aggregates: pl.Expr) -> Table:
+        """One row for each value of a key, in no fixed order.
+
+        Unless all groups draw their keys from one small `shared` set, the keys are numbered first. Sorting
+        and numbering the runs does that faster than `numbered`.
+        """
+        table, key = (self, key) if shared else (self.sort(key).with_columns(run=key.rle_id()), field("run"))
         rows = record(aggregates).over(key, mapping_strategy="explode")
-        return Table(self.lists.list.eval(rows), tuple(aggregates), shuffled=True)
+        return Table(table.lists.list.eval(rows), tuple(aggregates), shuffled=True)
 
     def column(self, value: pl.Expr) -> pl.Expr:
         """One value for each row."""

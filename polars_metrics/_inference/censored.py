@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
 from polars_metrics._binding import Table, field
 from polars_metrics._inference.censoring import Censoring
-from polars_metrics._inference.shapes import Summary
 from polars_metrics._inputs.columns import Column
 from polars_metrics._inputs.follow_up import follow_up, on_clock
 from polars_metrics._inputs.options import Time
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels import runs
 from polars_metrics._kernels.kaplan_meier import censoring_influence, product_limit, time_order
+from polars_metrics._sizes import Sizes
 from polars_metrics._totals import Total
 
 _W, _ORDER, _LOST = field("w"), field("order"), field("lost")
 _SURVIVOR = pl.lit(2**64 - 1, pl.UInt64)
 _SAME_TIME = _ORDER // 2
+_MOST_DAYS = 20_000
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,11 @@ class CensoredRows(HorizonRows):
 
     @property
     def repeats(self) -> bool:
-        """Whole days repeat, and rows that end alike share a censoring weight. So only sums are sorted."""
-        return self.columns["time"].dtype.is_integer()
+        """Whether the times up to the horizon are few, as whole days are.
+
+        Rows that end alike share a censoring weight, so it then pays to merge them before the sort.
+        """
+        return self.columns["time"].dtype.is_integer() and self.at <= _MOST_DAYS
 
     def _collected(self, **columns: pl.Expr) -> Table:
         time = self.followed.time
@@ -92,15 +96,20 @@ class CensoredRows(HorizonRows):
 
     def whole_table(self, within: str | None = None, /, **columns: pl.Expr) -> Table:
         weight = {} if self.weight is None else {"w": self.weight}
-        table, factor = self._with_factor(self._collected(**columns, **weight), within, unit=not weight)
-        return table.select(*columns, "order", "lost", sampled=_W, w=_W * factor)
+        table = self._collected(**columns, **weight)
+        return self._reweighted(table if within is None else table.numbered(within), columns, within)
+
+    def _reweighted(self, table: Table, kept: Iterable[str], within: str | None = None) -> Table:
+        table, factor = self._with_factor(table, within, unit="w" not in table.columns)
+        return table.select(*kept, *self.sizes.columns, "order", "lost", sampled=_W, w=_W * factor)
 
     def table(self, **columns: pl.Expr) -> Table:
-        return self.whole_table(**columns).select(*columns, "w", where=_W > 0)
+        return self.whole_table(**columns).select(*columns, *self.sizes.columns, "w", where=_W > 0)
 
     def signed_table(self, positive: pl.Expr, **columns: pl.Expr) -> Table:
         signed = pl.when(field("positive")).then(_W).otherwise(-_W)
-        return self.whole_table(**columns, positive=positive).select(*columns, w=signed, where=_W > 0)
+        table = self.whole_table(**columns, positive=positive)
+        return table.select(*columns, *self.sizes.columns, w=signed, where=_W > 0)
 
     def totals(
         self,
@@ -120,32 +129,12 @@ class CensoredRows(HorizonRows):
             merged = {
                 name: field(name).sum() if name in weighted else field(name).first() for name in table.columns
             }
-            table = table.per(_ORDER, **merged)
+            table = table.per(_ORDER, shared=True, **merged)
         table, factor = self._with_factor(table)
         table, factor = table.with_columns(factor=factor), field("factor")
         sums = [factor.dot(field(name) if name in given else _W).alias(name) for name in terms]
         bound = self.bind(table.value(pl.when(~factor.has_nulls()).then(pl.struct(sums))))
         return [Total(bound.expr.struct.field(name)) for name in terms]
-
-    def mean_of_alike(self, value: pl.Expr) -> Summary:
-        """The reweighted mean of a value on unweighted, independent rows, from those that end alike.
-
-        They share their influence but for their own values, which add their spread about the shared mean.
-        """
-        x, n, factor = field("x"), self.sampling_weight, field("factor")
-        alike = {
-            "x": x.sum(),
-            "spread": x.var(ddof=0),
-            "w": x.len().cast(pl.Float64),
-            "order": _ORDER.first(),
-        }
-        table, weights = self._with_factor(self._collected(x=value).per(_ORDER, **alike))
-        table = table.with_columns(factor=weights / _W.sum(), sampled=_W).empty_unless(~factor.has_nulls())
-        mean, m = factor.dot(x), n.sum()
-        shared = self.carried(factor * x) - mean * n / m
-        squares = (shared**2 / n).sum() + (factor**2).dot(n * field("spread"))
-        se = pl.when(m > 1).then((squares * m / (m - 1)).sqrt())
-        return Summary(table, pl.when(m > 0).then(mean), se, magnitude=mean)
 
     def carried(self, influence: pl.Expr) -> pl.Expr:
         censoring = self.horizon.censoring
@@ -164,3 +153,25 @@ class CensoredRows(HorizonRows):
             return influence + steps.column(_W * (jump - shared))
         reached = later if censoring.standard else runs.at_start(later, _SAME_TIME)
         return influence + censoring_influence(self.sampling_weight, _LOST, reached)
+
+
+class RowsOfOneMean(CensoredRows):
+    """Fewer rows with the same interval, for the mean of one term on unweighted, independent rows.
+
+    Among rows that end alike, the influence is linear in the term. So two counted rows, one standard
+    deviation either side of the term's mean, have the same sum of influences and the same sum of squares.
+    """
+
+    def __init__(self, metric: str, columns: Mapping[str, Column], horizon: Horizon) -> None:
+        super().__init__(metric, columns, horizon)
+        self._merges = self.repeats and self.weight is None
+        self.sizes = Sizes(self._merges or self.sizes.counted)
+
+    def whole_table(self, within: str | None = None, /, **columns: pl.Expr) -> Table:
+        if not self._merges:
+            return super().whole_table(within, **columns)
+        ((name, term),), x, sd = columns.items(), field("x"), field("sd")
+        alike = {"x": x.mean(), "sd": x.std(ddof=0), "w": x.len() / 2, "order": _ORDER.first()}
+        table = self._collected(x=term).per(_ORDER, shared=True, **alike)
+        pairs = {name: (x - sd).append(x + sd), "order": _ORDER.append(_ORDER), "w": _W.append(_W)}
+        return self._reweighted(table.select(where=None, n=pairs["w"], **pairs), columns)

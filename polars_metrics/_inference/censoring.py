@@ -9,10 +9,11 @@ import polars as pl
 
 from polars_metrics._binding import Table, field, plain_errors
 from polars_metrics._inputs.build import build
-from polars_metrics._inputs.columns import IntoColumn, given, parse
+from polars_metrics._inputs.columns import IntoColumn, parse
 from polars_metrics._inputs.follow_up import FollowUp, follow_up
 from polars_metrics._inputs.options import OptionError
 from polars_metrics._inputs.rows import Rows
+from polars_metrics._inputs.weights import Weight, weight_columns
 from polars_metrics._kernels import runs
 from polars_metrics._kernels.kaplan_meier import TIME, Curve, in_time_order, with_censoring
 
@@ -65,16 +66,14 @@ def fit(
     training: pl.DataFrame | None,
     time: IntoColumn,
     event: IntoColumn,
-    weight: IntoColumn | None,
+    weight: Weight | None,
     cause: int | None,
     standard: bool,
 ) -> Censoring:
     """Estimate G by evaluating the metric's `time`, `event` and `weight` on a training set, if given."""
     if training is None:
         return Censoring(standard)
-    arguments = {"time": time, "event": event}
-    if (weight := given(weight)) is not None:
-        arguments["weight"] = weight
+    arguments = {"time": time, "event": event, **weight_columns(weight)}
     try:
         with plain_errors():
             steps = training.select(

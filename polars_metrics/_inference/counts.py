@@ -11,9 +11,10 @@ from itertools import product
 import polars as pl
 
 from polars_metrics._binding import Table, field, let
-from polars_metrics._inference.estimators import Estimator, Fit, classes, combined, count
+from polars_metrics._inference.estimators import Estimator, Fit, combined, count, streamed_factor
 from polars_metrics._inference.shapes import Summary
 from polars_metrics._inputs.rows import Rows
+from polars_metrics._sizes import kish
 from polars_metrics._totals import Total, as_expr
 
 OfCells = Callable[[Total, Total, Total, Total], Total]
@@ -62,7 +63,7 @@ class OfCounts(Estimator):
         members = cells(field("actual"), field("predicted"))
         return combined(table, self.function, **{name: count(member) for name, member in members.items()})
 
-    def streamed(self, rows: Rows, other: Estimator | None) -> Summary:
+    def shortcut(self, rows: Rows, other: Estimator | None) -> Summary:
         """All the rows of a cell have one slope; with two models, those of a pair of cells do."""
         assert other is None or isinstance(other, OfCounts)
         models, used = [self, other] if other else [self], used_cells(self.function)
@@ -73,16 +74,11 @@ class OfCounts(Estimator):
             if len({CELLS[name][0] for name in names}) == 1 and set(names) & set(used)
         }
 
-        def squares(member: pl.Expr) -> pl.Expr:
-            return (rows.size(member) if rows.weight is None else rows.sum(rows.weight**2, member)).expr
-
-        values = {f"squares{index}": squares(member) for index, member in enumerate(joint.values())}
+        values = {f"squares{index}": rows.squares(member).expr for index, member in enumerate(joint.values())}
         for model, name in product(range(len(models)), used):
             parts = [rows.count(member).expr for names, member in joint.items() if names[model] == name]
             values[f"{name}{model}"] = _sum(parts).cast(pl.Float64)
-        enough = [rows.size(flag).expr >= self.least for flag in classes(models)]
-        m = rows.size().expr
-        table = Table.row(**values, m=m, correction=pl.when(m > 1, *enough).then(m / (m - 1)))
+        table = Table.row(**values, m=rows.size().expr, correction=streamed_factor(rows, models))
 
         results = [
             _applied(self.function, {name: field(f"{name}{i}") for name in used}) for i in range(len(models))
@@ -97,9 +93,9 @@ class OfCounts(Estimator):
             terms.append(field(f"squares{index}") * reduce(operator.sub, slopes) ** 2)
         estimates = [field(f"estimate{i}") for i in range(len(models))]
         size = None
-        if self.among is not None and other is None:
+        if self.support.denominator is not None and other is None:
             weight = _sum([field(f"{name}0") for name in used])
-            size = (weight**2 / _sum([field(f"squares{index}") for index in range(len(joint))]),) * 2
+            size = (kish(weight, _sum([field(f"squares{index}") for index in range(len(joint))])),) * 2
         return Summary(
             table,
             estimate=reduce(operator.sub, estimates),

@@ -16,6 +16,7 @@ from polars_metrics._declarations import Shape
 from polars_metrics._inference.shapes import Summary
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels import runs
+from polars_metrics._sizes import small_sample
 from polars_metrics._totals import Total, as_expr, ratio
 
 W = field("w")
@@ -55,14 +56,31 @@ class Fit:
 
 
 @dataclass(frozen=True, eq=False)
-class Classical:
-    """What stands in for the general method when rows are unweighted and independent: a textbook's method,
-    such as Wilson's, DeLong's or Wald's, or a shortcut."""
+class Textbook:
+    """A classical method, such as Wilson's, DeLong's or Wald's. It replaces the general one for rows that
+    have neither sampling weights nor clusters."""
 
-    alone: Callable[[], Summary] | None = None
-    """The standard error of one model."""
+    summary: Callable[[], Summary] | None = None
+    """The standard error of one model, if it has a formula of its own."""
     correction: Correction = "units"
     shape: Shape | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Support:
+    """The rows that a standard error rests on. With too few of them, it is null."""
+
+    classes: tuple[pl.Expr, ...] = ()
+    """Classes of rows, each of which must lie in at least so many `rows`, or with clusters `clusters`."""
+    rows: int = 2
+    clusters: Literal[1, 2] = 2
+    each_label: pl.Expr | None = None
+    """A label whose classes count equally, so that each of them must lie in two rows or clusters."""
+    denominator: pl.Expr | None = None
+    """For a rate, the rows of its denominator. They give the effective size and the degrees of freedom."""
+
+    def least(self, clustered: bool) -> int:
+        return self.clusters if clustered else self.rows
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -70,16 +88,8 @@ class Estimator:
     """One model's metric. Subclasses say how it is computed."""
 
     correction: Correction = "units"
-    classical: Classical | None = None
-    shortcut: Callable[[], Summary] | None = None
-    """A cheaper route to the standard error of one model, where the formula has seen that it applies."""
-    rests_on: tuple[pl.Expr, ...] = ()
-    """Classes of rows. There is no standard error unless each lies in at least `least` rows or clusters."""
-    least: Literal[1, 2] = 2
-    rests_on_each: pl.Expr | None = None
-    """The same for each of the classes that this label forms, where they all count equally."""
-    among: pl.Expr | None = None
-    """For a rate, the rows of its denominator."""
+    textbook: Textbook | None = None
+    support: Support = Support()
     bounds: tuple[float, float] | None = None
     """Its range before any rescaling, where that is not the declared one."""
     rescaled: tuple[float, float] | None = None
@@ -99,15 +109,18 @@ class Estimator:
         raise NotImplementedError
 
     def columns(self, rows: Rows) -> Mapping[str, pl.Expr]:
-        """The columns that `fit` needs beside `w`."""
+        """The columns that `fit` needs beside `w` and, for counted rows, `n`."""
         raise NotImplementedError
 
     def fit(self, table: Table) -> Fit:
         raise NotImplementedError
 
-    def streamed(self, rows: Rows, other: Estimator | None) -> Summary | None:
-        """The standard error for independent rows, if it can be had without holding them."""
-        return None
+    def shortcut(self, rows: Rows, other: Estimator | None) -> Summary | None:
+        """The standard error that `fit` leads to, by a faster route, if there is one for these rows.
+
+        It is asked only for rows without clusters or censoring weights.
+        """
+        raise NotImplementedError
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +130,9 @@ class OfRows(Estimator):
     inputs: Mapping[str, pl.Expr]
     fitter: Callable[[Table], Fit]
     quick: Callable[[], pl.Expr] | None = None
-    """A cheaper route to the estimate alone."""
+    """A faster route to the estimate alone."""
+    quick_summary: Callable[[], Summary] | None = None
+    """The `shortcut` for one model whose rows all weigh 1."""
 
     def estimate(self, rows: Rows) -> pl.Expr:
         if self.quick is not None:
@@ -130,6 +145,9 @@ class OfRows(Estimator):
 
     def fit(self, table: Table) -> Fit:
         return self.fitter(table)
+
+    def shortcut(self, rows: Rows, other: Estimator | None) -> Summary | None:
+        return self.quick_summary() if self.quick_summary and rows.uniform and other is None else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,14 +197,19 @@ def inner_table(numbered: bool, /, **columns: pl.Expr) -> Table:
     return Table.of(**columns, **({"row": runs.position(pl.UInt32)} if numbered else {}))
 
 
-def classes(models: Sequence[Estimator]) -> list[pl.Expr]:
-    """The classes of rows that a standard error rests on. Wilson's interval copes with a lone row."""
+def required_classes(models: Sequence[Estimator], clustered: bool = False) -> list[pl.Expr]:
+    """The classes of rows that must be large enough. Wilson's interval for one rate copes with a lone row."""
     found: list[pl.Expr] = []
-    for model in models:
-        for flag in (
-            *model.rests_on,
-            *([model.among] if model.among is not None and len(models) > 1 else []),
-        ):
+    for support in (model.support for model in models if model.support.least(clustered)):
+        paired_rate = [support.denominator] if support.denominator is not None and len(models) > 1 else []
+        for flag in (*support.classes, *paired_rate):
             if not any(flag.meta.eq(known) for known in found):
                 found.append(flag)
     return found
+
+
+def streamed_factor(rows: Rows, models: Sequence[Estimator]) -> pl.Expr:
+    """The small-sample factor of independent rows, or null if there is no standard error."""
+    enough = [rows.size(flag).expr >= models[0].support.rows for flag in required_classes(models)]
+    factor = small_sample(rows.size().expr)
+    return pl.when(*enough).then(factor) if enough else factor

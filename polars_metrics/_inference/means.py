@@ -4,29 +4,31 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import combinations
 
 import polars as pl
 
 from polars_metrics._binding import Table, field
 from polars_metrics._inference.estimators import (
     SAMPLED,
-    Classical,
     Estimator,
     Fit,
     Part,
+    Textbook,
     W,
-    classes,
     combined,
     mean,
+    streamed_factor,
 )
 from polars_metrics._inference.shapes import Summary
 from polars_metrics._inputs.rows import Rows
-from polars_metrics._totals import Total, as_expr, ratio
+from polars_metrics._sizes import kish
+from polars_metrics._totals import Total, as_expr, ratio, times
 
 # The share of a sum of covariances that may be left of it by rounding alone.
 _ROUNDING = 1e-12
 
-OF_A_MEAN = Classical(shape="normal")
+OF_A_MEAN = Textbook(shape="normal")
 """The textbook interval of a mean, whose standard error is the general one."""
 
 
@@ -63,19 +65,16 @@ def covariance(rows: Rows, x: pl.Expr, z: pl.Expr, weight: pl.Expr | None) -> pl
     return pl.when(varies).then(result).otherwise(0.0)
 
 
-def _kish(rows: Rows, among: pl.Expr) -> pl.Expr:
-    """The effective number of some rows."""
-    total = rows.count(among)
-    return (total / (total if rows.weight is None else rows.sum(rows.weight**2, among)) * total).expr
-
-
 @dataclass(frozen=True, eq=False)
 class OfMeans(Estimator):
-    """A function of the mean of the model's `term` and, if given, that of a term `shared` by all models."""
+    """A function of the weighted means of some terms, each of which has one value for each row."""
 
-    term: pl.Expr
+    terms: pl.Expr | Mapping[str, pl.Expr]
+    """One term, or several by name. The `function` takes the mean of one by position, and the others by name.
+
+    With `versus`, a term that does not read the prediction is shared by the two models.
+    """
     function: Callable[..., Total] = itself
-    shared: pl.Expr | None = None
     void: pl.Expr | None = None
     """One row that meets this makes the metric undefined."""
     needs: pl.Expr | None = None
@@ -85,89 +84,76 @@ class OfMeans(Estimator):
     nonnegative: bool = False
     """A promise that no term is NaN or negative, even by rounding, which makes its sum faster."""
 
-    def _terms(self) -> dict[str, pl.Expr]:
-        return {"term": self.term} | ({} if self.shared is None else {"shared": self.shared})
+    @property
+    def named(self) -> Mapping[str, pl.Expr]:
+        return {"term": self.terms} if isinstance(self.terms, pl.Expr) else self.terms
 
-    def _means(self, rows: Rows) -> dict[str, pl.Expr]:
-        terms = self._terms()
+    def _of(self, *means: Total) -> Total:
+        if isinstance(self.terms, pl.Expr):
+            return self.function(*means)
+        return self.function(**dict(zip(self.terms, means, strict=True)))
+
+    def means(self, rows: Rows) -> dict[str, pl.Expr]:
         conditions = [None] if self.needs is None else [None, self.needs]
-        totals = rows.totals(conditions, list(terms.values()), nonnegative=self.nonnegative)
+        totals = rows.totals(conditions, list(self.named.values()), nonnegative=self.nonnegative)
         weight = rows.count() if self.per_sampled else totals[0]
-        means = {
-            name: (total / weight).expr for name, total in zip(terms, totals[len(conditions) :], strict=True)
-        }
+        means = [(total / weight).expr for total in totals[len(conditions) :]]
+        # One null mean is enough to make the result null.
         if self.needs is not None:
-            means["term"] = pl.when(totals[1].expr > 0).then(means["term"])
+            means[0] = pl.when(totals[1].expr > 0).then(means[0])
         if self.void is not None:
-            means["term"] = pl.when(~rows.any(self.void)).then(means["term"])
-        return means
+            means[0] = pl.when(~rows.any(self.void)).then(means[0])
+        return dict(zip(self.named, means, strict=True))
+
+    def with_slopes(self, rows: Rows) -> Total:
+        """The estimate, with its derivative in the mean of each term."""
+        return self._of(*(Total.variable(name, value) for name, value in self.means(rows).items()))
 
     def estimate(self, rows: Rows) -> pl.Expr:
-        return self.function(*map(Total, self._means(rows).values())).expr
+        return self._of(*map(Total, self.means(rows).values())).expr
 
     def columns(self, rows: Rows) -> Mapping[str, pl.Expr]:
         conditions = {"void": self.void, "needs": self.needs}
-        return self._terms() | {name: value for name, value in conditions.items() if value is not None}
+        terms = {f"term_{name}": term for name, term in self.named.items()}
+        return terms | {name: value for name, value in conditions.items() if value is not None}
 
     def fit(self, table: Table) -> Fit:
-        parts = {name: mean(field(name)) for name in self._terms()}
-        if self.per_sampled:
-            weighted, sampled = W * field("term"), SAMPLED
-            parts["term"] = Part(
-                ratio(weighted.sum(), sampled.sum()),
-                influence=lambda _: weighted / sampled.sum(),
-                direct=lambda value: -value * sampled / sampled.sum(),
-            )
+        part = _per_sampled if self.per_sampled else mean
         if self.void is not None:
             table = table.empty_unless(~field("void").any())
         if self.needs is not None:
             table = table.empty_unless((field("needs") & (W > 0)).any())
-        return combined(table, self.function, **parts)
+        return combined(
+            table, self._of, **{f"mean_{name}": part(field(f"term_{name}")) for name in self.named}
+        )
 
-    def streamed(self, rows: Rows, other: Estimator | None) -> Summary:
-        """A variance is a quadratic form in the slopes, whose matrix is made of covariances."""
+    def shortcut(self, rows: Rows, other: Estimator | None) -> Summary:
+        """The variance is a quadratic form in the slopes, whose matrix is made of the terms' covariances."""
         assert other is None or isinstance(other, OfMeans)
         models = [self, other] if other else [self]
-        squared = None if rows.weight is None else rows.weight**2
-        results = [
-            model.function(*(Total.variable(name, value) for name, value in model._means(rows).items()))
-            for model in models
-        ]
-
-        def moment(x: pl.Expr, z: pl.Expr) -> pl.Expr:
-            return covariance(rows, x, z, squared)
-
-        a = as_expr(results[0].slopes["term"])
-        estimate = results[0].expr
-        if other is None:
-            terms = [a**2 * moment(self.term, self.term)]
-        else:
-            # In terms of the rows' differences, so that nothing cancels when the models nearly agree.
-            b, gap = as_expr(results[1].slopes["term"]), self.term - other.term
-            terms = [a * b * moment(gap, gap)]
-            difference = estimate - results[1].expr
-            if isinstance(slope := results[0].slopes["term"], float):
-                weight, total = rows.totals([None], [gap])
-                estimate = pl.when(difference.is_not_null()).then((slope * total / weight).expr)
+        results = [model.with_slopes(rows) for model in models]
+        # A row's influence is a sum of slopes times terms. Each name has one such product, or one per model.
+        products: list[list[tuple[pl.Expr, pl.Expr]]] = []
+        gaps: dict[str, pl.Expr] = {}
+        for name, slope in results[0].slopes.items():
+            a, x = as_expr(slope), self.named[name]
+            if other is None:
+                products.append([(a, x)])
+            elif x.meta.eq(other.named[name]):
+                products.append([(a - results[1].slopes[name], x)])
             else:
-                estimate = difference * rows.any(gap != 0)
-                terms += [
-                    (a - b) * a * moment(self.term, self.term),
-                    (b - a) * b * moment(other.term, other.term),
-                ]
-        if self.shared is not None:
-            c = as_expr(results[0].slopes["shared"]) - (results[1].slopes["shared"] if other else 0.0)
-            terms += [c**2 * moment(self.shared, self.shared), 2 * c * a * moment(self.shared, self.term)]
-            if other is not None:
-                terms.append(-2 * c * b * moment(self.shared, other.term))
+                products.append([(a, x), (-as_expr(results[1].slopes[name]), other.named[name])])
+                gaps[name] = x - other.named[name]
 
-        m, enough = rows.size().expr, [rows.size(flag).expr >= self.least for flag in classes(models)]
-        sizes = {} if self.among is None or other else {"kish": _kish(rows, self.among)}
+        linear = all(isinstance(slope, float) for slope in results[0].slopes.values())
+        terms = _variance_terms(rows, products, linear)
+        among = None if other else self.support.denominator
+        sizes = {} if among is None else {"kish": kish(rows.count(among).expr, rows.squares(among).expr)}
         table = Table.row(
             **sizes,
-            estimate=estimate,
+            estimate=results[0].expr if other is None else _difference(rows, results, gaps, linear),
             magnitude=pl.sum_horizontal(result.expr.abs() for result in results),
-            scale=pl.when(m > 1, *enough).then(m / rows.count().expr / (m - 1).sqrt()),
+            scale=(rows.held().expr * streamed_factor(rows, models)).sqrt() / rows.count().expr,
             terms=pl.list(terms) if len(terms) > 1 else terms[0],
         )
         variance = field("terms").clip(lower_bound=0)
@@ -176,3 +162,43 @@ class OfMeans(Estimator):
             variance *= variance > _ROUNDING * field("terms").list.eval(pl.element().abs()).list.sum()
         se, size = variance.abs().sqrt() * field("scale"), (field("kish"), field("kish")) if sizes else None
         return Summary(table, field("estimate"), se, field("magnitude"), size=size)
+
+
+def _per_sampled(term: pl.Expr) -> Part:
+    return Part(
+        ratio(W.dot(term), SAMPLED.sum()),
+        influence=lambda _: W * term / SAMPLED.sum(),
+        direct=lambda value: -value * SAMPLED / SAMPLED.sum(),
+    )
+
+
+def _variance_terms(rows: Rows, products: list[list[tuple[pl.Expr, pl.Expr]]], linear: bool) -> list[pl.Expr]:
+    """The terms of the variance of a sum of products, each of a slope and a term."""
+
+    def moment(x: pl.Expr, z: pl.Expr) -> pl.Expr:
+        return covariance(rows, x, z, rows.squared_weight)
+
+    terms = []
+    for (a, x), *rival in products:
+        if not rival:
+            terms.append(a**2 * moment(x, x))
+            continue
+        # Written in the rows' differences, so that nothing cancels when the models nearly agree.
+        ((b, z),) = rival
+        terms.append(-a * b * moment(x - z, x - z))
+        if not linear:
+            terms += [(a + b) * a * moment(x, x), (a + b) * b * moment(z, z)]
+    pairs = ((one, other) for first, second in combinations(products, 2) for one in first for other in second)
+    return terms + [2 * a * b * moment(z, x) for (a, x), (b, z) in pairs]
+
+
+def _difference(rows: Rows, results: list[Total], gaps: Mapping[str, pl.Expr], linear: bool) -> pl.Expr:
+    """The first estimate minus the second. It is exactly 0 if the models agree on every row."""
+    difference = results[0].expr - results[1].expr
+    if not gaps:
+        return difference
+    if not linear:
+        return difference * rows.any(pl.any_horizontal(gap != 0 for gap in gaps.values()))
+    first, *rest = (as_expr(times(results[0].slopes[name], gap)) for name, gap in gaps.items())
+    weight, total = rows.totals([None], [sum(rest, first)])
+    return pl.when(difference.is_not_null()).then((total / weight).expr)

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import polars as pl
 
 from polars_metrics._binding import Table, field, record
 from polars_metrics._declarations import Shape
-from polars_metrics._kernels import student
+from polars_metrics._kernels import student, wilson
 
 _ROUNDING = 2e-15
 _ESTIMATE, _SE = field("estimate"), field("se")
@@ -31,28 +30,6 @@ class Summary:
     """The degrees of freedom of Student's t; None for the normal."""
     size: Ends | None = None
     """For a rate, Kish's effective size of its denominator, over rows and over clusters."""
-
-
-def quantile(level: float) -> float:
-    return -NormalDist().inv_cdf((1 - level) / 2)
-
-
-def wilson(share: pl.Expr, n: pl.Expr, z: pl.Expr | float) -> Ends:
-    """Wilson's score interval for a proportion, without continuity correction."""
-    centre = n * share + z * z / 2
-    margin = z * (n * share * (1 - share) + z * z / 4).sqrt()
-    return (
-        pl.when(share == 0).then(0.0).otherwise((centre - margin) / (n + z * z)),
-        pl.when(share == 1).then(1.0).otherwise((centre + margin) / (n + z * z)),
-    )
-
-
-def effective_size(share: pl.Expr, se: pl.Expr, of_rows: pl.Expr, of_clusters: pl.Expr) -> pl.Expr:
-    """The size of the simple sample that would give a rate this standard error, but no more than Kish's."""
-    matching = share * (1 - share) / se**2
-    return (
-        pl.when(matching > 0, se > 0).then(matching.clip(upper_bound=of_rows)).when(se >= 0).then(of_clusters)
-    )
 
 
 def _normal(margin: pl.Expr, low: float, high: float) -> Ends:
@@ -87,7 +64,7 @@ def _settled(summary: Summary, level: float, **more: pl.Expr) -> tuple[Table, pl
     )
     se = pl.when(_ESTIMATE.is_not_null(), _SE.is_finite()).then(_SE * (_SE > _ROUNDING * field("magnitude")))
     if summary.df is None:
-        return table.select("estimate", *more, se=se), quantile(level)
+        return table.select("estimate", *more, se=se), wilson.normal_quantile(level)
     return table.select("estimate", *more, se=se, t=student.quantile(level, field("df"))), field("t")
 
 
@@ -101,8 +78,8 @@ def interval(
     """A Struct `estimate, se, lower, upper`. Only Wilson's interval has width where `se` is 0."""
     if shape == "wilson" and summary.size is not None:
         table, critical = _settled(summary, level, rows=summary.size[0], clusters=summary.size[1])
-        table = table.with_columns(n=effective_size(_ESTIMATE, _SE, field("rows"), field("clusters")))
-        exists, ends = (field("n") * critical).is_not_null(), wilson(_ESTIMATE, field("n"), critical)
+        table = table.with_columns(n=wilson.effective_size(_ESTIMATE, _SE, field("rows"), field("clusters")))
+        exists, ends = (field("n") * critical).is_not_null(), wilson.limits(_ESTIMATE, field("n"), critical)
     else:
         table, critical = _settled(summary, level)
         exists, ends = _SE > 0, _normal(critical * _SE, *bounds)

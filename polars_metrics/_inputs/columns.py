@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 import polars as pl
@@ -12,9 +12,24 @@ IntoColumn = str | pl.Expr
 # The inputs that say which rows belong together.
 KEYS = ("cluster", "sensitive", "strata")
 
-# What reports and the bootstrap hand to users' functions when there are no weights. It works as a column of
-# ones anywhere, and metrics recognise it and take their unweighted route.
-UNIT_WEIGHT = pl.repeat(1.0, pl.len(), dtype=pl.Float64)
+
+class Frequency:
+    """What `pm.frequency` gives. It has no public attribute; the package reads it with `weight_columns`."""
+
+    def __init__(self, columns: Mapping[str, IntoColumn]) -> None:
+        self._columns = dict(columns)
+
+    def __repr__(self) -> str:
+        weight = f", weight={self._columns['weight']!r}" if "weight" in self._columns else ""
+        return f"frequency({self._columns['frequency']!r}{weight})"
+
+
+def refuse_frequency(role: str, value: object) -> None:
+    if isinstance(value, Frequency):
+        raise TypeError(
+            f"`{role}` does not take pm.frequency. Give the counts as `weight=pm.frequency(...)`, and a "
+            "column name or an expression here."
+        )
 
 
 def named(name: str) -> pl.Expr:
@@ -26,16 +41,12 @@ def parse(role: str, value: IntoColumn) -> pl.Expr:
     if isinstance(value, str):
         return named(value)
     if not isinstance(value, pl.Expr):
+        refuse_frequency(role, value)
         cure = " For a key of several columns, give pl.struct(columns)." * (role in KEYS)
         raise TypeError(
             f"`{role}` takes a column name or a Polars expression, not {type(value).__name__}.{cure}"
         )
     return value
-
-
-def given(weight: IntoColumn | None) -> IntoColumn | None:
-    """The weight, or None if the rows all weigh the same."""
-    return None if weight is UNIT_WEIGHT else weight
 
 
 def is_row_wise(expr: pl.Expr) -> bool:

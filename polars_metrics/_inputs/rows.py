@@ -12,6 +12,8 @@ import polars as pl
 
 from polars_metrics._binding import Table, field, holds_unless, last_words, record, within
 from polars_metrics._inputs.columns import Column, is_number, is_wide
+from polars_metrics._inputs.weights import MAX_ROWS, read_counts
+from polars_metrics._sizes import Sizes
 from polars_metrics._totals import Total, indicator
 
 READ_AS_TEXT = (
@@ -32,8 +34,11 @@ class Rows:
       formula is arithmetic on those.
     - `table` holds each group's rows in memory, for formulas that sort.
 
-    Either way, rows with a null or a weight of 0 are left out, and are not checked. For a censored outcome,
-    a subclass reweighs the rows in `totals` and in the tables.
+    Either way, rows with a null, or with a weight or a count of 0, are left out and are not checked. For a
+    censored outcome, a subclass reweighs the rows in `totals` and in the tables.
+
+    Each row has a count, a sum of weights and a sum of squared weights: `size`, `count` and `squares` add
+    those up. In a table, `w` is the sum of weights, and `sizes` does the arithmetic that needs the rest.
     """
 
     reweighted = False
@@ -53,26 +58,57 @@ class Rows:
         self._well_formed: list[pl.Expr] = []
         self._limits: list[int] = []
         self._holds_rows = False
-        needed = [column.complete for role, column in columns.items() if role not in ("sensitive", "cluster")]
-        self.weight = self.number("weight") if "weight" in columns else None
-        if self.weight is not None:
+        optional = ("sensitive", "cluster", "frequency")
+        needed = [column.complete for role, column in columns.items() if role not in optional]
+        self.sizes = Sizes(counted="frequency" in columns)
+        self.copies: pl.Expr | None = None
+        """The number of rows that each stands for, as Int64, if they are counted."""
+        self.weight: pl.Expr | None = None
+        """The sum of the sampling weights of a row's copies, unless that is always 1."""
+        self.squared_weight: pl.Expr | None = None
+        """The sum of their squares."""
+        if "weight" in columns:
+            self.weight = self.number("weight")
+            self.squared_weight = self.weight**2
             self.refuse("weight", self.weight < 0, "a negative weight", "Correct or drop those rows.")
             needed.append(self.weight != 0)
         self.keep = pl.all_horizontal(needed)
+        if self.sizes.counted:
+            self._count_copies()
+
+    def _count_copies(self) -> None:
+        column = self.columns["frequency"]
+        self.copies, fault = read_counts(self.metric, column)
+        self.keep &= self.copies.fill_null(0) > 0
+        self.refuse_with(fault, "an invalid count")
+        n = self.copies.cast(pl.Float64)
+        text = f"{column} adds up to more than 2^53 rows in a group. Evaluate smaller groups."
+        self.refuse_with(pl.when(self.kept(n).sum() > MAX_ROWS).then(pl.lit(text)), "too many rows")
+        if "squares" in self.columns:
+            self.squared_weight = self.columns["squares"].expr
+        elif self.weight is None:
+            self.weight = self.squared_weight = n
+        else:
+            self.weight, self.squared_weight = n * self.weight, n * self.weight**2
+
+    @property
+    def unweighted(self) -> bool:
+        """Whether every copy weighs 1, so that sums of weights are counts and classical methods apply."""
+        return "weight" not in self.columns and not self.reweighted
 
     @property
     def uniform(self) -> bool:
-        """Whether every row weighs 1."""
+        """Whether every row that is held weighs 1, so that a formula need not read weights at all."""
         return self.weight is None and not self.reweighted
 
     @property
     def unit_weight(self) -> pl.Expr:
-        """Each kept row's sampling weight, which is 1 if none was given."""
+        """Each kept row's `weight`, which is 1 if none was given."""
         return indicator(self.keep) if self.weight is None else self.weight
 
     @property
     def count_dtype(self) -> pl.DataType:
-        return pl.Int64() if self.uniform else pl.Float64()
+        return pl.Int64() if self.unweighted else pl.Float64()
 
     def of_versus(self) -> Self:
         """The same rows, checks and totals, with the other model as the prediction."""
@@ -138,6 +174,24 @@ class Rows:
             self.wrong_dtype(role, "a key", "Convert it to text or numbers.")
         self.refuse_nan(role)
         return column.expr
+
+    def identity(self, role: str) -> pl.Expr:
+        """Read a `key` as integers, which sort several times faster than text and Structs.
+
+        Two different values share a 64-bit hash with a chance of 5e-20.
+        """
+        key = self.key(role)
+        return key if self.columns[role].dtype.is_integer() else key.hash()
+
+    def cluster(self) -> pl.Expr:
+        """The `identity` of each row's cluster."""
+        column = self.columns["cluster"]
+        missing = ~column.complete
+        if isinstance(column.dtype, pl.Struct):
+            parts = (column.expr.struct[index] for index in range(len(column.dtype.fields)))
+            missing |= pl.any_horizontal(part.is_null() for part in parts)
+        self.refuse("cluster", missing, "a null cluster", "Give each of those rows a cluster, or drop them.")
+        return self.identity("cluster")
 
     def _numeric(self, role: str) -> pl.Expr:
         column = self.columns[role]
@@ -214,9 +268,15 @@ class Rows:
     def any(self, condition: pl.Expr) -> pl.Expr:
         return self.bind((self.keep & condition).any()).expr
 
+    def held(self) -> Total:
+        """The number of kept rows in the frame, whatever they stand for."""
+        return self.bind(indicator(self.keep, pl.Int64).sum())
+
     def size(self, condition: pl.Expr | None = None) -> Total:
-        """The number of rows that meet a condition, whatever they weigh."""
-        return self.bind(indicator(self.keep if condition is None else self.keep & condition, pl.Int64).sum())
+        """The number of rows that meet a condition, with their copies, whatever they weigh."""
+        chosen = self.keep if condition is None else self.keep & condition
+        copies = pl.lit(1, pl.Int64) if self.copies is None else self.copies
+        return self.bind(pl.when(chosen).then(copies).otherwise(pl.lit(0, pl.Int64)).sum())
 
     def sum(self, value: pl.Expr, condition: pl.Expr | None = None, *, nonnegative: bool = False) -> Total:
         """The plain sum of a value over the rows that meet a condition; without one, where it is not 0.
@@ -235,9 +295,15 @@ class Rows:
 
     def count(self, condition: pl.Expr | None = None) -> Total:
         """The total sampling weight of the rows that meet a condition."""
-        if self.weight is None:
+        if self.weight is None or "weight" not in self.columns:
             return self.size(condition)
         return self.sum(self.weight, condition, nonnegative=True)
+
+    def squares(self, condition: pl.Expr | None = None) -> Total:
+        """The sum of the squared sampling weights of the rows that meet a condition."""
+        if self.squared_weight is None or "weight" not in self.columns:
+            return self.size(condition)
+        return self.sum(self.squared_weight, condition, nonnegative=True)
 
     def totals(
         self,
@@ -254,8 +320,11 @@ class Rows:
         ]
 
     def collect(self, **columns: pl.Expr) -> Table:
-        """The kept rows, with no weight of any kind."""
+        """The kept rows, with no weight of any kind. Counted rows have their count `n`."""
+        assert "squares" not in self.columns, "Rows that were merged with unequal weights can only stream."
         self._holds_rows = True
+        if self.copies is not None:
+            columns["n"] = self.copies.cast(pl.Float64)
         chosen = pl.all_horizontal(self.keep, *self._well_formed)
         # With `maintain_order=False`, a lazy `over` would copy a group's list for each of its rows.
         lists = record(columns).filter(chosen).implode()
@@ -266,7 +335,8 @@ class Rows:
     def whole_table(self, within: str | None = None, /, **columns: pl.Expr) -> Table:
         """Every kept row, with its weight in a column `w`. Reweighting can make that 0, or null.
 
-        `within` names the column, if any, whose groups are each reweighted on their own.
+        `within` names the column, if any, whose groups are each reweighted on their own. Reweighting
+        leaves it `numbered`.
         """
         return self.collect(**columns, w=self.unit_weight)
 

@@ -58,11 +58,11 @@ def _in_order() -> tuple[list[pl.Expr], pl.Expr]:
     return steps, record(added).head(size)
 
 
-def total_after(value: pl.Expr, *, higher: pl.Expr, times: pl.Expr) -> pl.Expr:
+def total_after(value: pl.Expr, *, higher: pl.Expr, times: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     """The sum over all rows of `times` multiplied by `higher`, which spares putting them back in order."""
     sums = field("higher")
     probe = pl.when(_DIGIT >= _BASE).then(sums).backward_fill()
-    total = _collect(("higher",), tag=_TAG).list.eval((sums - probe).dot(_TAG))
+    total = _collect(("higher",), tag=_TAG).list.eval((sums - probe).cast(dtype).dot(_TAG.cast(dtype)))
     return _copies(value, [total.list.first()], higher=higher, tag=times).list.first().sum()
 
 

@@ -14,12 +14,15 @@ import math
 import polars as pl
 
 from polars_metrics._binding import Table, field, record
-from polars_metrics._inference import shapes
+from polars_metrics._kernels import wilson
+from polars_metrics._sizes import Sizes
 
 _STEPS = 100
 _CUTS_PER_WINDOW = 64
 # Beside a heavy tie, windows hold little weight. These cuts also make the fit exact up to 500 values.
 _CUTS_BY_RANK = 256
+# Counted rows get the cuts of their copies, but their cost must follow the rows that are held.
+_CUTS_FOR_COPIES = 2_000
 # What should fall exactly on a cut may miss it by this share of the whole.
 _ROUNDING = 1e-11
 # The least width that is divided by, so that nothing overflows.
@@ -50,30 +53,34 @@ def _knots() -> pl.Expr:
     return _X.gather(nearest).append(_X.tail(1)).unique(maintain_order=True)
 
 
-def _shares(most: float) -> pl.Expr:
+def _shares(most: float, sizes: Sizes) -> pl.Expr:
     """Evenly spaced shares from 0 to below 1, and no more of them than there are rows."""
-    count = _X.len().cast(pl.Int64).clip(upper_bound=math.ceil(min(most, 2**32)))
+    rows = sizes.size().clip(upper_bound=_X.len() + _CUTS_FOR_COPIES) if sizes.counted else _X.len()
+    count = rows.cast(pl.Int64).clip(upper_bound=math.ceil(min(most, 2**32)))
     return pl.int_range(count) / count - _ROUNDING
 
 
-def _landmarks(rows: Table, span: float) -> Table:
+def _landmarks(rows: Table, span: float, sizes: Sizes) -> Table:
     """The rows, the knots, the values that `cut` them into cells, and the `reach` of a window from each row.
 
     The heaviest row weighs 1.
     """
     w, up_to, rank = _W.abs(), field("up_to"), field("rank")
-    rows = rows.select("x", w=_W / w.max(), up_to=(w / w.max()).cum_sum(), rank=_X.rle_id())
+    rows = rows.select("x", *sizes.columns, w=_W / w.max(), up_to=(w / w.max()).cum_sum(), rank=_X.rle_id())
     total = up_to.last()
-    by_weight = up_to.search_sorted(_shares(_CUTS_PER_WINDOW / span) * total)
-    by_rank = rank.search_sorted((_shares(_CUTS_BY_RANK) * rank.last()).ceil().cast(pl.get_index_type()))
+    by_weight = up_to.search_sorted(_shares(_CUTS_PER_WINDOW / span, sizes) * total)
+    by_rank = rank.search_sorted(
+        (_shares(_CUTS_BY_RANK, sizes) * rank.last()).ceil().cast(pl.get_index_type())
+    )
     # A window falls short of `span` by less than the lightest row: floor(span * n) rows, if all weigh 1.
-    need = ((span + _ROUNDING) * total - w.min()).clip(upper_bound=(1 - _ROUNDING) * total)
+    need = ((span + _ROUNDING) * total - sizes.of_a_copy(w).min()).clip(upper_bound=(1 - _ROUNDING) * total)
     end = up_to.search_sorted(up_to.shift(1, fill_value=0.0) + need)
     reach = pl.max_horizontal(_X, _X.extend_constant(math.inf, 1).gather(end))
-    return hold(rows, x=_X, w=_W, knot=_knots(), cut=_X.gather(by_weight.append(by_rank)), reach=reach)
+    own = {name: field(name) for name in ("x", "w", *sizes.columns)}
+    return hold(rows, **own, knot=_knots(), cut=_X.gather(by_weight.append(by_rank)), reach=reach)
 
 
-def _cells(rows: Table, span: float, squares: bool) -> Table:
+def _cells(rows: Table, span: float, sizes: Sizes, squares: bool) -> Table:
     """The knots with their `radius`, and the `cells`, each of one class and at the mean `x` of its rows.
 
     Were the classes pooled, the error would be in proportion to a cell's width, and not to its square.
@@ -81,11 +88,13 @@ def _cells(rows: Table, span: float, squares: bool) -> Table:
     x, w, knot, reach, after, stop = map(items, ("x", "w", "knot", "reach", "after", "stop"))
     terms: dict[str, pl.Expr] = {}
     for name, weight in {"case": w.clip(lower_bound=0), "control": (-w).clip(lower_bound=0)}.items():
-        terms |= {name: weight, f"{name}_x": weight * x} | ({f"{name}2": weight * weight} if squares else {})
+        terms |= {name: weight, f"{name}_x": weight * x}
+        if squares:
+            terms[f"{name}2"] = weight * sizes.of_a_copy(weight, items("n"))
     # Knots and cuts are cells of their own, so that no heavy tie is merged with its neighbours.
     alone = knot.append(items("cut"))
     held = hold(
-        _landmarks(rows, span),
+        _landmarks(rows, span, sizes),
         *("x", "knot", "reach"),
         stop=x.search_sorted(alone, "left").append(x.search_sorted(alone, "right")).unique().sort().slice(1),
         after=(x + reach).search_sorted(2 * knot).cast(pl.Int64),
@@ -125,10 +134,10 @@ def _windows(cells: Table, sums: list[str]) -> Table:
     return held.select(where=None, knot=knot, radius=radius, d=(lists.pop("x") - knot) / radius, **lists)
 
 
-def fit(rows: Table, span: float, level: float | None = None) -> Table:
+def fit(rows: Table, span: float, sizes: Sizes, level: float | None = None) -> Table:
     """The curve `predicted, observed`, and with a level `lower, upper`, of signed rows sorted by `x`."""
     squares = [] if level is None else ["all2", "cases2"]
-    table = _windows(_cells(rows, span, bool(squares)), ["all", "cases", *squares])
+    table = _windows(_cells(rows, span, sizes, bool(squares)), ["all", "cases", *squares])
     table = table.with_columns(k=_D.list.eval((1 - pl.element().abs().clip(upper_bound=1) ** 3) ** 3))
     kept = ["knot", "radius", "d", *(["k", *squares] if squares else [])]
     table = table.select(*kept, all=_K * field("all"), cases=_K * field("cases"))
@@ -145,7 +154,7 @@ def fit(rows: Table, span: float, level: float | None = None) -> Table:
     if level is None:
         return table.select(predicted=_KNOT, observed=observed)
     lines = table.select(*kept, "w", observed=observed, mean=mean, spread=spread, level=share, slope=slope)
-    return _with_band(lines, shapes.quantile(level))
+    return _with_band(lines, wilson.normal_quantile(level))
 
 
 def _with_band(lines: Table, z: float) -> Table:
@@ -165,7 +174,7 @@ def _with_band(lines: Table, z: float) -> Table:
         margin=z * (square * residuals).list.sum().clip(lower_bound=0).sqrt(),
         size=(1 / (square * field("all2")).list.sum()),
     )
-    lower, upper = shapes.wilson(observed, field("size"), z)
+    lower, upper = wilson.limits(observed, field("size"), z)
     return table.select(
         predicted=_KNOT,
         observed=observed,

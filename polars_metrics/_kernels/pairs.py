@@ -38,7 +38,7 @@ class Pairs:
     whole: bool = True
     """Whether each `w` is 1 or -1, as Int32, and not any Float64."""
     stratified: bool = False
-    """Whether only rows with the same `stratum` are compared."""
+    """Whether only rows with the same `stratum`, an integer, are compared."""
 
     @property
     def strata(self) -> list[pl.Expr]:
@@ -48,18 +48,20 @@ class Pairs:
 def pair_totals(pairs: Pairs, dtype: pl.DataType, body: Callable[..., pl.Expr]) -> pl.Expr:
     """Call `body` with the weight of all pairs (null if one's is), of the concordant and of the tied."""
     lead = _LEAD.cast(dtype)
-    comparable = lead.dot(_LATER)
+    comparable = lead.dot(_LATER.cast(dtype))
     if pairs.lead is not None:
         comparable = pl.when(~_LEAD.has_nulls()).then(comparable)
     concordant = _concordant(pairs.whole, pairs.w is not None, dtype)
     table = _sorted(pairs, _by_level(pairs, ()), _SCORE)
-    return table.reduce(body, pairs=comparable, concordant=concordant, tied=lead.dot(_later_tied(pairs)))
+    return table.reduce(
+        body, pairs=comparable, concordant=concordant, tied=lead.dot(_later_tied(pairs).cast(dtype))
+    )
 
 
 @cache
 def _concordant(whole: bool, weighted: bool, dtype: pl.DataType) -> pl.Expr:
     if not whole:
-        return total_after(_LEVEL, higher=_W, times=_LEAD)
+        return total_after(_LEVEL, higher=_W, times=_LEAD, dtype=dtype)
     rows, is_positive = counted_rows(_LEVEL, _LEAD), _W > 0
     total = count_higher_before(rows.reverse(), pl.element().len(), dtype)
     if not weighted:
@@ -113,11 +115,6 @@ def _by_level(pairs: Pairs, carried: tuple[str, ...]) -> Table:
     if w is not None:
         columns["w"] = w
     table = pairs.table
-    if strata:
-        # Each stratum is known by its first row, whatever its dtype.
-        table = table.with_columns(stratum=runs.position(pl.UInt32), key=_STRATUM)
-        kept = (name for name in pairs.table.columns if name != "stratum")
-        table = table.select(*kept, stratum=_STRATUM.first().over(field("key")))
     table = _sorted(pairs, table, _BLOCK).select(
         *carried, "score", *["stratum"] * pairs.stratified, where=None, **columns
     )

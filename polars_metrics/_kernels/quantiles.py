@@ -12,11 +12,14 @@ _ROUNDING = 1e-11
 _SHARE = field("w").cum_sum() / field("w").sum()
 
 
-def median(value: pl.Expr) -> pl.Expr:
-    """The median of sorted values; the mean of two where the cumulative weight is exactly half."""
-    lower = value.filter(_SHARE >= 0.5 - _ROUNDING).first()
-    upper = value.filter(_SHARE > 0.5 + _ROUNDING).first()
-    return (lower + upper) / 2
+def median(value: pl.Expr, *, exact: bool) -> pl.Expr:
+    """The median of sorted values; the mean of two where the cumulative weight is half the total.
+
+    Sums of counts are `exact`, and get no allowance for rounding.
+    """
+    total = field("w").sum()
+    excess, allowance = 2 * field("w").cum_sum() - total, 0.0 if exact else 2 * _ROUNDING * total
+    return (value.filter(excess >= -allowance).first() + value.filter(excess > allowance).first()) / 2
 
 
 def quantile_bin(value: pl.Expr, bins: int) -> pl.Expr:

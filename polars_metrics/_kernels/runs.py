@@ -8,6 +8,8 @@ from operator import or_
 import polars as pl
 from polars.datatypes import IntegerType
 
+from polars_metrics._binding import Table, field
+
 MAX_CELLS = 2**31
 
 
@@ -54,3 +56,13 @@ def after_run(remaining: pl.Expr, *keys: pl.Expr) -> pl.Expr:
 def mid_run(cumulative: pl.Expr, *keys: pl.Expr) -> pl.Expr:
     """For each row, the sum over the earlier runs and half of its own."""
     return (before_run(cumulative, *keys) + at_end(cumulative, *keys)) / 2
+
+
+def sums_by(key: pl.Expr, **values: pl.Expr) -> Table:
+    """Inside a table, one row for each integer `key` with the sums of some values, however many keys differ.
+
+    They are differences of running totals, so each is only as precise as the largest running total.
+    """
+    table = Table.of(key=key, **values).sort(field("key"))
+    table = table.select("key", where=ends(field("key")), **{name: field(name).cum_sum() for name in values})
+    return table.with_columns(**{name: field(name) - field(name).shift(1, fill_value=0) for name in values})

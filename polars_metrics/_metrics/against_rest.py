@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import polars as pl
 
 from polars_metrics._binding import Table, field
-from polars_metrics._inference.estimators import Estimator, Fit, OfRows, W, inner_table
+from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Support, W, inner_table
 from polars_metrics._inputs.labels import class_index
 from polars_metrics._inputs.options import Label, MacroOfSeen
 from polars_metrics._inputs.rows import Rows
@@ -76,4 +76,4 @@ def averaged(rows: Rows, classes: Sequence[Label], average: str, binary: Callabl
         return Fit(table, estimate, u)
 
     equal = None if average == "weighted" else inputs["label"]
-    return OfRows(inputs, fit, quick, rests_on_each=equal, magnitude=1)
+    return OfRows(inputs, fit, quick, support=Support(each_label=equal), magnitude=1)

@@ -9,12 +9,13 @@ import polars as pl
 
 from polars_metrics._binding import Table, field
 from polars_metrics._inference import shapes
-from polars_metrics._inference.estimators import Classical, Estimator, Fit, OfRows
+from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Support, Textbook
 from polars_metrics._inference.means import OfMeans
 from polars_metrics._inputs.labels import outcome
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.rows import Rows
-from polars_metrics._kernels import logistic, runs
+from polars_metrics._kernels import logistic, runs, wilson
+from polars_metrics._kernels.newton import Coefficient
 from polars_metrics._kernels.quantiles import quantile_bin
 from polars_metrics._totals import indicator, ratio
 
@@ -25,11 +26,9 @@ _OBSERVED = (_W * field("actual")).sum() / _W.sum()
 def oe_ratio(rows: Rows, positive: Label | None) -> Estimator:
     actual, p = outcome(rows, positive), rows.probability()
     return OfMeans(
-        p,
+        {"expected": p, "observed": indicator(actual)},
         lambda expected, observed: observed / expected,
-        shared=indicator(actual),
-        rests_on=(actual, ~actual),
-        least=1,
+        support=Support((actual, ~actual), rows=1, clusters=1),
     )
 
 
@@ -38,7 +37,7 @@ def _coefficient(
     positive: Label | None,
     eps: float | None,
     solvable: pl.Expr,
-    solve: Callable[[Table], logistic.Coefficient],
+    solve: Callable[[Table], Coefficient],
 ) -> Estimator:
     """A coefficient of a logistic fit to the logits, in the groups where it has a finite optimum."""
     p, actual = rows.probability(), outcome(rows, positive)
@@ -48,7 +47,7 @@ def _coefficient(
         bound = math.log1p(-eps) - math.log(eps)
         logit = logit.clip(-bound, bound)
 
-    def solved(signed: Table) -> logistic.Coefficient:
+    def solved(signed: Table) -> Coefficient:
         return solve(signed.empty_unless(_X.is_finite().all() & solvable))
 
     def quick() -> pl.Expr:
@@ -66,7 +65,9 @@ def _coefficient(
         return Fit(fitted.table, fitted.estimate, fitted.score / fitted.information)
 
     inputs = {"x": logit, "actual": actual}
-    return OfRows(inputs, fit, quick, rests_on=(actual, ~actual), classical=Classical(wald), magnitude=1)
+    return OfRows(
+        inputs, fit, quick, support=Support((actual, ~actual)), textbook=Textbook(wald), magnitude=1
+    )
 
 
 def intercept(rows: Rows, positive: Label | None, eps: float | None) -> Estimator:
@@ -106,11 +107,11 @@ def curve(rows: Rows, positive: Label | None, bins: int, strategy: str, level: f
         return _binned(rows, positive, bins, strategy).to_list()
     # Each bin's share is a rate, with Wilson's interval. The bins and any censoring weights count as fixed.
     w = _W / _W.sum()
-    spread = ((w * (field("actual") - _OBSERVED)) ** 2).sum().over(_BIN)
-    table = _binned(rows, positive, bins, strategy, se=spread.sqrt(), size=1 / (w**2).sum().over(_BIN))
+    spread = rows.sizes.squares(w * (field("actual") - _OBSERVED)).over(_BIN)
+    table = _binned(rows, positive, bins, strategy, se=spread.sqrt(), size=rows.sizes.kish(w).over(_BIN))
     observed, size = field("observed"), field("size")
-    size = shapes.effective_size(observed, field("se"), size, size)
-    lower, upper = shapes.wilson(observed, size, shapes.quantile(level))
+    size = wilson.effective_size(observed, field("se"), size, size)
+    lower, upper = wilson.limits(observed, size, wilson.normal_quantile(level))
     return table.select("predicted", "observed", "n", lower=lower, upper=upper).to_list()
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from polars_metrics._binding import Table, field, record
+from polars_metrics._binding import Table, field, holds_unless, record
 from polars_metrics._inference.censoring import Censoring
-from polars_metrics._inference.estimators import Estimator, Fit, OfRows
+from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Support
 from polars_metrics._inputs.follow_up import entry_time, follow_up, on_clock, risk_score
 from polars_metrics._inputs.options import Time
 from polars_metrics._inputs.rows import Rows
@@ -54,7 +54,7 @@ def _inputs(rows: Rows, pairing: Pairing) -> dict[str, pl.Expr]:
     if pairing.cause is not None:
         inputs["block"] = pl.when(followed.event & ~followed.case).then(_NEVER).otherwise(inputs["block"])
     if "strata" in rows.columns:
-        inputs["stratum"] = rows.key("strata")
+        inputs["stratum"] = rows.identity("strata")
     if "entry" in rows.columns:
         inputs["entry"] = time_order(entry_time(rows, followed.time), pl.lit(False)) + int(pairing.strict)
     return inputs
@@ -106,13 +106,28 @@ def _collected(rows: Rows, inputs: dict[str, pl.Expr], pairing: Pairing) -> Tabl
 
 def counts(rows: Rows, pairing: Pairing) -> pl.Expr:
     table = _collected(rows, _inputs(rows, pairing), pairing)
-    return pair_totals(_pairs(table, rows, pairing, []), rows.count_dtype, _counts)
+    pairs = _pairs(table, rows, pairing, [])
+    if rows.uniform or not rows.unweighted:
+        return pair_totals(pairs, rows.count_dtype, _counts)
+    # The pairs of counted rows can be too many for Float64 to hold exactly, and even for Int64.
+    return pair_totals(pairs, pl.Int128(), _narrowed_counts)
 
 
-def _counts(pairs: pl.Expr, concordant: pl.Expr, tied: pl.Expr) -> pl.Expr:
-    parts = {"concordant": concordant, "discordant": pairs - concordant - tied, "tied_risk": tied}
-    is_rounding = pl.min_horizontal(parts.values()) >= -ROUNDING * pairs
+def _parts(pairs: pl.Expr, concordant: pl.Expr, tied: pl.Expr) -> dict[str, pl.Expr]:
+    return {"concordant": concordant, "discordant": pairs - concordant - tied, "tied_risk": tied}
+
+
+def _counts(*totals: pl.Expr) -> pl.Expr:
+    parts = _parts(*totals)
+    is_rounding = pl.min_horizontal(parts.values()) >= -ROUNDING * totals[0]
     return record({name: pl.when(is_rounding).then(part.clip(lower_bound=0)) for name, part in parts.items()})
+
+
+def _narrowed_counts(*totals: pl.Expr) -> pl.Expr:
+    parts = {name: part.cast(pl.Int64, strict=False) for name, part in _parts(*totals).items()}
+    beyond = pl.any_horizontal(part.is_null() for part in parts.values())
+    text = "concordance_counts: a count of pairs is beyond Int64. Use c_index, or give the counts as weights."
+    return pl.when(holds_unless(pl.when(beyond).then(pl.lit(text)))).then(record(parts))
 
 
 def index(rows: Rows, pairing: Pairing) -> Estimator:
@@ -145,13 +160,13 @@ def index(rows: Rows, pairing: Pairing) -> Estimator:
             table = table.sort(field("origin")).select(where=None, **first | both)
         c, own = field("c"), field("pairs")
         influence = (field("credit") - c * own) / (own.sum() / 2)
-        return Fit(table, c.first(), pl.when((own > 0).sum() > 2).then(influence))
+        return Fit(table, c.first(), pl.when(rows.sizes.size(own > 0) > 2).then(influence))
 
     return OfRows(
         inputs,
         fit,
         estimate,
         correction="none",
-        rests_on=(inputs["leads"],) if "cluster" in rows.columns else (),
+        support=Support((inputs["leads"],), rows=0),
         magnitude=1,
     )

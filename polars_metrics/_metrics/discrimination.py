@@ -8,12 +8,13 @@ from functools import partial
 import polars as pl
 
 from polars_metrics._binding import Table, field
-from polars_metrics._inference.estimators import Classical, Estimator, Fit, OfRows, W
+from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Support, Textbook, W
 from polars_metrics._inference.shapes import Summary
 from polars_metrics._inputs.labels import outcome
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels import placements, runs
+from polars_metrics._sizes import small_sample
 from polars_metrics._totals import in_range, ratio
 
 _SCORE, _TP, _FP, _TPR, _FPR = map(field, ("score", "tp", "fp", "tpr", "fpr"))
@@ -98,8 +99,10 @@ def auc_of(rows: Rows, actual: pl.Expr, score: pl.Expr) -> Estimator:
         {"score": score, "actual": actual},
         fit_auc,
         quick,
-        rests_on=(actual, ~actual),
-        classical=Classical(partial(_delong, rows, actual, score), correction="classes"),
+        support=Support((actual, ~actual)),
+        textbook=Textbook(
+            partial(_delong, rows, actual, score) if rows.uniform else None, correction="classes"
+        ),
         magnitude=1,
     )
 
@@ -117,7 +120,7 @@ def _delong(rows: Rows, actual: pl.Expr, score: pl.Expr) -> Summary:
 
 
 def gini(rows: Rows, positive: Label | None) -> Estimator:
-    return replace(auc(rows, positive), classical=None, bounds=(0, 1), rescaled=(2, -1))
+    return replace(auc(rows, positive), textbook=None, bounds=(0, 1), rescaled=(2, -1))
 
 
 def ks(rows: Rows, positive: Label | None) -> pl.Expr:
@@ -138,7 +141,7 @@ def partial_auc(rows: Rows, positive: Label | None, max_fpr: float, standardize:
         {"score": rows.score(), "actual": actual},
         lambda table: Fit(*placements.partial_roc(table, max_fpr)),
         quick,
-        rests_on=(actual, ~actual),
+        support=Support((actual, ~actual)),
         bounds=(0, max_fpr),
         rescaled=(factor, 1 - factor * max_fpr) if standardize else None,
         magnitude=1,
@@ -164,7 +167,7 @@ def average_precision(rows: Rows, positive: Label | None) -> Estimator:
 
         of_cases = precision - precision.mean() + up_to("cases", 1 - precision)
         squares = (of_cases**2).sum() + (up_to("controls", precision) ** 2).sum()
-        se = pl.when(n > 1).then((squares * m / (m - 1)).sqrt() / n)
+        se = pl.when(n > 1).then((squares * small_sample(m)).sqrt() / n)
         return Summary(table, precision.mean(), se, pl.lit(1.0), size=(n, n))
 
     def quick() -> pl.Expr:
@@ -178,9 +181,8 @@ def average_precision(rows: Rows, positive: Label | None) -> Estimator:
         inputs,
         fit_average_precision,
         quick,
-        among=actual,
-        rests_on=(actual,),
-        classical=Classical(unweighted),
+        unweighted,
+        support=Support((actual,), denominator=actual),
         magnitude=1,
     )
 

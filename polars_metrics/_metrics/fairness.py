@@ -19,14 +19,10 @@ _AMONG = {"selection_rate": _W, "tpr": _W * field("actual"), "fpr": _W * ~field(
 def disparity(rows: Rows, rates: Sequence[str], cut: Cut, min_n: int) -> pl.Expr:
     """The largest difference and the smallest ratio between subgroups, over the `rates`."""
     actual, predicted = decisions(rows, cut)
-    table = rows.whole_table("group", group=rows.key("sensitive"), actual=actual, predicted=predicted)
-    subgroups = table.select(
-        where=_GROUP.is_first_distinct() & (_W.len().over(_GROUP) >= min_n),
-        **{
-            rate: ratio((_AMONG[rate] * field("predicted")).sum(), _AMONG[rate].sum()).over(_GROUP)
-            for rate in rates
-        },
-    )
+    table = rows.whole_table("group", group=rows.identity("sensitive"), actual=actual, predicted=predicted)
+    shares = {rate: ratio(_AMONG[rate].dot(field("predicted")), _AMONG[rate].sum()) for rate in rates}
+    subgroups = table.per(_GROUP, shared=rows.reweighted, size=rows.sizes.size(), **shares)
+    subgroups = subgroups.filter(field("size") >= min_n)
     values = [field(rate) for rate in rates]
     ratios = [ratio(value.min(), value.max()) for value in values]
     # Horizontal extremes skip nulls, which would hide an undefined rate.

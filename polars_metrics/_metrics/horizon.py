@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
 
 import polars as pl
 
@@ -17,6 +15,7 @@ from polars_metrics._inference.estimators import (
     Fit,
     OfRows,
     Part,
+    Support,
     W,
     combined,
     count,
@@ -40,11 +39,7 @@ def auc_at(rows: Rows, predicts: str) -> Estimator:
 
 
 def brier_at(rows: Rows, predicts: str) -> Estimator:
-    assert isinstance(rows, CensoredRows)
-    model = probability.brier(rows, None, predicts)
-    if rows.horizon.approximate and rows.repeats:
-        return replace(model, shortcut=partial(rows.mean_of_alike, model.term))
-    return model
+    return probability.brier(rows, None, predicts)
 
 
 def scaled_brier_at(rows: Rows, predicts: str) -> Estimator:
@@ -77,7 +72,7 @@ def scaled_brier_at(rows: Rows, predicts: str) -> Estimator:
         result = fit(rows.whole_table(**inputs))
         return result.table.value(result.estimate)
 
-    return OfRows(inputs, fit, quick, rests_on=(actual, ~actual))
+    return OfRows(inputs, fit, quick, support=Support((actual, ~actual)))
 
 
 def integrated_brier(

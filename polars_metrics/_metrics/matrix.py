@@ -26,5 +26,5 @@ def confusion_matrix(rows: Rows, classes: Sequence[Label]) -> pl.Expr:
     return table.select(
         actual=labels.gather(cell // width),
         predicted=labels.gather(cell % width),
-        n=per_slot(field("cell"), width**2, None if rows.uniform else W),
+        n=per_slot(field("cell"), width**2, None if rows.uniform else W).cast(rows.count_dtype),
     ).lists

@@ -9,7 +9,8 @@ import polars as pl
 
 from polars_metrics._binding import Table, field
 from polars_metrics._inference.counts import OfCells
-from polars_metrics._inference.estimators import Estimator, Fit, OfRows, W
+from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Support, W
+from polars_metrics._inputs.columns import is_text
 from polars_metrics._inputs.labels import class_labels
 from polars_metrics._inputs.options import Label, MacroOfSeen
 from polars_metrics._inputs.rows import Rows
@@ -60,16 +61,20 @@ def of_classes(
     If the classes count as `equal`, its interval rests on each of them, however small.
     """
     truth, guess = class_labels(rows, classes)
+    if classes is None and is_text(rows.columns["y"].dtype):
+        # As in `Rows.identity`: integers sort faster.
+        truth, guess = truth.hash(), guess.hash()
 
     def quick() -> pl.Expr:
         table = _stacked(rows.table(truth=truth, guess=guess))
-        table = table.per(_LABEL, **{kind: field(kind).sum() for kind in _KINDS})
+        table = table.per(_LABEL, shared=classes is not None, **{kind: field(kind).sum() for kind in _KINDS})
         actual, predicted, hits = (Total(field(kind)) for kind in _KINDS)
         return table.value(function(PerClass(actual, predicted, hits, None)).expr)
 
     def fit(table: Table) -> Fit:
         totals = pl.struct(field(kind).sum() for kind in _KINDS).over(_LABEL)
-        table = _stacked(table).with_columns(totals=totals, once=_LABEL.is_first_distinct())
+        table = _stacked(table) if classes else _stacked(table).numbered("label")
+        table = table.with_columns(totals=totals, once=_LABEL.is_first_distinct())
         actual, predicted, hits = (
             Total.variable(kind, field("totals").struct.field(kind)) for kind in _KINDS
         )
@@ -83,7 +88,11 @@ def of_classes(
         return Fit(table, field("estimate").first(), u)
 
     return OfRows(
-        {"truth": truth, "guess": guess}, fit, quick, rests_on_each=truth if equal else None, magnitude=1
+        {"truth": truth, "guess": guess},
+        fit,
+        quick,
+        support=Support(each_label=truth if equal else None),
+        magnitude=1,
     )
 
 
@@ -97,7 +106,7 @@ def averaged(rows: Rows, classes: Sequence[Label] | None, function: OfCells, ave
     """The average of a binary metric of each class against the rest, where an undefined one counts 0."""
     if average == "micro":
         # Every miss is one false positive and one false negative, so each pooled rate is the accuracy.
-        return replace(accuracy(rows, classes), classical=None)
+        return replace(accuracy(rows, classes), textbook=None)
 
     def mean(each: PerClass) -> Total:
         # None of the averaged metrics reads the true negatives.

@@ -7,7 +7,7 @@ from dataclasses import replace
 import polars as pl
 
 from polars_metrics._binding import Table, field
-from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Part, W, combined, mean
+from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Part, Support, W, combined, mean
 from polars_metrics._inputs.follow_up import entry_time, follow_up, on_clock, risk, risk_meets
 from polars_metrics._inputs.options import Time
 from polars_metrics._inputs.rows import Rows
@@ -86,7 +86,7 @@ def oe_ratio_at(rows: Rows, predicts: str, cause: int | None, at: Time) -> Estim
         return combined(seen.table, Total.__truediv__, observed=observed, expected=mean(_P))
 
     case = inputs["case"] & (inputs["time"] <= time)
-    return OfRows(inputs, fit, quick, rests_on=(case, ~case), least=1)
+    return OfRows(inputs, fit, quick, support=Support((case, ~case), rows=1, clusters=1))
 
 
 def net_benefit_at(rows: Rows, predicts: str, cause: int | None, at: Time, threshold: float) -> Estimator:

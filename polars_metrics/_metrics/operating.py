@@ -108,7 +108,7 @@ def _qualifies(criterion: str, targets: Sequence[float], rounding: float) -> pl.
 def operating_point(rows: Rows, positive: Label | None, criterion: str, targets: Sequence[float]) -> pl.Expr:
     table = _candidates(rows, positive)
     # Counts are exact, but long sums of weights are not.
-    rounding = 1e-15 if rows.uniform else 1e-11
+    rounding = 1e-15 if rows.unweighted else 1e-11
     both_classes = (_TP + _FN > 0) & (_FP + _TN > 0)
     qualified = table.filter(_qualifies(criterion, targets, rounding) & both_classes)
     pick = pl.Expr.last if criterion in ("specificity", "ppv", "top") else pl.Expr.first

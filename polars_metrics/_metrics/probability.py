@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from polars_metrics._binding import field
-from polars_metrics._inference.estimators import Estimator
+from polars_metrics._inference.estimators import Estimator, Support
 from polars_metrics._inference.means import OF_A_MEAN, OfMeans
 from polars_metrics._inputs.follow_up import risk
 from polars_metrics._inputs.labels import class_index, outcome
@@ -20,29 +20,28 @@ from polars_metrics._totals import indicator, ratio
 def brier(rows: Rows, positive: Label | None, predicts: str = "risk") -> OfMeans:
     actual = indicator(outcome(rows, positive))
     loss = (risk(rows, predicts) - actual) ** 2
-    return OfMeans(loss, per_sampled=rows.reweighted, nonnegative=True, classical=OF_A_MEAN)
+    return OfMeans(loss, per_sampled=rows.reweighted, nonnegative=True, textbook=OF_A_MEAN)
 
 
 def multiclass_brier(rows: Rows, classes: Sequence[Label]) -> OfMeans:
     index, p = class_index(rows, classes), rows.probabilities(len(classes), "classes")
     loss = ((p * p).list.sum() - 2 * p.list.get(index, null_on_oob=True) + 1).clip(lower_bound=0)
-    return OfMeans(loss, bounds=(0, 2), classical=OF_A_MEAN)
+    return OfMeans(loss, bounds=(0, 2), textbook=OF_A_MEAN)
 
 
 def scaled_brier(rows: Rows, positive: Label | None, predicts: str = "risk") -> Estimator:
     actual = outcome(rows, positive)
     y = indicator(actual)
     return OfMeans(
-        (risk(rows, predicts) - y) ** 2,
+        {"loss": (risk(rows, predicts) - y) ** 2, "prevalence": y},
         lambda loss, prevalence: 1 - loss / (prevalence * (1 - prevalence)),
-        shared=y,
         needs=~actual,
-        rests_on=(actual, ~actual),
+        support=Support((actual, ~actual)),
     )
 
 
 def _surprise(of_truth: pl.Expr, eps: float) -> Estimator:
-    return OfMeans(-of_truth.clip(eps, 1 - eps).log(), classical=OF_A_MEAN)
+    return OfMeans(-of_truth.clip(eps, 1 - eps).log(), textbook=OF_A_MEAN)
 
 
 def log_loss(rows: Rows, positive: Label | None, eps: float) -> Estimator:

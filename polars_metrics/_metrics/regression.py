@@ -92,11 +92,11 @@ def explained_variance(rows: Rows) -> Estimator:
 
 
 def mae(rows: Rows) -> Estimator:
-    return OfMeans(_error(rows).abs(), nonnegative=True, classical=OF_A_MEAN)
+    return OfMeans(_error(rows).abs(), nonnegative=True, textbook=OF_A_MEAN)
 
 
 def mse(rows: Rows) -> Estimator:
-    return OfMeans(_error(rows) ** 2, nonnegative=True, classical=OF_A_MEAN)
+    return OfMeans(_error(rows) ** 2, nonnegative=True, textbook=OF_A_MEAN)
 
 
 def rmse(rows: Rows) -> Estimator:
@@ -114,7 +114,11 @@ def max_error(rows: Rows) -> pl.Expr:
 def median_absolute_error(rows: Rows) -> pl.Expr:
     if rows.weight is None:
         return rows.kept(_error(rows).abs()).median()
-    return rows.table(size=_error(rows).abs()).sort(field("size")).value(median(field("size")))
+    return (
+        rows.table(size=_error(rows).abs())
+        .sort(field("size"))
+        .value(median(field("size"), exact=rows.unweighted))
+    )
 
 
 def _mean_relative(rows: Rows, scale: pl.Expr) -> Estimator:
@@ -131,7 +135,8 @@ def smape(rows: Rows) -> Estimator:
 
 
 def wape(rows: Rows) -> Estimator:
-    return OfMeans(_error(rows).abs(), lambda error, size: error / size, shared=rows.number("y").abs())
+    terms = {"error": _error(rows).abs(), "size": rows.number("y").abs()}
+    return OfMeans(terms, lambda error, size: error / size)
 
 
 def pinball_loss(rows: Rows, quantile: float) -> Estimator:

@@ -11,6 +11,7 @@ from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels import lowess
 from polars_metrics._kernels.kaplan_meier import time_order
 from polars_metrics._kernels.lowess import hold, items
+from polars_metrics._sizes import Sizes
 from polars_metrics._totals import ratio
 
 _X, _W, _GAP = map(field, ("x", "w", "gap"))
@@ -28,31 +29,34 @@ def _sorted(rows: Rows, positive: Label | None) -> Table:
 
 
 def curve(rows: Rows, positive: Label | None, span: float, level: float | None) -> pl.Expr:
-    return lowess.fit(_sorted(rows, positive), span, level).to_list()
+    return lowess.fit(_sorted(rows, positive), span, rows.sizes, level).to_list()
 
 
-def _gaps(table: Table, span: float) -> Table:
-    """Each row's distance from the curve, and its weight."""
-    fitted = lowess.fit(Table.of(x=_X, w=_W), span).lists
-    held = table.select(curve=fitted, x=_X.implode(), w=(_W.abs() / _W.abs().max()).implode())
+def _gaps(table: Table, span: float, sizes: Sizes) -> Table:
+    """Each row's distance from the curve, and its weight. The `lightest` copy's weight is beside them."""
+    fitted = lowess.fit(
+        Table.of(**{name: field(name) for name in ("x", "w", *sizes.columns)}), span, sizes
+    ).lists
+    w = _W.abs() / _W.abs().max()
+    held = table.select(curve=fitted, x=_X.implode(), w=w.implode(), lightest=sizes.of_a_copy(w).min())
     knots, observed = (items("curve").struct.field(name) for name in ("predicted", "observed"))
     x, before = items("x"), items("before")
-    held = hold(held, "curve", "x", "w", before=knots.slice(1).search_sorted(x, "right"))
+    held = hold(held, "curve", "x", "w", "lightest", before=knots.slice(1).search_sorted(x, "right"))
     slopes = (observed.diff(-1) / knots.diff(-1).clip(upper_bound=-lowess.TINY)).fill_null(0.0)
     height = observed.gather(before) + (x - knots.gather(before)) * slopes.gather(before)
-    return held.select(gap=(height - x).abs(), w=items("w"))
+    return held.select(gap=(height - x).abs(), w=items("w"), lightest=field("lightest").first())
 
 
 def _quantile(gaps: Table, share: float) -> pl.Expr:
     """R's default quantile: the mean over a stretch of the sorted weight as long as the lightest row."""
-    row = pl.max_horizontal(_W.min(), 1e-12 * _W.sum())
+    row = pl.max_horizontal(field("lightest").first(), 1e-12 * _W.sum())
     covered = (_W.cum_sum() - share * (_W.sum() - row)).clip(0, row)
     overlap = field("covered") - field("covered").shift(1, fill_value=0.0)
     return gaps.sort(_GAP).select("gap", covered=covered).value(ratio((overlap * _GAP).sum(), overlap.sum()))
 
 
 def ici(rows: Rows, positive: Label | None, span: float, summary: str) -> pl.Expr:
-    gaps = _gaps(_sorted(rows, positive), span)
+    gaps = _gaps(_sorted(rows, positive), span, rows.sizes)
     if summary in ("median", "p90"):
         return _quantile(gaps, 0.5 if summary == "median" else 0.9)
     return gaps.value(_GAP.max() if summary == "max" else ratio((_GAP * _W).sum(), _W.sum()))

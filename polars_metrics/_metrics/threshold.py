@@ -10,7 +10,7 @@ import polars as pl
 
 from polars_metrics._binding import Table, field
 from polars_metrics._inference.counts import CELLS, OfCells, OfCounts, cells
-from polars_metrics._inference.estimators import Classical, Estimator
+from polars_metrics._inference.estimators import Estimator, Support, Textbook
 from polars_metrics._inference.means import OfMeans
 from polars_metrics._inference.shapes import Summary
 from polars_metrics._inputs.labels import Cut, decisions
@@ -98,7 +98,7 @@ def of_cells(
     if isinstance(function, Rate):
         return rate(rows, function, actual, predicted)
     return OfCounts(
-        actual, predicted, function, rests_on=tuple(actual if kind else ~actual for kind in rests_on)
+        actual, predicted, function, support=Support(tuple(actual if kind else ~actual for kind in rests_on))
     )
 
 
@@ -114,7 +114,9 @@ def rate(rows: Rows, function: Rate, actual: pl.Expr, predicted: pl.Expr) -> OfC
         return Summary(table, share, (share * (1 - share) / n).sqrt(), pl.lit(0.0), size=(n, n))
 
     among = pl.any_horizontal(members[name] for name in (*function.hits, *function.misses))
-    return OfCounts(actual, predicted, function, among=among, classical=Classical(binomial))
+    return OfCounts(
+        actual, predicted, function, support=Support(denominator=among), textbook=Textbook(binomial)
+    )
 
 
 def net_benefit(rows: Rows, cut: Cut) -> Estimator:

@@ -9,7 +9,7 @@ from math import inf
 import polars as pl
 
 from polars_metrics._binding import let
-from polars_metrics._inference.estimators import Estimator
+from polars_metrics._inference.estimators import Estimator, Support
 from polars_metrics._inference.means import OfMeans
 from polars_metrics._inputs.columns import is_row_wise
 from polars_metrics._inputs.labels import class_index
@@ -27,7 +27,7 @@ class _OfShares(OfMeans):
             return super().estimate(rows)
         # The general route works out the costly term a second time, to tell a sliding sum's residue from a
         # hit. Here a hit is worth at least one over the number of classes.
-        hits = rows.sum(self.term, rows.keep)
+        hits = rows.sum(self.named["term"], rows.keep)
         return self.function(hits * Total(hits.expr > 0.5 / MAX_CLASSES) / rows.size()).expr
 
 
@@ -51,8 +51,8 @@ def top_k_accuracy(rows: Rows, classes: Sequence[Label], k: int) -> Estimator:
         return ((k - above) / (len(classes) - above - below)).clip(0, 1)
 
     if not all(is_row_wise(column.expr) for column in rows.columns.values()):
-        return _OfShares(let(share, **counts(gaps)), _clipped, among=rows.keep)
+        return _OfShares(let(share, **counts(gaps)), _clipped, support=Support(denominator=rows.keep))
     # A Struct's fields are computed once and, unlike `let`, copy no list. They need element-wise inputs.
     steps = pl.struct(gaps=gaps).struct.with_fields(**counts(pl.field("gaps")))
     steps = steps.struct.with_fields(share=share(pl.field("above"), pl.field("below")))
-    return _OfShares(steps.struct.field("share"), _clipped, among=rows.keep)
+    return _OfShares(steps.struct.field("share"), _clipped, support=Support(denominator=rows.keep))

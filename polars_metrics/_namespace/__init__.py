@@ -7,8 +7,11 @@ from typing import Any, cast
 
 import polars as pl
 
+from polars_metrics._inputs.columns import Frequency
+from polars_metrics._inputs.options import OptionError
 from polars_metrics._inputs.outcomes import Outcome, columns_of
 from polars_metrics._inputs.rows import complete_rows
+from polars_metrics._inputs.weights import weight_columns
 from polars_metrics._namespace.accuracy import AccuracyMetrics
 from polars_metrics._namespace.agreement import AgreementMetrics
 from polars_metrics._namespace.base import metric
@@ -69,7 +72,7 @@ class Metrics(
     """
 
     @metric("Count", "any", "any", bounds=(0, inf), streams=True)
-    def count(self, *columns: Outcome) -> pl.Expr:
+    def count(self, *columns: Outcome, weight: Frequency | None = None) -> pl.Expr:
         """The number of rows that a metric of these inputs would use.
 
         The rows without a null in the receiver or in any of `columns`, as Int64; 0 for an empty group.
@@ -78,6 +81,8 @@ class Metrics(
         ----------
         columns
             Further columns, expressions or a `pm.event_by` that must be complete.
+        weight
+            A `pm.frequency`, to count the rows that these stand for.
 
         Examples
         --------
@@ -87,7 +92,9 @@ class Metrics(
         """
         parts = (part for each in columns for part in columns_of(each).values())
         others = {f"columns[{index}]": column for index, column in enumerate(parts)}
-        return self._build("count", complete_rows, None, **others)
+        if list(weight_columns(weight)) == ["weight"]:
+            raise OptionError("`weight` takes only a pm.frequency here. To add up weights, use their .sum().")
+        return self._build("count", complete_rows, weight, **others)
 
 
 class StackedMetrics(Metrics):

@@ -11,6 +11,7 @@ from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
+from polars_metrics._inputs.weights import Weight
 from polars_metrics._metrics import matrix, top_k
 from polars_metrics._metrics import multiclass as many
 from polars_metrics._metrics import threshold as binary
@@ -27,7 +28,7 @@ class AccuracyMetrics(Base):
         threshold: Threshold | None = None,
         positive: Label | None = None,
         classes: Iterable[Label] | None = None,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
     ) -> pl.Expr:
         """The counts of true and false positives and negatives, or of each pair of `classes`.
 
@@ -51,7 +52,7 @@ class AccuracyMetrics(Base):
             prediction is a label, or a List or Array of scores whose first largest is the label.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
 
         References
         ----------
@@ -102,7 +103,7 @@ class AccuracyMetrics(Base):
         positive: Label | None = None,
         multiclass: bool = False,
         classes: Iterable[Label] | None = None,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -131,7 +132,7 @@ class AccuracyMetrics(Base):
             all of `classes`.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -166,7 +167,7 @@ class AccuracyMetrics(Base):
         *,
         classes: Iterable[Label],
         k: int,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -187,7 +188,7 @@ class AccuracyMetrics(Base):
             How many of the highest scores count. Ties at the edge count by their chance of being inside.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus

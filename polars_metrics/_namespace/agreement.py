@@ -12,6 +12,7 @@ from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.options import Label, OptionError
 from polars_metrics._inputs.outcomes import Outcome
+from polars_metrics._inputs.weights import Weight
 from polars_metrics._metrics import multiclass as many
 from polars_metrics._metrics import ordered
 from polars_metrics._metrics import threshold as binary
@@ -37,7 +38,7 @@ class AgreementMetrics(Base):
         positive: Label | None = None,
         multiclass: bool = False,
         classes: Iterable[Label] | None = None,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -66,7 +67,7 @@ class AgreementMetrics(Base):
             all of `classes`.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -107,7 +108,7 @@ class AgreementMetrics(Base):
         positive: Label | None = None,
         multiclass: bool = False,
         classes: Iterable[Label] | None = None,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -136,7 +137,7 @@ class AgreementMetrics(Base):
             all of `classes`.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -184,7 +185,7 @@ class AgreementMetrics(Base):
         multiclass: bool = False,
         classes: Iterable[Label] | None = None,
         penalty: Literal["linear", "quadratic"] | None = None,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -216,7 +217,7 @@ class AgreementMetrics(Base):
             For ordered `classes`: a miss costs the distance between the two positions, or its square.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus

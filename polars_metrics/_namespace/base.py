@@ -15,10 +15,11 @@ from polars_metrics._inference import censoring, driver
 from polars_metrics._inference.censored import CensoredRows, Horizon, HorizonRows
 from polars_metrics._inputs import options
 from polars_metrics._inputs.build import Formula, Reader, build
-from polars_metrics._inputs.columns import IntoColumn, given, parse
+from polars_metrics._inputs.columns import IntoColumn, parse
 from polars_metrics._inputs.options import OptionError
 from polars_metrics._inputs.outcomes import EventBy, Outcome, endpoint_of
 from polars_metrics._inputs.rows import Rows
+from polars_metrics._inputs.weights import Weight, weight_columns
 from polars_metrics._namespace.advice import no_interval
 
 Interval = Literal["normal", "logit"]
@@ -76,7 +77,7 @@ class Base:
         self,
         name: str,
         formula: Formula,
-        weight: IntoColumn | None,
+        weight: Weight | None,
         optional: Mapping[str, IntoColumn | None] | None = None,
         reader: Reader = Rows,
         /,
@@ -92,7 +93,7 @@ class Base:
             source = censoring.fit(name, end.censoring, end.time, end.event, weight, end.cause, standard=True)
             kind = CensoredRows if declaration.needs_outcome else HorizonRows
             reader = partial(kind, horizon=Horizon(end.at, end.cause, source))
-        others = {**(optional or {}), "weight": given(weight)}
+        others = {**(optional or {}), **weight_columns(weight)}
         inputs |= {role: value for role, value in others.items() if value is not None}
         return build(name, formula, inputs, reader, self._origin)
 
@@ -121,13 +122,13 @@ class Asked:
 
     def __init__(
         self,
-        weight: IntoColumn | None,
+        weight: Weight | None,
         ci: float | None,
         versus: IntoColumn | None,
         cluster: IntoColumn | None,
         interval: Interval | None = None,
     ) -> None:
-        self.weight, self.versus, self.cluster = given(weight), versus, cluster
+        self.weight, self.versus, self.cluster = weight, versus, cluster
         self.level = options.level(ci, versus, cluster)
         self.shape: Shape | None = None
         if interval is not None:

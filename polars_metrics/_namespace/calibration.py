@@ -12,6 +12,7 @@ from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
+from polars_metrics._inputs.weights import Weight
 from polars_metrics._metrics import (
     calibration,
 )
@@ -34,7 +35,7 @@ class CalibrationMetrics(Base):
         y: Outcome,
         *,
         positive: Label | None = None,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -53,7 +54,7 @@ class CalibrationMetrics(Base):
             a group must be one and the same.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -79,7 +80,7 @@ class CalibrationMetrics(Base):
 
     @metric("ECE", "classification", "probability", bounds=(0, 1), best=0)
     def ece(
-        self, y: Outcome, *, bins: int = 10, positive: Label | None = None, weight: IntoColumn | None = None
+        self, y: Outcome, *, bins: int = 10, positive: Label | None = None, weight: Weight | None = None
     ) -> pl.Expr:
         """The expected calibration error.
 
@@ -97,7 +98,7 @@ class CalibrationMetrics(Base):
             a group must be one and the same.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
 
         References
         ----------
@@ -120,7 +121,7 @@ class CalibrationMetrics(Base):
         *,
         positive: Label | None = None,
         eps: float | None = None,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -142,7 +143,7 @@ class CalibrationMetrics(Base):
             Probabilities are clipped to [eps, 1 - eps], whatever their dtype.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -175,7 +176,7 @@ class CalibrationMetrics(Base):
         *,
         positive: Label | None = None,
         eps: float | None = None,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -198,7 +199,7 @@ class CalibrationMetrics(Base):
             Probabilities are clipped to [eps, 1 - eps], whatever their dtype.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -232,7 +233,7 @@ class CalibrationMetrics(Base):
         bins: int = 10,
         strategy: Literal["quantile", "uniform"] = "quantile",
         positive: Label | None = None,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
     ) -> pl.Expr:
         """Observed against predicted risk, in bins of the prediction.
@@ -254,7 +255,7 @@ class CalibrationMetrics(Base):
             a group must be one and the same.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level. Adds `lower, upper`: Wilson's interval for each bin.
 

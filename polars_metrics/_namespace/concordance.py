@@ -11,6 +11,7 @@ from polars_metrics._inference.censoring import Censoring
 from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.options import Time
+from polars_metrics._inputs.weights import Weight
 from polars_metrics._metrics import concordance
 from polars_metrics._namespace.base import Asked, Base, Interval, metric, refuse_beside
 from polars_metrics._namespace.survival import Convention, Predicts, censoring_of, checked_predicts
@@ -29,7 +30,7 @@ class ConcordanceMetrics(Base):
         cause: int | None = None,
         strata: IntoColumn | None = None,
         entry: IntoColumn | None = None,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -69,7 +70,7 @@ class ConcordanceMetrics(Base):
             The time after which a row is at risk, for delayed entry. It must be below the row's time.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -112,7 +113,7 @@ class ConcordanceMetrics(Base):
         cause: int | None = None,
         strata: IntoColumn | None = None,
         entry: IntoColumn | None = None,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
     ) -> pl.Expr:
         """The pairs behind Harrell's C.
 
@@ -139,7 +140,7 @@ class ConcordanceMetrics(Base):
             The time after which a row is at risk, for delayed entry. It must be below the row's time.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
 
         References
         ----------
@@ -174,7 +175,7 @@ class ConcordanceMetrics(Base):
         cause: int | None = None,
         censoring: pl.DataFrame | None = None,
         convention: Convention = "standard",
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -213,7 +214,7 @@ class ConcordanceMetrics(Base):
             scikit-survival: it weighs 1/G(T), and events at `tau` are left out.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus

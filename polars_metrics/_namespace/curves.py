@@ -7,9 +7,9 @@ from functools import partial
 import polars as pl
 
 from polars_metrics._inputs import options
-from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
+from polars_metrics._inputs.weights import Weight
 from polars_metrics._metrics import discrimination
 from polars_metrics._namespace.base import Base, metric
 
@@ -17,7 +17,7 @@ from polars_metrics._namespace.base import Base, metric
 class CurveMetrics(Base):
     @metric("ROC curve", "classification", "score", gives="curve")
     def roc_curve(
-        self, y: Outcome, *, positive: Label | None = None, weight: IntoColumn | None = None
+        self, y: Outcome, *, positive: Label | None = None, weight: Weight | None = None
     ) -> pl.Expr:
         """The true against the false positive rate at every threshold.
 
@@ -33,7 +33,7 @@ class CurveMetrics(Base):
             a group must be one and the same.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
 
         References
         ----------
@@ -59,9 +59,7 @@ class CurveMetrics(Base):
         return self._build("roc_curve", formula, weight, y=y)
 
     @metric("Precision-recall curve", "classification", "score", gives="curve")
-    def pr_curve(
-        self, y: Outcome, *, positive: Label | None = None, weight: IntoColumn | None = None
-    ) -> pl.Expr:
+    def pr_curve(self, y: Outcome, *, positive: Label | None = None, weight: Weight | None = None) -> pl.Expr:
         """Precision against recall at every threshold.
 
         A List of Struct `threshold, recall, precision`, for each distinct score, descending. Null without
@@ -76,7 +74,7 @@ class CurveMetrics(Base):
             a group must be one and the same.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
 
         References
         ----------

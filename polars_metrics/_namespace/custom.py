@@ -10,6 +10,7 @@ import polars as pl
 from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
+from polars_metrics._inputs.weights import Weight
 from polars_metrics._metrics import (
     custom,
 )
@@ -24,7 +25,7 @@ class CustomMetrics(Base):
         y: IntoColumn,
         loss: Callable[[pl.Expr, pl.Expr], pl.Expr],
         *,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -42,7 +43,7 @@ class CustomMetrics(Base):
             A function from the prediction and the truth to an element-wise expression: each row's loss.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -74,7 +75,7 @@ class CustomMetrics(Base):
         *,
         threshold: Threshold | None = None,
         positive: Label | None = None,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -99,7 +100,7 @@ class CustomMetrics(Base):
             a group must be one and the same.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus

@@ -15,6 +15,7 @@ from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.options import Label, OptionError
 from polars_metrics._inputs.outcomes import Outcome
+from polars_metrics._inputs.weights import Weight
 from polars_metrics._metrics import against_rest, discrimination
 from polars_metrics._namespace.base import Asked, Base, Interval, metric
 from polars_metrics._namespace.decision_options import listed_classes
@@ -38,7 +39,7 @@ class DiscriminationMetrics(Base):
         positive: Label | None = None,
         classes: Iterable[Label] | None = None,
         average: Literal["macro", "weighted", "hand_till"] | None = None,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -66,7 +67,7 @@ class DiscriminationMetrics(Base):
             class is absent from the group, and the others use the classes present.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -109,7 +110,7 @@ class DiscriminationMetrics(Base):
         max_fpr: float,
         standardize: bool = True,
         positive: Label | None = None,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -132,7 +133,7 @@ class DiscriminationMetrics(Base):
             a group must be one and the same.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -166,7 +167,7 @@ class DiscriminationMetrics(Base):
         y: Outcome,
         *,
         positive: Label | None = None,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -185,7 +186,7 @@ class DiscriminationMetrics(Base):
             a group must be one and the same.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -215,7 +216,7 @@ class DiscriminationMetrics(Base):
         return self._infer("gini", statistic, Asked(weight, ci, versus, cluster, interval), y=y)
 
     @metric("KS", "classification", "score", bounds=(0, 1), best=1)
-    def ks(self, y: Outcome, *, positive: Label | None = None, weight: IntoColumn | None = None) -> pl.Expr:
+    def ks(self, y: Outcome, *, positive: Label | None = None, weight: Weight | None = None) -> pl.Expr:
         """The Kolmogorov-Smirnov distance between the scores of the two classes.
 
         The largest `|TPR - FPR|` over all thresholds, from 0 to 1. Null if a class is absent.
@@ -229,7 +230,7 @@ class DiscriminationMetrics(Base):
             a group must be one and the same.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
 
         References
         ----------
@@ -255,7 +256,7 @@ class DiscriminationMetrics(Base):
         positive: Label | None = None,
         classes: Iterable[Label] | None = None,
         average: Literal["macro", "weighted"] | None = None,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -280,7 +281,7 @@ class DiscriminationMetrics(Base):
             is absent from the group) or by its share of the truth (`"weighted"`).
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus

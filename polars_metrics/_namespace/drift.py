@@ -8,7 +8,7 @@ from math import inf
 import polars as pl
 
 from polars_metrics._inputs import options
-from polars_metrics._inputs.columns import IntoColumn
+from polars_metrics._inputs.weights import Weight
 from polars_metrics._metrics import drift
 from polars_metrics._namespace.base import Base, metric
 
@@ -16,7 +16,7 @@ from polars_metrics._namespace.base import Base, metric
 class DriftMetrics(Base):
     @metric("PSI", "drift", "any", bounds=(0, inf), best=0, streams=True, needs_outcome=False)
     def psi(
-        self, reference: pl.Series, *, bins: int = 10, eps: float = 1e-4, weight: IntoColumn | None = None
+        self, reference: pl.Series, *, bins: int = 10, eps: float = 1e-4, weight: Weight | None = None
     ) -> pl.Expr:
         """The population stability index of any column against a reference.
 
@@ -41,7 +41,7 @@ class DriftMetrics(Base):
             The least share that a bin is given, so that an empty one has a logarithm.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
 
         References
         ----------

@@ -11,6 +11,7 @@ from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
+from polars_metrics._inputs.weights import Weight
 from polars_metrics._metrics import threshold as binary
 from polars_metrics._namespace.base import Asked, Base, metric
 from polars_metrics._namespace.decision_options import Average, Labelling, Threshold
@@ -36,7 +37,7 @@ class FScoreMetrics(Base):
         positive: Label | None = None,
         average: Average | None = None,
         classes: Iterable[Label] | None = None,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -66,7 +67,7 @@ class FScoreMetrics(Base):
             all of `classes`.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -103,7 +104,7 @@ class FScoreMetrics(Base):
         positive: Label | None = None,
         average: Average | None = None,
         classes: Iterable[Label] | None = None,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -136,7 +137,7 @@ class FScoreMetrics(Base):
             all of `classes`.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus

@@ -11,6 +11,7 @@ from polars_metrics._inputs.build import Formula
 from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
+from polars_metrics._inputs.weights import Weight
 from polars_metrics._metrics import (
     fairness,
 )
@@ -27,7 +28,7 @@ class FairnessMetrics(Base):
         threshold: Threshold | None = None,
         positive: Label | None = None,
         min_n: int = 0,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
     ) -> pl.Expr:
         """How far apart the subgroups' selection rates lie.
 
@@ -51,7 +52,7 @@ class FairnessMetrics(Base):
             Leave out the subgroups with fewer rows than this.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
 
         References
         ----------
@@ -85,7 +86,7 @@ class FairnessMetrics(Base):
         threshold: Threshold | None = None,
         positive: Label | None = None,
         min_n: int = 0,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
     ) -> pl.Expr:
         """How far apart the subgroups' true positive rates lie.
 
@@ -111,7 +112,7 @@ class FairnessMetrics(Base):
             Leave out the subgroups with fewer rows than this.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
 
         References
         ----------
@@ -144,7 +145,7 @@ class FairnessMetrics(Base):
         threshold: Threshold | None = None,
         positive: Label | None = None,
         min_n: int = 0,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
     ) -> pl.Expr:
         """How far apart the subgroups' true and false positive rates lie, whichever is worse.
 
@@ -171,7 +172,7 @@ class FairnessMetrics(Base):
             Leave out the subgroups with fewer rows than this.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
 
         References
         ----------

@@ -8,12 +8,13 @@ from math import inf
 
 import polars as pl
 
-from polars_metrics._inference.censored import CensoredRows, Horizon
+from polars_metrics._inference.censored import CensoredRows, Horizon, RowsOfOneMean
 from polars_metrics._inference.censoring import Censoring
 from polars_metrics._inputs import options
 from polars_metrics._inputs.build import Reader
 from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.options import Time
+from polars_metrics._inputs.weights import Weight, weight_columns
 from polars_metrics._metrics import (
     horizon,
 )
@@ -33,7 +34,7 @@ class HorizonMetrics(Base):
         cause: int | None = None,
         censoring: pl.DataFrame | None = None,
         convention: Convention = "standard",
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -68,7 +69,7 @@ class HorizonMetrics(Base):
             scikit-survival: it weighs 1/G(T), and events at `tau` are left out.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -114,7 +115,7 @@ class HorizonMetrics(Base):
         cause: int | None = None,
         censoring: pl.DataFrame | None = None,
         convention: Convention = "standard",
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -148,7 +149,7 @@ class HorizonMetrics(Base):
             scikit-survival: it weighs 1/G(T), and events at `tau` are left out.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -178,7 +179,8 @@ class HorizonMetrics(Base):
         approximate = _is_textbook(asked, source)
         if approximate:
             asked.shape = "normal"
-        reader = _reader(at, cause, source, approximate)
+        kind = RowsOfOneMean if approximate and versus is None else CensoredRows
+        reader = _reader(at, cause, source, approximate, kind)
         return self._infer("brier_at", statistic, asked, None, reader, time=time, event=event)
 
     @metric(
@@ -200,7 +202,7 @@ class HorizonMetrics(Base):
         cause: int | None = None,
         censoring: pl.DataFrame | None = None,
         convention: Convention = "standard",
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -233,7 +235,7 @@ class HorizonMetrics(Base):
             scikit-survival: it weighs 1/G(T), and events at `tau` are left out.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -279,7 +281,7 @@ class HorizonMetrics(Base):
         cause: int | None = None,
         censoring: pl.DataFrame | None = None,
         convention: Convention = "standard",
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -312,7 +314,7 @@ class HorizonMetrics(Base):
             scikit-survival: it weighs 1/G(T), and events at `tau` are left out.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -348,10 +350,19 @@ class HorizonMetrics(Base):
 
 def _is_textbook(asked: Asked, source: Censoring) -> bool:
     """Whether riskRegression's interval applies: unweighted, independent rows with their own G(T-)."""
-    return asked.weight is None and asked.cluster is None and source.standard and source.curve is None
-
-
-def _reader(at: Time, cause: int | None, source: Censoring, approximate: bool = False) -> Reader:
-    return partial(
-        CensoredRows, horizon=Horizon(options.time("at", at), options.cause(cause), source, approximate)
+    return (
+        "weight" not in weight_columns(asked.weight)
+        and asked.cluster is None
+        and source.standard
+        and source.curve is None
     )
+
+
+def _reader(
+    at: Time,
+    cause: int | None,
+    source: Censoring,
+    approximate: bool = False,
+    kind: type[CensoredRows] = CensoredRows,
+) -> Reader:
+    return partial(kind, horizon=Horizon(options.time("at", at), options.cause(cause), source, approximate))

@@ -9,6 +9,7 @@ import polars as pl
 
 from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import IntoColumn
+from polars_metrics._inputs.weights import Weight
 from polars_metrics._metrics import (
     regression,
 )
@@ -21,7 +22,7 @@ class LossMetrics(Base):
         self,
         y: IntoColumn,
         *,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -36,7 +37,7 @@ class LossMetrics(Base):
             The truth: a column name or an expression.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -64,7 +65,7 @@ class LossMetrics(Base):
         self,
         y: IntoColumn,
         *,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -79,7 +80,7 @@ class LossMetrics(Base):
             The truth: a column name or an expression.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -107,7 +108,7 @@ class LossMetrics(Base):
         self,
         y: IntoColumn,
         *,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -122,7 +123,7 @@ class LossMetrics(Base):
             The truth: a column name or an expression.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -149,7 +150,7 @@ class LossMetrics(Base):
         self,
         y: IntoColumn,
         *,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -165,7 +166,7 @@ class LossMetrics(Base):
             The truth: a column name or an expression.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -191,7 +192,7 @@ class LossMetrics(Base):
         y: IntoColumn,
         *,
         quantile: float,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -209,7 +210,7 @@ class LossMetrics(Base):
             The quantile that the prediction aims at, in [0, 1].
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -242,7 +243,7 @@ class LossMetrics(Base):
         self,
         y: IntoColumn,
         *,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -258,7 +259,7 @@ class LossMetrics(Base):
             The truth: a column name or an expression.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -289,7 +290,7 @@ class LossMetrics(Base):
         self,
         y: IntoColumn,
         *,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -305,7 +306,7 @@ class LossMetrics(Base):
             The truth: a column name or an expression.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus

@@ -11,6 +11,7 @@ import polars as pl
 from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.options import OptionError, Time
+from polars_metrics._inputs.weights import Weight
 from polars_metrics._metrics import (
     observed,
 )
@@ -28,7 +29,7 @@ class ObservedMetrics(Base):
         at: Time,
         predicts: Predicts,
         cause: int | None = None,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -54,7 +55,7 @@ class ObservedMetrics(Base):
             of that cause, and `predicts` must be `"risk"`.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -90,7 +91,7 @@ class ObservedMetrics(Base):
         threshold: float,
         predicts: Predicts,
         cause: int | None = None,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -120,7 +121,7 @@ class ObservedMetrics(Base):
             of that cause, and `predicts` must be `"risk"`.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -159,7 +160,7 @@ class ObservedMetrics(Base):
         predicts: Predicts,
         bins: int = 10,
         cause: int | None = None,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
     ) -> pl.Expr:
         """Observed against predicted risk at a time, in quantile bins of the risk.
 
@@ -185,7 +186,7 @@ class ObservedMetrics(Base):
             of that cause, and `predicts` must be `"risk"`.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
 
         References
         ----------
@@ -219,7 +220,7 @@ class ObservedMetrics(Base):
         *,
         at: Time | None = None,
         entry: IntoColumn | None = None,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         cluster: IntoColumn | None = None,
     ) -> pl.Expr:
@@ -239,7 +240,7 @@ class ObservedMetrics(Base):
             The time after which a row is at risk, for delayed entry. It must be below the row's time.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         cluster
@@ -276,7 +277,7 @@ class ObservedMetrics(Base):
         cause: int,
         at: Time | None = None,
         entry: IntoColumn | None = None,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         cluster: IntoColumn | None = None,
     ) -> pl.Expr:
@@ -298,7 +299,7 @@ class ObservedMetrics(Base):
             The time after which a row is at risk, for delayed entry. It must be below the row's time.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         cluster

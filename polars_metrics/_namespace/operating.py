@@ -10,9 +10,9 @@ from typing import Any, Literal
 import polars as pl
 
 from polars_metrics._inputs import options
-from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.options import Label, OptionError
 from polars_metrics._inputs.outcomes import Outcome
+from polars_metrics._inputs.weights import Weight
 from polars_metrics._metrics import operating
 from polars_metrics._namespace.base import Base, metric
 
@@ -25,7 +25,7 @@ class OperatingMetrics(Base):
         *,
         thresholds: Iterable[float] | None = None,
         positive: Label | None = None,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
     ) -> pl.Expr:
         """The confusion matrix at many thresholds, from one sort.
 
@@ -43,7 +43,7 @@ class OperatingMetrics(Base):
             a group must be one and the same.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
 
         References
         ----------
@@ -83,7 +83,7 @@ class OperatingMetrics(Base):
         maximize: Literal["youden", "f1"] | None = None,
         costs: Sequence[float] | None = None,
         positive: Label | None = None,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
     ) -> pl.Expr:
         """The distinct score that best meets exactly one criterion, with its rates as a threshold.
 
@@ -114,7 +114,7 @@ class OperatingMetrics(Base):
             a group must be one and the same.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
 
         References
         ----------

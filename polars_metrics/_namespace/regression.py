@@ -7,6 +7,7 @@ from math import inf
 import polars as pl
 
 from polars_metrics._inputs.columns import IntoColumn
+from polars_metrics._inputs.weights import Weight
 from polars_metrics._metrics import (
     regression,
 )
@@ -29,7 +30,7 @@ class RegressionMetrics(Base):
         self,
         y: IntoColumn,
         *,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -45,7 +46,7 @@ class RegressionMetrics(Base):
             The truth: a column name or an expression.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -81,7 +82,7 @@ class RegressionMetrics(Base):
         self,
         y: IntoColumn,
         *,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -96,7 +97,7 @@ class RegressionMetrics(Base):
             The truth: a column name or an expression.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -134,7 +135,7 @@ class RegressionMetrics(Base):
         self,
         y: IntoColumn,
         *,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -149,7 +150,7 @@ class RegressionMetrics(Base):
             The truth: a column name or an expression.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -177,7 +178,7 @@ class RegressionMetrics(Base):
         self,
         y: IntoColumn,
         *,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -192,7 +193,7 @@ class RegressionMetrics(Base):
             The truth: a column name or an expression.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -229,7 +230,7 @@ class RegressionMetrics(Base):
         self,
         y: IntoColumn,
         *,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -244,7 +245,7 @@ class RegressionMetrics(Base):
             The truth: a column name or an expression.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -272,7 +273,7 @@ class RegressionMetrics(Base):
         self,
         y: IntoColumn,
         *,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
@@ -288,7 +289,7 @@ class RegressionMetrics(Base):
             The truth: a column name or an expression.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -307,7 +308,7 @@ class RegressionMetrics(Base):
         return self._infer("bias", regression.bias, Asked(weight, ci, versus, cluster), y=y)
 
     @metric("Median absolute error", "regression", "number", bounds=(0, inf), best=0)
-    def median_absolute_error(self, y: IntoColumn, *, weight: IntoColumn | None = None) -> pl.Expr:
+    def median_absolute_error(self, y: IntoColumn, *, weight: Weight | None = None) -> pl.Expr:
         """The median absolute error.
 
         The median of `|p - y|`, from 0 (best) up. Where the weight splits exactly in half, it is the mean
@@ -319,7 +320,7 @@ class RegressionMetrics(Base):
             The truth: a column name or an expression.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
 
         References
         ----------
@@ -335,7 +336,7 @@ class RegressionMetrics(Base):
         return self._build("median_absolute_error", regression.median_absolute_error, weight, y=y)
 
     @metric("Max error", "regression", "number", bounds=(0, inf), best=0, streams=True)
-    def max_error(self, y: IntoColumn, *, weight: IntoColumn | None = None) -> pl.Expr:
+    def max_error(self, y: IntoColumn, *, weight: Weight | None = None) -> pl.Expr:
         """The largest absolute error.
 
         The maximum of `|p - y|`, from 0 (best) up. Weights matter only in leaving out rows of weight 0.
@@ -347,7 +348,7 @@ class RegressionMetrics(Base):
             The truth: a column name or an expression.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
 
         Examples
         --------

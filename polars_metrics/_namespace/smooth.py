@@ -8,9 +8,9 @@ from typing import Literal
 import polars as pl
 
 from polars_metrics._inputs import options
-from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
+from polars_metrics._inputs.weights import Weight
 from polars_metrics._metrics import smooth
 from polars_metrics._namespace.base import Base, metric
 
@@ -23,7 +23,7 @@ class SmoothMetrics(Base):
         *,
         span: float = 2 / 3,
         positive: Label | None = None,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
         ci: float | None = None,
     ) -> pl.Expr:
         """Observed against predicted risk, smoothed as by R's `lowess(iter=0)`.
@@ -44,7 +44,7 @@ class SmoothMetrics(Base):
             a group must be one and the same.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level. Adds `lower, upper`, an interval at each point.
 
@@ -76,7 +76,7 @@ class SmoothMetrics(Base):
         span: float = 2 / 3,
         summary: Literal["mean", "median", "p90", "max"] = "mean",
         positive: Label | None = None,
-        weight: IntoColumn | None = None,
+        weight: Weight | None = None,
     ) -> pl.Expr:
         """The integrated calibration index.
 
@@ -96,7 +96,7 @@ class SmoothMetrics(Base):
             a group must be one and the same.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input.
+            in any input. For rows that each stand for several, give `pm.frequency`.
 
         References
         ----------

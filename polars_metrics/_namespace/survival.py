@@ -10,6 +10,7 @@ from polars_metrics._inference.censoring import Censoring, fit
 from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.options import OptionError
+from polars_metrics._inputs.weights import Weight
 
 Predicts = Literal["risk", "survival"]
 Convention = Literal["standard", "sksurv"]
@@ -26,7 +27,7 @@ def censoring_of(
     name: str,
     time: IntoColumn,
     event: IntoColumn,
-    weight: IntoColumn | None,
+    weight: Weight | None,
     cause: int | None,
     training: pl.DataFrame | None,
     convention: Convention,

@@ -11,7 +11,8 @@ import polars as pl
 from polars_metrics._binding import plain_errors
 from polars_metrics._declarations import recording
 from polars_metrics._inputs import options
-from polars_metrics._inputs.columns import UNIT_WEIGHT, IntoColumn, is_number, is_row_wise, named, parse
+from polars_metrics._inputs.columns import IntoColumn, is_number, is_row_wise, named, parse
+from polars_metrics._inputs.weights import UNIT_WEIGHT
 from polars_metrics._tables import frames
 from polars_metrics._tables.frames import Names
 from polars_metrics._tables.result_columns import BOOTSTRAPPED

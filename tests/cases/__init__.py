@@ -4,6 +4,8 @@ Each module here lists the `CASES` of a family, and in `FIELDS` the fields of it
 """
 
 import inspect
+import os
+import zlib
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -37,6 +39,12 @@ class Case:
             for key, v in self.options.items()
         )
         return "-".join([self.method, self.columns[0], *shown])
+
+    @property
+    def turn(self):
+        """Picks an engine, weights or options where a test cannot afford them all. It follows from the name,
+        so a new case changes no other's turn. POLARS_METRICS_TURN=1, 2 and 3 run the other combinations."""
+        return zlib.crc32(str(self).encode()) + int(os.environ.get("POLARS_METRICS_TURN", "0"))
 
     def having(self, **options):
         return replace(self, options=self.options | options)
@@ -76,7 +84,7 @@ class Case:
         general = (
             not self.has_interval or self.declaration.reads == "risk" or self.declaration.gives == "curve"
         )
-        return "weight" in self.parameters and general
+        return "weight" in self.parameters and general and self.method != "count"
 
     def expr(self, weight=None, receiver=None, **changes):
         options = self.options | changes | ({} if weight is None else {"weight": weight})

@@ -26,7 +26,7 @@ def value(metric, frame=FRAME):
 @pytest.mark.parametrize("each", SMOOTH, ids=str)
 def test_an_interval_has_width_or_is_null(each):
     """On awkward groups, and whatever the options, the estimate stays that of the plain call."""
-    turn = SMOOTH.index(each)
+    turn = each.turn
     frame, weight = samples.awkward().with_columns(site=pl.int_range(pl.len()) % 3), "w" if turn % 2 else None
     asked = each.expr(weight, ci=0.95, cluster="site" if turn // 2 % 2 else None)
     found = frame.group_by("g").agg(plain=each.expr(weight), asked=asked).unnest("asked")

@@ -15,7 +15,7 @@ P = pm.col("p").metrics
 
 @pytest.mark.parametrize("each", [with_event_by(each) for each in BINARY], ids=str)
 def test_equals_the_binary_definition_on_reweighted_rows(each):
-    turn = len(str(each))
+    turn = each.turn
     frame, weight = samples.awkward(), "w" if turn % 2 else None
     # Integer times take a route of their own.
     frame = frame.with_columns(pl.col("time").floor().cast(pl.Int32)) if turn % 3 == 0 else frame

@@ -77,7 +77,7 @@ def expected(each, versus, cluster):
 @pytest.mark.parametrize("each", SMOOTH, ids=str)
 def test_influence(each):
     """Clusters hold the rows and pairs of models stream, if they can; the cases take turns with the rest."""
-    turn, pairs = SMOOTH.index(each) % 2 == 0, "versus" in each.parameters
+    turn, pairs = each.turn % 2 == 0, "versus" in each.parameters
     for versus, cluster in ((False, turn), (pairs, not turn)):
         options = {"versus": "rival"} if versus else {}
         metric = each.expr("w", ci=LEVEL, cluster="site" if cluster else None, **options)

@@ -210,7 +210,7 @@ TIMED = [each for each in CASES if {"at", "tau", "times"} & set(each.options) an
 
 @pytest.mark.parametrize("each", TIMED, ids=str)
 def test_durations(each):
-    units = ["ms", "us", "ns", "ms"][TIMED.index(each) % 3 :]
+    units = ["ms", "us", "ns", "ms"][each.turn % 3 :]
     changes = {key: in_days(each.options[key]) for key in ("at", "tau", "times") if key in each.options}
     if "censoring" in each.options:
         changes["censoring"] = with_durations(samples.TRAINING, units[1])

@@ -140,7 +140,9 @@ def test_the_weighted_kernel_equals_its_definition_for_any_number_of_digits(high
         value=pl.col("value").cast(pl.UInt32), w=pl.col("w").cast(pl.Int32), half=pl.col("w") / 2
     )
     sums = table.column(sums_after(field("value"), higher=field("half"), lower=field("w")))
-    total = table.value(total_after(field("value"), higher=field("half"), times=field("half")))
+    total = table.value(
+        total_after(field("value"), higher=field("half"), times=field("half"), dtype=pl.Float64())
+    )
     result = pl.DataFrame({"value": value, "w": w}).select(sums.struct.unnest(), total=total)
     higher, lower = np.triu(value[:, None] < value) @ w / 2, np.triu(value[:, None] > value) @ w
     assert result.rows() == [(*row, higher @ w / 2) for row in zip(higher, lower, strict=True)]

@@ -1,7 +1,7 @@
 """The checks that every metric must pass.
 
 Planning dominates the run time. So beyond the comparison with its twin, a case takes turns between the
-engines, and between weighted and unweighted. POLARS_METRICS_TURN=1, 2 and 3 run the other combinations.
+engines, and between weighted and unweighted. See `Case.turn`.
 """
 
 import functools
@@ -30,7 +30,7 @@ every_weighted_case = pytest.mark.parametrize("case", WEIGHTED, ids=str)
 
 
 def turn(case, shift=0):
-    return CASES.index(case) + int(os.environ.get("POLARS_METRICS_TURN", "0")) + shift
+    return case.turn + shift
 
 
 def some_weight(case, shift=0):

@@ -45,7 +45,7 @@ def zeros(value):
 
 @pytest.mark.parametrize("each", LINES, ids=str)
 def test_overlapping_windows(each):
-    turn, own = LINES.index(each), pl.col(each.columns[0])
+    turn, own = each.turn, pl.col(each.columns[0])
     frame = series().with_columns(rival=pl.when("differs").then(own.reverse()).otherwise(own))
     metric = each.expr("w" if "weight" in each.parameters and turn % 5 else None).alias("value")
     # A copy of each window's rows, under the index of its last row.

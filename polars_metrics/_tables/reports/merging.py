@@ -17,6 +17,7 @@ from polars_metrics._inputs.build import Formula, Reader
 from polars_metrics._inputs.columns import Column, IntoColumn
 from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._inputs.rows import Rows
+from polars_metrics._inputs.weights import Weight
 from polars_metrics._namespace import StackedMetrics
 from polars_metrics._tables.reports.stand_ins import stand_in
 from polars_metrics._totals import Total
@@ -71,7 +72,7 @@ class OfMerged(StackedMetrics):
         self,
         name: str,
         formula: Formula,
-        weight: IntoColumn | None,
+        weight: Weight | None,
         optional: Mapping[str, IntoColumn | None] | None = None,
         reader: Reader = Rows,
         /,

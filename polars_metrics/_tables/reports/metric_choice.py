@@ -86,7 +86,9 @@ def parameters(name: str) -> dict[str, inspect.Parameter]:
 
 def is_data(name: str, option: str) -> bool:
     """Whether text given for an argument names a column."""
-    return not {"IntoColumn", "Outcome"}.isdisjoint(str(parameters(name)[option].annotation).split(" | "))
+    return not {"IntoColumn", "Outcome", "Weight"}.isdisjoint(
+        str(parameters(name)[option].annotation).split(" | ")
+    )
 
 
 def chosen(

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 import polars as pl
 
-from polars_metrics._inputs.columns import UNIT_WEIGHT, Column, is_number, named
+from polars_metrics._inputs.columns import Column, is_number, named
+from polars_metrics._inputs.weights import UNIT_WEIGHT
 from polars_metrics._tables.group_labels import OVERALL
 from polars_metrics._tables.reports.estimates import Cell, Counts, OutputLine, is_kept
 from polars_metrics._tables.reports.metric_choice import Custom

@@ -1,0 +1,138 @@
+"""The general route to a standard error: each row's influence, summed within rows or clusters."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from polars_metrics._binding import Table, field, record
+from polars_metrics._inference.estimators import Correction, Estimator, W, inner_table, required_classes
+from polars_metrics._inference.shapes import Summary
+from polars_metrics._inputs.rows import Rows
+from polars_metrics._kernels import runs
+from polars_metrics._sizes import Sizes, small_sample
+
+U, CLUSTER = field("u"), field("cluster")
+_LABEL = field("label")
+_DENOMINATOR = pl.when(field("among")).then(W).otherwise(0.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Influences:
+    """A group's rows, each with `w`, its influence `u`, and the group's `estimate` and its `magnitude`.
+
+    With two models, the influence and the estimate are differences.
+    """
+
+    fitted: Table
+    rows: Table
+    """Nested in `fitted`, which keeps the plan shallow. Hand a result of it to `fitted.value`."""
+
+
+def influences(rows: Rows, models: Sequence[Estimator], in_order: bool, **carried: pl.Expr) -> Influences:
+    """Fit the models. Only `in_order`, which costs a sort, is each `u` beside its own row's other columns."""
+    inputs = [model.columns(rows) for model in models]
+    columns = {f"{index}{name}": value for index, each in enumerate(inputs) for name, value in each.items()}
+    table = rows.whole_table(**columns, **carried)
+    shared = {name: field(name) for name in ("w", *rows.sizes.columns)}
+    if rows.reweighted:
+        table = table.empty_unless(~W.has_nulls())
+        shared["sampled"] = rows.sampling_weight
+    fits = {
+        f"fit{index}": model.fit(
+            inner_table(in_order, **shared, **{name: field(f"{index}{name}") for name in inputs[index]})
+        )
+        for index, model in enumerate(models)
+    }
+    results = {name: fit.by_row(in_order) for name, fit in fits.items()}
+    fitted = table.select(*(name for name in table.columns if name not in columns), where=None, **results)
+    table = fitted.inside()
+
+    def contrast(name: str) -> pl.Expr:
+        first, *other = (field(fit).struct.field(name) for fit in fits)
+        return first - other[0] if other else first
+
+    influence = contrast("influence")
+    if rows.reweighted:
+        table = table.with_columns(u=influence)
+        influence = rows.carried(U)
+    if fits["fit0"].direct is not None:
+        influence += contrast("direct")
+    magnitude = pl.sum_horizontal(field(fit).struct.field("estimate").abs() for fit in fits)
+    kept = ("w", *rows.sizes.columns, *carried)
+    return Influences(
+        fitted, table.select(*kept, u=influence, estimate=contrast("estimate"), magnitude=magnitude)
+    )
+
+
+def summarise(rows: Rows, models: Sequence[Estimator], correction: Correction) -> tuple[Table, Summary]:
+    """The fitted rows, and nested in them the standard error: the spread of the units' influences."""
+    model, sizes, clustered = models[0], rows.sizes, "cluster" in rows.columns
+    support = model.support
+    classes = {f"class{index}": flag for index, flag in enumerate(required_classes(models, clustered))}
+    is_rate = support.denominator is not None and len(models) == 1
+    optional = {
+        "among": support.denominator if is_rate else None,
+        "label": support.each_label,
+        "cluster": rows.cluster() if clustered else None,
+    }
+    carried = classes | {name: value for name, value in optional.items() if value is not None}
+    in_order = len(models) > 1 or rows.reweighted or clustered or sizes.counted or correction == "classes"
+    found = influences(rows, models, in_order, **carried)
+
+    totals = {
+        "estimate": field("estimate").first(),
+        "units": _of_clusters(is_rate)
+        if clustered
+        else record({"m": sizes.size(), "squares": sizes.squares(U)}),
+        "exists": _exists(model, list(classes), sizes, clustered),
+        # Influences that cancel within clusters leave a rounding error in proportion to their own size.
+        "rounding": field("magnitude").first() + U.dot(U).sqrt() if clustered else field("magnitude").first(),
+    }
+    if is_rate:
+        totals["kish"] = sizes.kish(_DENOMINATOR)
+    if correction == "classes":
+        totals["by_class"] = pl.sum_horizontal(
+            sizes.squares(U * field(name)) * small_sample(sizes.size(field(name))) for name in classes
+        )
+
+    read = field("units").struct.field
+    m, squares = read("m"), read("squares")
+    variance = {"units": squares * small_sample(m), "classes": field("by_class"), "none": squares}[correction]
+    df = (read("among") if is_rate else m) - 1 if clustered else None
+    return found.fitted, Summary(
+        found.rows.select(where=None, **totals),
+        field("estimate"),
+        se=pl.when(field("exists"), (m - 1 if df is None else df) > 0).then(variance.sqrt()),
+        magnitude=model.rounded_at(field("rounding"), m),
+        df=df,
+        size=(field("kish"), read("kish") if clustered else field("kish")) if is_rate else None,
+    )
+
+
+def _of_clusters(is_rate: bool) -> pl.Expr:
+    """The number of clusters and their sum of squares; for a rate, also those `among` its denominator."""
+    sums = {"u": U} | ({"w": _DENOMINATOR, "rows": (_DENOMINATOR > 0).cast(pl.Int64)} if is_rate else {})
+    totals = {"m": Sizes().size(), "squares": U.dot(U)}
+    if is_rate:
+        totals |= {"among": Sizes().size(field("rows") > 0), "kish": Sizes().kish(W)}
+    return runs.sums_by(CLUSTER, **sums).value(record(totals))
+
+
+def _exists(model: Estimator, classes: Sequence[str], sizes: Sizes, clustered: bool) -> pl.Expr:
+    """Whether every row has an influence, and each required class lies in enough rows or clusters."""
+    least, conditions = model.support.least(clustered), [~U.has_nulls()]
+    for members in (field(name) & (W > 0) for name in classes):
+        if clustered and least > 1:
+            conditions.append((members & (CLUSTER != CLUSTER.filter(members).first())).any())
+        else:
+            conditions.append(sizes.size(members) >= least)
+    if model.support.each_label is not None:
+        table = Table.of(
+            **{name: field(name) for name in ("label", *sizes.columns, *["cluster"] * clustered)}
+        )
+        several = CLUSTER.min() < CLUSTER.max() if clustered else sizes.size() > 1
+        conditions.append(table.per(_LABEL, several=several).value(field("several").all()))
+    return pl.all_horizontal(conditions)

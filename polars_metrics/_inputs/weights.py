@@ -1,0 +1,80 @@
+"""What `weight=` takes: sampling weights, or counts of identical rows."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from polars_metrics._inputs.columns import Column, Frequency, IntoColumn, parse
+
+Weight = IntoColumn | Frequency
+
+MAX_ROWS = 2**53
+"""The most rows that a group may stand for. Float64 holds every count up to this exactly."""
+
+# What reports and the bootstrap hand to users' functions when there are no weights. It works as a column of
+# ones anywhere, and metrics recognise it and take their unweighted route.
+UNIT_WEIGHT = pl.repeat(1.0, pl.len(), dtype=pl.Float64)
+
+
+def frequency(n: IntoColumn, *, weight: IntoColumn | None = None) -> Frequency:
+    """Counted rows, for any `weight=`: each row stands for `n` identical rows.
+
+    The result is that of the frame with each row repeated `n` times, including its counts, standard errors
+    and degrees of freedom. The cost follows the rows that are held. A plain `weight="n"` gives the same
+    estimates, but treats the counts as sampling weights, so its intervals are those of a few rows.
+
+    Parameters
+    ----------
+    n
+        Whole numbers, 0 or more, of any numeric dtype; a null is an error. A row of 0 does not exist, and is
+        never checked. A group may stand for up to 2^53 rows.
+    weight
+        The sampling weight of each copy. Copies share their row's cluster.
+
+    Examples
+    --------
+    >>> table = pl.DataFrame({"y": [1, 1, 0, 0], "test": [1, 0, 1, 0], "n": [900, 100, 2_900, 96_100]})
+    >>> result = table.select(pl.col("test").metrics.accuracy("y", weight=pm.frequency("n"), ci=0.95))
+    >>> {name: round(value, 4) for name, value in result.item().items()}
+    {'estimate': 0.97, 'se': 0.0005, 'lower': 0.9689, 'upper': 0.971}
+    """
+    parse("n", n)
+    if weight is None or weight is UNIT_WEIGHT:
+        return Frequency({"frequency": n})
+    parse("frequency(weight=)", weight)
+    return Frequency({"frequency": n, "weight": weight})
+
+
+def weight_columns(weight: Weight | None) -> dict[str, IntoColumn]:
+    """The columns that a `weight=` reads, by their roles: "frequency" for counts, and "weight"."""
+    if isinstance(weight, Frequency):
+        return dict(weight._columns)
+    return {} if weight is None or weight is UNIT_WEIGHT else {"weight": weight}
+
+
+def weight_from(columns: Mapping[str, IntoColumn]) -> Weight | None:
+    """The inverse of `weight_columns`.
+
+    Rows that were merged although their weights differ also have the role "squares", the sum of their squared
+    weights. Their "weight" is then the sum of their weights. Only metrics that stream can read such rows.
+    """
+    return Frequency(columns) if "frequency" in columns else columns.get("weight")
+
+
+def read_counts(caller: str, column: Column) -> tuple[pl.Expr, pl.Expr]:
+    """The counts of a `pm.frequency` as Int64, and an aggregate: null, or what is wrong with any of them."""
+    if not (column.dtype.is_numeric() or column.dtype == pl.Null):
+        raise TypeError(
+            f"{caller}: {column} has the wrong dtype, {column.dtype}, for a count. Cast it to an integer."
+        )
+    counts = column.expr.cast(pl.Int64, strict=False)
+    valid = counts >= 0
+    if column.dtype.is_float() or column.dtype.is_decimal():
+        valid &= column.expr == column.expr.floor()
+    text = (
+        f"{column} has a count that is null, negative, fractional or beyond Int64. Give each row the whole "
+        "number of rows that it stands for, or 0 to leave it out. For sampling weights, use plain `weight=`."
+    )
+    return counts, pl.when(valid.ne_missing(True).any()).then(pl.lit(text))

@@ -1,0 +1,40 @@
+"""Imports point down the list of layers in docs/architecture.md."""
+
+import ast
+from pathlib import Path
+
+import polars_metrics
+
+PACKAGE = Path(polars_metrics.__file__).parent
+LAYERS = ["_tables", "_namespace", "_metrics", "_inference", "_kernels", "_inputs"]
+
+
+def depth(part):
+    """The public edges are on top, and the package's own private modules at the bottom."""
+    if part in LAYERS:
+        return LAYERS.index(part)
+    return len(LAYERS) if part.startswith("_") and (PACKAGE / f"{part}.py").exists() else -1
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}".split(".") for alias in node.names)
+        elif isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+
+
+def test_no_module_imports_a_layer_above_its_own():
+    edges = [
+        (path.relative_to(PACKAGE), name[1])
+        for path in PACKAGE.rglob("*.py")
+        for name in imports(path)
+        if name[0] == "polars_metrics" and path != PACKAGE / "__init__.py"
+    ]
+    assert len(edges) > 500
+    assert [(path, part) for path, part in edges if depth(part) < depth(Path(path.parts[0]).stem)] == []
+
+
+def test_formulas_know_nothing_of_clusters_or_rivals():
+    sources = {path.name: path.read_text("utf-8") for path in (PACKAGE / "_metrics").glob("*.py")}
+    assert [name for name, source in sources.items() if '"cluster"' in source or '"versus"' in source] == []

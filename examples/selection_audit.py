@@ -10,10 +10,11 @@ risk under 30%, is imagined. No race is missing in the source, so every twentiet
 
 import polars as pl
 import predictions
-from output import show
+from output import chart_folder, show
 
 import polars_metrics as pm
 
+folder = chart_folder(__doc__)
 applicants = predictions.arrests().select(
     "age",
     race=pl.when(pl.int_range(pl.len()) % 20 != 0).then("race"),
@@ -37,3 +38,12 @@ show(
 )
 print(f"Race is unknown for {applicants['race'].null_count()} of {applicants.height} applicants.")
 print("These tables are a calculation and no legal opinion.")
+
+pm.write_html(
+    folder / "selection.html",
+    "An imagined programme takes the men whose predicted risk of arrest is under 30%.",
+    "# Selection rates and impact ratios",
+    table,
+    "The impact ratio is a group's rate over the highest. This is a calculation and no legal opinion.",
+    title="Selection audit",
+)

@@ -34,9 +34,23 @@ report = pm.classification_report(
 show("Validation, with 95% intervals", pm.format_report(report))
 
 plotted = (patients, models, "progressed")
-save(pm.plot.roc(*plotted, ci=0.95), folder / "binary_roc.png")
-save(
-    pm.plot.calibration(*plotted, smooth=True, ci=0.95, distribution=True), folder / "binary_calibration.png"
-)
-save(pm.plot.decision(*plotted), folder / "binary_decision.png")
+roc = pm.plot.roc(*plotted, ci=0.95)
+save(roc, folder / "binary_roc.png")
+calibration = pm.plot.calibration(*plotted, smooth=True, ci=0.95, distribution=True)
+save(calibration, folder / "binary_calibration.png")
+decision = pm.plot.decision(*plotted)
+save(decision, folder / "binary_decision.png")
 save(pm.plot.risk_distribution(*plotted), folder / "binary_risks.png")
+
+pm.write_html(
+    folder / "binary.html",
+    "A logistic regression and naive Bayes predict whether diabetes progresses within a year.",
+    "# Performance",
+    report,
+    roc,
+    "# Calibration",
+    calibration,
+    "# Net benefit",
+    decision,
+    title="Validation of two risk models",
+)

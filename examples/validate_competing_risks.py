@@ -49,4 +49,19 @@ show("Discrimination, overall error and mean calibration", pm.format_report(repo
 plotted = (patients, models, recurrence)
 calibration = pm.plot.calibration(*plotted, smooth=True, ci=0.95, distribution=True, by="age")
 save(calibration, folder / "competing_calibration.png")
-save(pm.plot.decision(*plotted), folder / "competing_decision.png")
+decision = pm.plot.decision(*plotted)
+save(decision, folder / "competing_decision.png")
+
+pm.write_html(
+    folder / "competing.html",
+    "Two models predict recurrence within five years, where death competes. The patients are simulated.",
+    "# Observed risks",
+    observed.sort("age"),
+    "# Discrimination and overall error",
+    report,
+    "# Calibration and net benefit",
+    binary,
+    calibration,
+    decision,
+    title="Validation with a competing risk",
+)

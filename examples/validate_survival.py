@@ -42,10 +42,25 @@ show("The full model in subgroups, at five years", pm.format_report(subgroups))
 
 plotted = (women, models, five_years)
 yearly = {model: {year: f"{model}_{year}" for year in predictions.YEARS} for model in models}
-save(
-    pm.plot.calibration(*plotted, smooth=True, ci=0.95, distribution=True),
-    folder / "survival_calibration.png",
-)
-save(pm.plot.decision(*plotted), folder / "survival_decision.png")
-save(pm.plot.forest(subgroups), folder / "survival_subgroups.png")
+calibration = pm.plot.calibration(*plotted, smooth=True, ci=0.95, distribution=True)
+save(calibration, folder / "survival_calibration.png")
+decision = pm.plot.decision(*plotted)
+save(decision, folder / "survival_decision.png")
+forest = pm.plot.forest(subgroups)
+save(forest, folder / "survival_subgroups.png")
 save(pm.plot.brier_over_time(women, *follow_up, incidence=yearly), folder / "brier_over_time.png")
+
+pm.write_html(
+    folder / "survival.html",
+    "Two Cox models predict recurrence or death within five years of breast cancer.",
+    "# Discrimination and overall error",
+    report,
+    "# Calibration and net benefit",
+    binary,
+    calibration,
+    decision,
+    "# The full model in subgroups",
+    subgroups,
+    forest,
+    title="Validation of two survival models",
+)

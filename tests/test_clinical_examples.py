@@ -26,8 +26,9 @@ def holds(cell, value):
     return lower <= value <= upper
 
 
-def test_validate_binary(run):
+def test_validate_binary(run, tmp_path):
     (points, report), charts = run("validate_binary.py")
+    assert (tmp_path / "charts/binary.html").read_text("utf-8").count("<svg") == 3
     assert [0.9 <= point["sensitivity"] < 0.92 for point in points] == [True, True]
     slope, ici = find(report, metric="Calibration slope"), find(report, metric="ICI")
     assert holds(slope["logistic"], 1) and max(numbers(slope["bayes"])) < 0.5
@@ -35,8 +36,9 @@ def test_validate_binary(run):
     assert charts == {f"binary_{name}" for name in ("roc", "calibration", "decision", "risks")}
 
 
-def test_validate_survival(run):
+def test_validate_survival(run, tmp_path):
     (report, binary, subgroups), charts = run("validate_survival.py")
+    assert (tmp_path / "charts/survival.html").read_text("utf-8").count("<svg") == 3
     assert numbers(find(report, metric="Harrell's C")["full"])[0] == pytest.approx(0.68, abs=0.02)
     assert min(numbers(find(binary, metric="Net benefit")["full"])) > 0
     everyone = find(subgroups, metric="AUC", group="overall")
@@ -46,8 +48,9 @@ def test_validate_survival(run):
     assert charts == {"brier_over_time", "survival_calibration", "survival_decision", "survival_subgroups"}
 
 
-def test_validate_competing_risks(run):
+def test_validate_competing_risks(run, tmp_path):
     (observed, binary, report), charts = run("validate_competing_risks.py")
+    assert (tmp_path / "charts/competing.html").read_text("utf-8").count("<svg") == 2
     assert find(observed, age="78-89")["death"] > 2 * find(observed, age="65-77")["death"]
     ratio, ici = find(report, metric="O/E ratio"), find(binary, metric="ICI")
     assert holds(ratio["competing"], 1) and max(numbers(ratio["naive"])) < 1

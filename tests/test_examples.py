@@ -87,7 +87,7 @@ def test_repeated_cross_validation(run):
     assert not charts
 
 
-def test_selection_audit(run):
+def test_selection_audit(run, tmp_path):
     (audit, flagged), charts = run("selection_audit.py")
     for attribute in ("race", "age", "race & age"):
         rows = [row for row in audit if row["attribute"] == attribute]
@@ -97,4 +97,5 @@ def test_selection_audit(run):
             assert row["impact ratio"] == pytest.approx(numbers(row["selection rate"])[0] / highest, abs=0.02)
     assert find(audit, group="(missing)", reference="black")["n"] == 22
     assert [row["group"] for row in flagged if row["attribute"] in ("age", "race")] == ["17-21", "22-27"]
+    assert "race: (missing)" in (tmp_path / "charts/selection.html").read_text("utf-8")
     assert not charts

@@ -32,27 +32,28 @@ def comparisons():
     yield "operating_point", P.operating_point("y", maximize="youden"), *auc, ""
 
 
-def cohort(rows):
+def cohort(rows, shape):
     rng = np.random.default_rng(1)
-    return predictions(rows, 20).with_columns(
+    entry = pl.col("time") * pl.Series(rng.random(rows)) / 2
+    return predictions(rows, 20, shape=shape).with_columns(
         code=pl.col("event") * pl.Series(rng.choice([1, 1, 2], rows)),
-        entry=(pl.col("time") * pl.Series(rng.random(rows)) / 2).floor(),
+        entry=entry if shape == "distinct" else entry.floor(),
     )
 
 
 def timings():
-    small, large = cohort(100_000), cohort(1_000_000)
-
     def best(frame, metric):
         return timed(lambda: evaluate(frame, metric, 1), budget=4)[0]
 
-    def rows():
+    def rows(shape):
+        small, large = cohort(100_000, shape), cohort(1_000_000, shape)
         for name, metric, other, yardstick, most in comparisons():
             ours, theirs, tenth = best(large, metric), best(large, yardstick), best(small, metric)
             yield f"`{name}`", ms(ours), f"`{other}`", f"{ours / theirs:.1f}", most, f"{ours / tenth:.1f}"
 
     header = ("work", "ms", "against", "ratio", "aim", "growth from 100,000 rows")
-    table("A million rows", header, rows())
+    table("A million rows, with times in whole days", header, rows("continuous"))
+    table("A million rows, with distinct times", header, rows("distinct"))
 
 
 def bands(rows, truth, design, seed):

@@ -68,14 +68,19 @@ def bootstraps():
 
 def intervals():
     """With 50,000 clusters of 20 rows, spread through the frame."""
-    frame = predictions(1_000_000).with_columns(
-        other=(pl.col("p") + pl.col("survival")) / 2, cluster=pl.int_range(pl.len()).shuffle(0) // 20
+    days, distinct = (
+        predictions(1_000_000, shape=shape).with_columns(
+            other=(pl.col("p") + pl.col("survival")) / 2, cluster=pl.int_range(pl.len()).shuffle(0) // 20
+        )
+        for shape in ("continuous", "distinct")
     )
     metrics = SMALL | {"average_precision": partial(P.average_precision, "y")}
     for name in ("auc", "average_precision", "c_index", "brier_at", "f1", "r2"):
         asked = ({}, {"ci": 0.95}, {"ci": 0.95, "cluster": "cluster", "versus": "other"})
-        point, *others = (best(frame, partial(metrics[name], **options)) for options in asked)
-        yield f"`{name}`", ms(point), *(f"{ms(time)} ({time / point:.1f}x)" for time in others)
+        timed_frames = {", whole days": days, ", distinct times": distinct}
+        for label, frame in (timed_frames if name in ("c_index", "brier_at") else {"": days}).items():
+            point, *others = (best(frame, partial(metrics[name], **options)) for options in asked)
+            yield f"`{name}`{label}", ms(point), *(f"{ms(time)} ({time / point:.1f}x)" for time in others)
 
 
 def main():

@@ -91,7 +91,8 @@ def brier(time, event, predicted):
 def our_fairness(frame, groups, engine="auto"):
     def work():
         query = pm.fairness_table(frame.lazy(), "p", "y", sensitive="g", metrics=list(RATES))
-        return query.collect(engine=engine).filter(attribute="g")["estimate"]
+        rates = query.collect(engine=engine).filter(attribute="g")
+        return rates.sort(pl.col("group").cast(int), "metric")["estimate"]
 
     return work
 
@@ -172,10 +173,12 @@ RACES = [
         {"scikit-survival": loop(brier, "time", "event", "survival")},
         SORT,
     ),
-    Race("fairness_table", 1_000_000, (8,), our_fairness, {"fairlearn": their_fairness}, SUM),
+    Race("fairness_table", 1_000_000, (8, 200), our_fairness, {"fairlearn": their_fairness}, SUM),
 ]
 # Tied scores and skewed group sizes are run for the metrics that sort, at one number of groups.
 VARIED = {"auc": 1000, "weighted auc": 1000, "average_precision": 1000, "c_index": 1000}
+# Whole days suit the survival metrics, so each of their races is also run with times that are all distinct.
+TIMED = ("c_index", "c_index(ci=)", "uno_c", "brier_at")
 
 
 def run(race, groups, shape="continuous"):
@@ -188,7 +191,10 @@ def run(race, groups, shape="continuous"):
         times[peer], theirs = timed(prepare(frame, groups))
         np.testing.assert_allclose(np.asarray(values), np.asarray(theirs), rtol=0, atol=1e-9, err_msg=peer)
     fastest = min(times, key=times.get)
-    label = race.name if shape == "continuous" else f"{race.name}, {shape}"
+    shown = {"continuous": "whole days" * (race.name in TIMED), "distinct": "distinct times"}.get(
+        shape, shape
+    )
+    label = f"{race.name}, {shown}" if shown else race.name
     return label, race.rows, groups, fastest, times[fastest], ours, in_memory, floor
 
 
@@ -238,7 +244,13 @@ def main():
     packages += " fast-cindex survival"
     print(", ".join(f"{name} {version(name)}" for name in packages.split()))
     races, results = [race for race in RACES if flags.only in (None, race.name)], []
-    report("Against the peers", [(race, groups) for race in races for groups in race.groups], results)
+    jobs = [
+        (race, groups, shape)
+        for race in races
+        for groups in race.groups
+        for shape in ("continuous", "distinct")[: 1 + (race.name in TIMED)]
+    ]
+    report("Against the peers", jobs, results)
     varied = [
         race for race in races if race.name in VARIED and not {"scikit-learn", "lifelines"} & set(race.peers)
     ]

@@ -11,69 +11,70 @@ import re
 import subprocess
 import sys
 import tempfile
-import time
 from datetime import date
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from workloads import evaluate, ms, table, timed
+from workloads import RACE, evaluate, ms, race, table, timed
 
 import polars_metrics as pm
 
-P, CLASSES = pm.col("p").metrics, list(range(20))
+P = pm.col("p").metrics
+# Consecutive codes need no look-up, in scikit-learn or here.
+CODINGS = {"20 classes from 0": list(range(20)), "20 scattered codes": [code**2 for code in range(20)]}
 MONTHS, FILES, ROWS_PER_FILE = 12, 50, 1_000_000
 REGIONS = [f"region {index}" for index in range(12)]
 
 
 def rankings(peer, rng):
+    """The rows of a query lie together and its scores are distinct, unless the label says otherwise."""
     gain = rng.integers(4, size=(100_000, 20))
-    score = (gain + rng.normal(0, 2, gain.shape)).round(1)
-    frame = pl.DataFrame({"g": np.arange(len(gain)).repeat(20), "y": gain.ravel(), "p": score.ravel()})
-    yield (
-        "100,000 queries of 20 rows, k=10",
-        lambda: evaluate(frame, P.ndcg("y", k=10), len(gain)).mean(),
-        lambda: peer.ndcg_score(gain, score, k=10),
-    )
+    exact = gain + rng.normal(0, 2, gain.shape)
+    for label, score in {"continuous": exact, "one decimal": exact.round(1), "shuffled rows": exact}.items():
+        frame = pl.DataFrame({"g": np.arange(len(gain)).repeat(20), "y": gain.ravel(), "p": score.ravel()})
+        frame = frame.sample(fraction=1, shuffle=label == "shuffled rows", seed=0)
+        yield (
+            f"100,000 queries of 20 rows, k=10, {label}",
+            lambda frame=frame: evaluate(frame, P.ndcg("y", k=10), len(gain)).mean(),
+            lambda score=score: peer.ndcg_score(gain, score, k=10),
+        )
 
 
 def matrices(peer, rng, size=2_000_000):
     """scikit-learn is called once for each group. Splitting the data for it is not timed."""
     y = rng.integers(20, size=size)
     p = np.where(rng.random(size) < 0.7, y, rng.integers(20, size=size))
-    for groups in (1, 100):
-        frame = pl.DataFrame({"g": rng.integers(groups, size=size), "y": y, "p": p})
+    for groups, (coding, classes) in product((1, 100), CODINGS.items()):
+        labels = np.array(classes)
+        frame = pl.DataFrame({"g": rng.integers(groups, size=size), "y": labels[y], "p": labels[p]})
         parts = [(part["y"].to_numpy(), part["p"].to_numpy()) for part in frame.sort("g").partition_by("g")]
 
-        def ours(frame=frame, groups=groups):
-            return evaluate(frame, P.confusion_matrix("y", classes=CLASSES), groups).explode().struct["n"]
+        def ours(frame=frame, groups=groups, classes=classes):
+            return evaluate(frame, P.confusion_matrix("y", classes=classes), groups).explode().struct["n"]
 
-        def theirs(parts=parts):
-            return np.ravel([peer.confusion_matrix(*part, labels=CLASSES) for part in parts])
+        def theirs(parts=parts, classes=classes):
+            return np.ravel([peer.confusion_matrix(*part, labels=classes) for part in parts])
 
-        yield f"2 million rows, 20 classes, {groups} group{'s' * (groups > 1)}", ours, theirs
+        yield f"2 million rows, {coding}, {groups} group{'s' * (groups > 1)}", ours, theirs
 
 
 def top_classes(peer, rng, size=1_000_000):
     y, scores = rng.integers(20, size=size), rng.normal(size=(size, 20))
     scores[np.arange(size), y] += 1.5
-    frame = pl.DataFrame({"y": y, "p": scores})
-    yield (
-        "1 million rows, 20 classes, k=3",
-        lambda: evaluate(frame, P.top_k_accuracy("y", classes=CLASSES, k=3), 1).item(),
-        lambda: peer.top_k_accuracy_score(y, scores, k=3, labels=CLASSES),
-    )
+    for coding, classes in CODINGS.items():
+        labels = np.array(classes)[y]
+        frame, metric = pl.DataFrame({"y": labels, "p": scores}), P.top_k_accuracy("y", classes=classes, k=3)
+        yield (
+            f"1 million rows, {coding}, k=3",
+            lambda frame=frame, metric=metric: evaluate(frame, metric, 1).item(),
+            partial(peer.top_k_accuracy_score, labels, scores, k=3, labels=classes),
+        )
 
 
 RACES = {"ndcg": rankings, "confusion_matrix": matrices, "top_k_accuracy": top_classes}
-
-
-def clocked(work):
-    """The best time by the wall clock, the time of all cores in one more run, and the result."""
-    wall, _ = timed(work)
-    start = time.process_time()
-    result = work()
-    return wall, time.process_time() - start, result
 
 
 def races(names):
@@ -82,10 +83,7 @@ def races(names):
 
     for name in names:
         for work, ours, theirs in RACES[name](metrics, np.random.default_rng(0)):
-            (wall, cpu, value), (peer_wall, peer_cpu, expected) = clocked(ours), clocked(theirs)
-            np.testing.assert_allclose(np.asarray(value), expected, rtol=1e-9)
-            ratios = f"**{peer_wall / wall:.1f}x**", f"{peer_cpu / cpu:.1f}x"
-            yield name, work, ms(peer_wall), ms(wall), *ratios
+            yield name, work, *race(ours, theirs)
 
 
 def sample(seed):
@@ -156,8 +154,7 @@ def main():
         measure(Path(flags.measure[0]), flags.measure[1])
         return
     if names := [name for name in RACES if flags.only in (None, name)]:
-        header = ("metric", "work", "peer ms", "our ms", "ratio", "ratio of CPU time")
-        table("Against scikit-learn", header, races(names))
+        table("Against scikit-learn", ("metric", "work", *RACE), races(names))
     if flags.only in (None, "psi"):
         table("PSI by month, from Parquet", ("column", "rows", "ms", "peak MB"), memory())
 

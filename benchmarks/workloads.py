@@ -6,19 +6,22 @@ import numpy as np
 import polars as pl
 
 HORIZON = 730
+RACE = ("peer ms", "our ms", "ratio", "ratio of CPU time")
 
 
 def predictions(rows, groups=1, *, shape="continuous", seed=0):
-    """A third positives, and times in whole days with about 40% censored.
+    """Continuous scores, a third positives, and times in whole days with about 40% censored.
 
-    `shape` is "continuous", "tied" (scores with two decimals) or "skewed" (group sizes falling as 1/rank).
+    The `shape` can change one of these: "tied" rounds the scores to two decimals, "distinct" leaves the times
+    unrounded, and "skewed" makes the sizes of the groups fall as 1/rank.
     """
     rng = np.random.default_rng(seed)
     y = (rng.random(rows) < 1 / 3).astype(np.int64)
     p = 1 / (1 + np.exp(1.2 - y - rng.normal(size=rows)))
     risk = rng.normal(size=rows)
-    event_day = np.ceil(rng.exponential(1100 * np.exp(-risk)))
-    last_day = np.ceil(rng.uniform(0, 3000, rows))
+    event_day, last_day = rng.exponential(1100 * np.exp(-risk)), rng.uniform(0, 3000, rows)
+    if shape != "distinct":
+        event_day, last_day = (np.ceil(day).astype(np.int64) for day in (event_day, last_day))
     shares = 1 / np.arange(1, groups + 1) if shape == "skewed" else np.ones(groups)
     frame = pl.DataFrame(
         {
@@ -27,7 +30,7 @@ def predictions(rows, groups=1, *, shape="continuous", seed=0):
             "p": p,
             "w": rng.lognormal(0, 0.5, rows),
             "target": p + rng.normal(0, 0.1, rows),
-            "time": np.minimum(event_day, last_day).astype(np.int64),
+            "time": np.minimum(event_day, last_day),
             "event": (event_day <= last_day).astype(np.int64),
             "risk": risk,
             "survival": np.exp(-HORIZON / 1100 * np.exp(risk)),
@@ -52,6 +55,25 @@ def timed(work, repeats=7, budget=2.0):
         result = work()
         times.append(time.perf_counter() - start)
     return min(times), result
+
+
+def race(ours, theirs):
+    """Cells for the best times of a peer and of ours, their ratio, and that of the time of all cores.
+
+    The two take turns, which cancels most of the machine's noise. Their values must agree.
+    """
+    np.testing.assert_allclose(np.asarray(ours()), theirs(), rtol=1e-9)
+    rounds = []
+    while len(rounds) < 7 and sum(wall for turns in rounds for wall, _ in turns) < 4:
+        rounds.append([_clocked(theirs), _clocked(ours)])
+    (peer_wall, peer_cpu), (wall, cpu) = np.min(rounds, axis=0)
+    return ms(peer_wall), ms(wall), f"**{peer_wall / wall:.1f}x**", f"{peer_cpu / cpu:.1f}x"
+
+
+def _clocked(work):
+    wall, cpu = time.perf_counter(), time.process_time()
+    work()
+    return time.perf_counter() - wall, time.process_time() - cpu
 
 
 def table(title, header, rows):

@@ -61,7 +61,9 @@ def holds_unless(message: pl.Expr) -> pl.Expr:
     An expression cannot raise, but a duration that cannot be parsed is quoted in an error: once, in full
     and whatever `pl.Config` says, none of which holds for a failed cast.
     """
-    unparsable = pl.concat_str(pl.lit("0\n\n    "), message, pl.lit("\n\n"))
+    # A blank line ends the message, so a label that it quotes must not hold one.
+    one_line = message.str.replace_all("\n", "\\n", literal=True)
+    unparsable = pl.concat_str(pl.lit("0\n\n    "), one_line, pl.lit("\n\n"))
     return pl.lit(date.min).dt.offset_by(unparsable).is_null()
 
 

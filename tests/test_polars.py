@@ -63,7 +63,8 @@ def test_expressions_copy_with_the_required_dependencies():
 
 def holds_rows(query):
     graph = query.show_graph(raw_output=True, plan_stage="physical", engine="streaming")
-    return "implode" in graph or "in-memory-map" in graph
+    # A curve implodes its own few points, which are the elements of a list.
+    return "implode" in graph.replace("element().implode", "") or "in-memory-map" in graph
 
 
 def test_a_sort_would_show_in_a_plan():
@@ -95,3 +96,21 @@ print(next(line.split()[1] for line in open("/proc/self/status") if "VmHWM" in l
 """
     peak = int(subprocess.run([sys.executable, "-c", program], capture_output=True, check=True).stdout)
     assert peak < 300_000, "Kilobytes. The square of the rows is back."
+
+
+@pytest.mark.parametrize("weight", [None, "w", pm.frequency("copies", weight="w")])
+def test_few_fixed_bins_stay_on_the_streaming_engine(weight):
+    p, frame = pm.col("p").metrics, samples.clean().lazy()
+    curves = [
+        p.calibration_curve("y", strategy="uniform", weight=weight, ci=0.95),
+        p.confusion_curve("y", thresholds=[0.2, 0.1], weight=weight),
+    ]
+    assert not holds_rows(frame.group_by("g").agg(curves)) and not holds_rows(frame.select(curves))
+
+
+def test_a_label_with_a_blank_line_and_a_quote_does_not_cut_an_error_short():
+    frame = pl.DataFrame({"y": ["a", "b\n\n'c"], "p": "a"})
+    with pytest.raises(
+        pl.exceptions.InvalidOperationError, match=r"b\\n\\n'c\. Add them to `classes`.*rows\.$"
+    ):
+        pm.classification_report(frame, "p", "y", classes=["a", "b"])

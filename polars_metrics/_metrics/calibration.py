@@ -14,13 +14,13 @@ from polars_metrics._inference.means import OfMeans
 from polars_metrics._inputs.labels import outcome
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.rows import Rows
-from polars_metrics._kernels import logistic, runs, wilson
+from polars_metrics._kernels import logistic, wilson
+from polars_metrics._kernels.bins import Bins, totals_by_bin
 from polars_metrics._kernels.newton import Coefficient
-from polars_metrics._kernels.quantiles import quantile_bin
-from polars_metrics._totals import indicator, ratio
+from polars_metrics._sizes import kish
+from polars_metrics._totals import in_range, indicator, ratio
 
-_P, _X, _W, _BIN = field("p"), field("x"), field("w"), field("bin")
-_OBSERVED = (_W * field("actual")).sum() / _W.sum()
+_X, _W = field("x"), field("w")
 
 
 def oe_ratio(rows: Rows, positive: Label | None) -> Estimator:
@@ -80,41 +80,36 @@ def slope(rows: Rows, positive: Label | None, eps: float | None) -> Estimator:
     return _coefficient(rows, positive, eps, overlap, logistic.fit_slope)
 
 
-def per_bin(rows: Rows, table: Table, observed: pl.Expr, **more: pl.Expr) -> Table:
-    """One row for each `bin` of a table that is sorted by it."""
-    return table.select(
-        predicted=((_W * _P).sum() / _W.sum()).over(_BIN),
-        observed=observed.over(_BIN),
-        n=_W.sum().over(_BIN).cast(rows.count_dtype),
-        where=runs.starts(_BIN),
-        **more,
-    )
-
-
-def _binned(rows: Rows, positive: Label | None, bins: int, strategy: str, **more: pl.Expr) -> Table:
-    p, actual = rows.probability(), outcome(rows, positive)
+def _bins(rows: Rows, bins: int, strategy: str) -> Bins:
+    p = rows.probability()
     if strategy == "quantile":
-        table = rows.table(p=p, actual=actual).sort(_P).with_columns(bin=quantile_bin(_P, bins))
-    else:
-        edges = rows.columns["prediction"].rounded(edge / bins for edge in range(1, bins + 1))
-        uniform = p.bin_intervals(sorted(set(edges)), labels=False, right_closed=True)
-        table = rows.table(p=p, actual=actual, bin=uniform).sort(_BIN)
-    return per_bin(rows, table, _OBSERVED, **more)
+        return Bins.of_quantiles(p, bins)
+    edges = rows.columns["prediction"].rounded(edge / bins for edge in range(1, bins))
+    return Bins.between(p, pl.Series(sorted(set(edges)), dtype=pl.Float64), right_closed=True)
 
 
 def curve(rows: Rows, positive: Label | None, bins: int, strategy: str, level: float | None) -> pl.Expr:
+    p, actual = rows.probability(), outcome(rows, positive)
+    squares = {} if level is None else {"of_cases": actual, "of_controls": ~actual}
+    counts, cases, controls = {"cases": actual, "controls": ~actual}, field("cases"), field("controls")
+    table = totals_by_bin(rows, _bins(rows, bins, strategy), counts, {"expected": p}, squares).select(
+        *squares,
+        predicted=in_range(field("expected") / (cases + controls), 0, 1),
+        observed=pl.when(controls == 0).then(1.0).otherwise(cases / (cases + controls)),
+        n=(cases + controls).cast(rows.count_dtype),
+    )
     if level is None:
-        return _binned(rows, positive, bins, strategy).to_list()
+        return table.to_list()
     # Each bin's share is a rate, with Wilson's interval. The bins and any censoring weights count as fixed.
-    w = _W / _W.sum()
-    spread = rows.sizes.squares(w * (field("actual") - _OBSERVED)).over(_BIN)
-    table = _binned(rows, positive, bins, strategy, se=spread.sqrt(), size=rows.sizes.kish(w).over(_BIN))
-    observed, size = field("observed"), field("size")
-    size = wilson.effective_size(observed, field("se"), size, size)
+    observed, n, of_cases, of_controls = map(field, ("observed", "n", *squares))
+    se = (of_cases * (1 - observed) ** 2 + of_controls * observed**2).sqrt() / n
+    table = table.with_columns(se=se, size=kish(n, of_cases + of_controls))
+    size = wilson.effective_size(observed, field("se"), field("size"), field("size"))
     lower, upper = wilson.limits(observed, size, wilson.normal_quantile(level))
     return table.select("predicted", "observed", "n", lower=lower, upper=upper).to_list()
 
 
 def ece(rows: Rows, positive: Label | None, bins: int) -> pl.Expr:
-    gap, n = (field("observed") - field("predicted")).abs(), field("n").cast(pl.Float64)
-    return _binned(rows, positive, bins, "uniform").value(ratio((gap * n).sum(), n.sum()))
+    gap = rows.probability() - indicator(outcome(rows, positive))
+    table = totals_by_bin(rows, _bins(rows, bins, "uniform"), {"weight": None}, {"gap": gap})
+    return in_range(table.value(ratio(field("gap").abs().sum(), field("weight").sum())), 0, 1)

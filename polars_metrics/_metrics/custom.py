@@ -20,6 +20,8 @@ from polars_metrics._inputs.labels import Cut, decisions
 from polars_metrics._inputs.options import OptionError
 from polars_metrics._inputs.rows import Rows
 
+_USUAL_SHARES = [(0.31, 0.13, 0.19, 0.37), (0.07, 0.17, 0.03, 0.73), (0.53, 0.11, 0.07, 0.29)]
+
 
 def _called(option: str, function: Callable[..., pl.Expr], example: str, *inputs: pl.Expr) -> pl.Expr:
     result = function(*inputs) if callable(function) else function
@@ -70,12 +72,17 @@ def _mean_loss(rows: Rows, loss: pl.Expr, reads_more: bool) -> Estimator:
     return OfMeans(value)
 
 
-def function_of(function: Callable[[pl.Expr, pl.Expr, pl.Expr, pl.Expr], pl.Expr]) -> OfCells:
+def function_of(function: Callable[[pl.Expr, pl.Expr, pl.Expr, pl.Expr], pl.Expr], cut: Cut) -> Statistic:
     call = partial(_called, "function", function, "lambda tp, fp, fn, tn: tp / (tp + fp + fn)")
-    if other := _other_columns("function", call(*map(pl.col, CELLS)), CELLS, "The cells are totals already."):
+    trial = call(*map(pl.col, CELLS))
+    if other := _other_columns("function", trial, CELLS, "The cells are totals already."):
         raise OptionError(f"`function` must read only the four cells that it is given, not {sorted(other)}.")
-    return partial(numerically, body=call(*map(field, CELLS)))
+    # The noise in its numeric derivatives is in proportion to its usual size, even where it is 0 on the data.
+    sizes = pl.DataFrame(_USUAL_SHARES, list(CELLS), orient="row").select(trial.cast(pl.Float64).abs())
+    magnitude = sizes.select(pl.first().filter(pl.first().is_finite()).median()).item() or 0
+    of_cells = partial(numerically, body=call(*map(field, CELLS)))
+    return partial(_from_confusion, cut=cut, function=of_cells, magnitude=magnitude)
 
 
-def from_confusion(rows: Rows, cut: Cut, function: OfCells) -> Estimator:
-    return OfCounts(*decisions(rows, cut), function, magnitude=1, roughness=NUMERIC_ROUGHNESS)
+def _from_confusion(rows: Rows, cut: Cut, function: OfCells, magnitude: float) -> Estimator:
+    return OfCounts(*decisions(rows, cut), function, magnitude=magnitude, roughness=NUMERIC_ROUGHNESS)

@@ -3,42 +3,36 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import pairwise
 from typing import NoReturn
 
 import polars as pl
+from polars.datatypes import IntegerType
 
 from polars_metrics._binding import field
-from polars_metrics._inference.estimators import W
 from polars_metrics._inputs.columns import is_text
 from polars_metrics._inputs.options import OptionError
 from polars_metrics._inputs.rows import Rows
-from polars_metrics._kernels.slots import per_slot
+from polars_metrics._kernels.bins import BIN, Bins, totals_by_bin
 
-MAX_STREAMED = 128
-"""Streaming takes one sum for each bin, and so a pass over the rows for each."""
 MAX_VALUES = 1_000_000
 
-Edge = Fraction | float
+Number = Fraction | float
 """An exact number, or an infinite one."""
-
-_X = field("x")
+Edge = tuple[Number, bool]
+"""The upper end of a bin, and whether the bin holds it."""
 
 
 @dataclass(frozen=True, eq=False)
-class Bins:
+class Comparison:
     """The bins of a reference, as they apply to one column."""
 
+    bins: Bins
     counts: pl.Series
-    """The reference's rows in each."""
-    members: Callable[[], list[pl.Expr]]
-    """Whether a row lies in each."""
-    value: pl.Expr
-    slot: pl.Expr
-    """A row's bin, in a table that holds the `value` as `x`."""
+    """The reference's rows in each of the `bins`, and then in any that the column's dtype cannot reach."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +41,7 @@ class Quantiles:
     edges: Sequence[Edge]
     counts: pl.Series
 
-    def bins(self, rows: Rows) -> Bins:
+    def against(self, rows: Rows) -> Comparison:
         column = rows.columns["prediction"]
         if not (column.dtype.is_numeric() or column.dtype == pl.Null):
             _mismatch(rows, self.dtype)
@@ -56,31 +50,29 @@ class Quantiles:
         # A value that equals an edge does so only in the lesser of the two precisions.
         if self.dtype in (pl.Float16, pl.Float32) and dtype != pl.Float16:
             dtype = self.dtype
-        x, cuts = column.expr.cast(dtype).to_physical(), _cuts(self.edges, dtype)
-
-        def members() -> list[pl.Expr]:
-            within = [pl.lit(False), *(x <= cut for cut in cuts), pl.lit(True)]
-            return [upper & ~lower for lower, upper in pairwise(within)]
-
-        return Bins(self.counts, members, x, pl.lit(cuts).search_sorted(_X.cast(cuts.dtype), side="left"))
+        cuts, reached = _cuts(self.edges, dtype)
+        order = [*reached, *sorted(set(range(len(self.counts))).difference(reached))]
+        bins = Bins.between(column.expr.cast(dtype).to_physical(), cuts, right_closed=True)
+        return Comparison(bins, self.counts.gather(order))
 
 
 @dataclass(frozen=True, eq=False)
 class Values:
-    seen: pl.DataFrame
-    """Each `value` with its `count`."""
+    values: pl.Series
+    counts: pl.Series
 
-    def bins(self, rows: Rows) -> Bins:
-        column, own = rows.columns["prediction"], self.seen["value"].dtype
-        x, seen = rows.key("prediction"), self.seen
+    def against(self, rows: Rows) -> Comparison:
+        column, own = rows.columns["prediction"], self.values.dtype
+        x, values, counts = rows.key("prediction"), self.values, self.counts
         if column.dtype == pl.Null or (is_text(column.dtype) and is_text(own)):
             x = x.cast(own)
         elif _kind(column.dtype) != _kind(own):
             _mismatch(rows, own)
         elif column.dtype != own:
             # A coarser unit of time can merge values.
-            seen = seen.group_by(pl.col("value").cast(column.dtype), maintain_order=True).sum()
-        values, size = seen["value"], seen.height
+            seen = pl.DataFrame({"value": values.cast(column.dtype), "count": counts})
+            values, counts = seen.group_by("value", maintain_order=True).sum()
+        size = len(values)
         slot = x.replace_strict(values, pl.int_range(size, eager=True), default=size, return_dtype=pl.UInt32)
 
         def members() -> list[pl.Expr]:
@@ -89,7 +81,7 @@ class Values:
             # Polars may look the slot up again for each bin, which for text costs ten times a comparison.
             return [*(column.expr == value for value in values), ~column.expr.is_in(values.to_list())]
 
-        return Bins(seen["count"].extend_constant(0, 1), members, slot, _X)
+        return Comparison(Bins(size + 1, slot, members), counts.extend_constant(0, 1))
 
 
 def _kind(dtype: pl.DataType) -> object:
@@ -102,29 +94,82 @@ def _mismatch(rows: Rows, dtype: pl.DataType) -> NoReturn:
     rows.wrong_dtype("prediction", f"a `reference` of {dtype}", "Cast one to the type of the other.")
 
 
+def _number(text: str) -> Number:
+    """Floats are read as they print, so that 0.2 is halfway from 0.1 to 0.3."""
+    return float(text) if math.isinf(float(text)) else Fraction(text)
+
+
 def _edges(ordered: pl.Series, bins: int) -> list[Edge]:
-    """Positions are found in integers. Floats are read as they print: 0.2 is halfway from 0.1 to 0.3."""
+    """A quantile that is repeated, or is the least or the greatest value, has a bin of its own.
+
+    Otherwise a column that is mostly at its cap would share one bin with all the values below it.
+    """
+
+    def at(places: list[int]) -> list[Number]:
+        return list(map(_number, ordered.gather(places).cast(pl.String)))
+
     places = [divmod(j * (len(ordered) - 1), bins) for j in range(1, bins)]
-    lows, highs = (
-        ordered.gather([index + (step and rest > 0) for index, rest in places]).cast(pl.String)
-        for step in (0, 1)
+    lows, highs = (at([index + (step and rest > 0) for index, rest in places]) for step in (0, 1))
+    quantiles = Counter(
+        next((end for end in (low, high) if isinstance(end, float)), low + (high - low) * rest / bins)
+        for low, high, (_, rest) in zip(lows, highs, places, strict=True)
     )
-    edges: set[Edge] = set()
-    for low, high, (_, rest) in zip(lows, highs, places, strict=True):
-        infinite = [float(end) for end in (low, high) if math.isinf(float(end))]
-        edges.add(infinite[0] if infinite else Fraction(low) + (Fraction(high) - Fraction(low)) * rest / bins)
-    return sorted(edges)
+    extremes = at([0, len(ordered) - 1])
+    alone = [edge for edge, times in quantiles.items() if times > 1 or edge in extremes]
+    return sorted([*((edge, False) for edge in alone), *((edge, True) for edge in quantiles)])
 
 
-def _cuts(edges: Sequence[Edge], dtype: pl.DataType) -> pl.Series:
-    """What to compare the physical values of a dtype with. Integers and Decimals stay exact."""
+def _cuts(edges: Sequence[Edge], dtype: pl.DataType) -> tuple[pl.Series, list[int]]:
+    """The greatest physical value of a dtype in each bin but the last, and which bins those are.
+
+    A bin that no value of the dtype can fall in is left out. Integers and Decimals stay exact.
+    """
+    tops: list[float | None]
     if dtype.is_float():
-        return pl.Series(map(float, edges), dtype=pl.Float64).cast(dtype)
-    scale, most = 10 ** (dtype.scale if isinstance(dtype, pl.Decimal) else 0), 2**127 - 1
-    return pl.Series([math.floor(max(-most, min(edge * scale, most))) for edge in edges], dtype=pl.Int128)
+        physical: pl.DataType = pl.Float64()
+        stored = pl.Series([float(edge) for edge, _ in edges], dtype=physical).cast(dtype)
+        tops = [
+            top if closed else None if top == -math.inf else math.nextafter(top, -math.inf)
+            for top, (_, closed) in zip(stored, edges, strict=True)
+        ]
+    else:
+        physical = dtype if isinstance(dtype, IntegerType) else pl.Int128()
+        low, high = pl.select(low=physical.min(), high=physical.max()).row(0)
+        scale = 10 ** (dtype.scale if isinstance(dtype, pl.Decimal) else 0)
+        scaled = ((max(low - 1, min(edge * scale, high + 1)), closed) for edge, closed in edges)
+        whole = (math.floor(edge) if closed else math.ceil(edge) - 1 for edge, closed in scaled)
+        tops = [min(top, high) if top >= low else None for top in whole]
+    cuts: list[float] = []
+    reached = []
+    for index, top in enumerate(tops):
+        if top is not None and (not cuts or top > cuts[-1]):
+            cuts.append(top)
+            reached.append(index)
+    return pl.Series(cuts, dtype=physical), [*reached, len(edges)]
 
 
-def binned(reference: pl.Series, bins: int) -> Quantiles | Values:
+def _quantiles(known: pl.Series, bins: int) -> Quantiles:
+    ordered = known.sort()
+    edges = _edges(ordered, bins)
+    cuts, reached = _cuts(edges, known.dtype)
+    within = ordered.to_physical().cast(cuts.dtype).search_sorted(cuts, side="right")
+    counts = pl.Series([0, *within, len(known)]).diff(null_behavior="drop")
+    return Quantiles(
+        known.dtype, edges, pl.zeros(len(edges) + 1, pl.Int64, eager=True).scatter(reached, counts)
+    )
+
+
+def _values(known: pl.Series) -> Values:
+    seen = (known.cast(pl.String) if is_text(known.dtype) else known).alias("value").value_counts()
+    if seen.height > MAX_VALUES:
+        raise OptionError(
+            f"`reference` has {seen.height:,} distinct values, and at most {MAX_VALUES:,} can each be a bin. "
+            "Group them, or cast both sides to numbers."
+        )
+    return Values(*seen.sort("value"))
+
+
+def binned(reference: pl.Series, bins: int, eps: float) -> Quantiles | Values:
     if not isinstance(reference, pl.Series):
         raise OptionError(
             f"`reference` must be a Polars Series, not {type(reference).__name__}. "
@@ -137,30 +182,30 @@ def binned(reference: pl.Series, bins: int) -> Quantiles | Values:
         raise OptionError("`reference` is empty, or has only nulls. Give the values to compare with.")
     if known.dtype.is_float() and known.is_nan().any():
         raise OptionError("`reference` has NaN. If NaN means missing, use .fill_nan(None) to leave it out.")
-    if known.dtype.is_numeric():
-        ordered = known.sort()
-        edges = _edges(ordered, bins)
-        cuts = _cuts(edges, known.dtype)
-        within = ordered.to_physical().cast(cuts.dtype).search_sorted(cuts, side="right").cast(pl.Int64)
-        return Quantiles(known.dtype, edges, pl.Series([0, *within, len(known)]).diff(null_behavior="drop"))
-    seen = (known.cast(pl.String) if is_text(known.dtype) else known).alias("value").value_counts()
-    if seen.height > MAX_VALUES:
+    result = _quantiles(known, bins) if known.dtype.is_numeric() else _values(known)
+    hidden = sum(count for count in result.counts if count / len(known) < eps)
+    if 10 * hidden > len(known):
         raise OptionError(
-            f"`reference` has {seen.height:,} distinct values, and at most {MAX_VALUES:,} can each be a bin. "
-            "Group them, or cast both sides to numbers."
+            f"`reference` has {hidden / len(known):.0%} of its rows in bins with a share below `eps={eps}`, "
+            "where the floor would hide any drift. Lower `eps`, or merge rare values or use fewer `bins`."
         )
-    return Values(seen.sort("value"))
+    return result
 
 
 def psi(rows: Rows, reference: Quantiles | Values, eps: float) -> pl.Expr:
-    bins = reference.bins(rows)
-    if len(bins.counts) <= MAX_STREAMED:
-        counts = pl.list([rows.count(member).expr for member in bins.members()])
-    else:
-        table = rows.collect(x=bins.value) if rows.uniform else rows.table(x=bins.value)
-        counts = table.lists.list.eval(per_slot(bins.slot, len(bins.counts), None if rows.uniform else W))
-    count = pl.element()
-    actual = (count / count.sum()).clip(eps)
-    expected = pl.lit((bins.counts / bins.counts.sum()).clip(eps))
-    index = ((actual - expected) * (actual.log() - expected.log())).sum()
-    return counts.list.eval(pl.when(count.sum() > 0).then(index)).list.first()
+    """Only the bins that a group has rows in are visited, so the cost follows the values present.
+
+    The empty bins add what all bins would if they were empty, less that part of the bins that are not.
+    """
+    compared = reference.against(rows)
+    shares = (compared.counts / compared.counts.sum()).clip(eps)
+    expected, weight = field("expected"), field("weight")
+    table = totals_by_bin(rows, compared.bins, {"weight": None})
+    table = table.select("weight", expected=pl.lit(shares.to_list(), pl.List(pl.Float64)).list.get(BIN))
+    actual = (weight / weight.sum()).clip(eps)
+    present = (actual - expected).dot(actual.log() - expected.log())
+    of_all = ((shares - eps) * (shares.log() - math.log(eps))).sum()
+    absent = (of_all - (expected - eps).dot(expected.log() - math.log(eps))).clip(lower_bound=0)
+    # With no bin absent, that difference would leave a rounding error in place of 0.
+    any_absent = (expected > eps).sum() < (shares > eps).sum()
+    return table.value(pl.when(weight.len() > 0).then(present + absent * any_absent))

@@ -12,6 +12,7 @@ from polars_metrics._inputs.follow_up import entry_time, follow_up, on_clock, ri
 from polars_metrics._inputs.options import Time
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels import incidence, runs
+from polars_metrics._kernels.bins import BIN
 from polars_metrics._kernels.kaplan_meier import (
     EVENT,
     TIME,
@@ -21,7 +22,6 @@ from polars_metrics._kernels.kaplan_meier import (
     time_order,
 )
 from polars_metrics._kernels.quantiles import quantile_bin
-from polars_metrics._metrics.calibration import per_bin
 from polars_metrics._metrics.threshold import benefit
 from polars_metrics._totals import Total, ratio
 
@@ -126,9 +126,13 @@ def net_benefit_at(rows: Rows, predicts: str, cause: int | None, at: Time, thres
 
 def calibration_curve_at(rows: Rows, predicts: str, cause: int | None, at: Time, bins: int) -> pl.Expr:
     table = rows.table(**_inputs(rows, cause), p=risk(rows, predicts))
-    table = (
-        table.sort(_P).with_columns(bin=quantile_bin(_P, bins)).sort(field("bin"), time_order(TIME, EVENT))
+    table = table.sort(_P).with_columns(bin=quantile_bin(_P, bins)).sort(BIN, time_order(TIME, EVENT))
+    points = table.per(
+        BIN,
+        shared=True,
+        bin=BIN.first(),
+        predicted=W.dot(_P) / W.sum(),
+        observed=incidence.observed_risk(*on_clock(rows, "at", [at])),
+        n=W.sum().cast(rows.count_dtype),
     )
-    return per_bin(rows, table, incidence.observed_risk(*on_clock(rows, "at", [at]))).to_list(
-        optional="observed"
-    )
+    return points.sort(BIN).select("predicted", "observed", "n").to_list(optional="observed")

@@ -12,6 +12,7 @@ from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._inputs.thresholds import cut_points
 from polars_metrics._kernels import runs
+from polars_metrics._kernels.bins import BIN, Bins, totals_by_bin
 from polars_metrics._totals import ratio
 
 _SCORE, _W = field("score"), field("w")
@@ -39,18 +40,19 @@ def _sweep(signed: Table, **more: pl.Expr) -> Table:
     return signed.sort(_SCORE, descending=True).select("score", where=runs.ends(_SCORE), **cells, **more)
 
 
-def _at_thresholds(rows: Rows, positive: Label | None, thresholds: Sequence[float]) -> Table:
+def at_thresholds(rows: Rows, positive: Label | None, thresholds: Sequence[float]) -> Table:
+    """The cells at each of the thresholds, which are the column `score`. An empty group has no rows."""
     cuts, places = cut_points(rows.columns["prediction"], thresholds)
-    score = rows.score().cast(cuts.dtype).bin_intervals(cuts, labels=False, right_closed=False)
-    table = rows.signed_table(outcome(rows, positive), score=score).sort(_SCORE)
-    place = _SCORE.search_sorted(pl.lit(pl.Series(places, dtype=pl.UInt32)), "right")
+    bins, actual = Bins.between(rows.score(), cuts, right_closed=False), outcome(rows, positive)
+    table = totals_by_bin(rows, bins, {"cases": actual, "controls": ~actual})
+    place = BIN.search_sorted(pl.lit(pl.Series(places, dtype=pl.UInt32)), "right")
 
     def split(weight: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
         padded = weight.extend_constant(0.0, 1)
         above, below = padded.cum_sum(reverse=True), padded.shift(1, fill_value=0.0).cum_sum()
         return above.gather(place), below.gather(place)
 
-    (tp, fn), (fp, tn) = split(_CASES), split(_CONTROLS)
+    (tp, fn), (fp, tn) = split(field("cases")), split(field("controls"))
     given = pl.lit(pl.Series(thresholds, dtype=pl.Float64))
     return table.select(score=given, tp=tp, fp=fp, fn=fn, tn=tn).filter(_TP + _FP + _FN + _TN > 0)
 
@@ -59,7 +61,7 @@ def confusion_curve(rows: Rows, positive: Label | None, thresholds: Sequence[flo
     if thresholds is None:
         table = _sweep(rows.signed_table(outcome(rows, positive), score=rows.score()))
     else:
-        table = _at_thresholds(rows, positive, thresholds)
+        table = at_thresholds(rows, positive, thresholds)
     # `abs` leaves no -0.0 where a class is absent.
     counts = {name: field(name).abs().cast(rows.count_dtype) for name in ("tp", "fp", "fn", "tn")}
     return table.select(where=None, threshold=_SCORE.cast(pl.Float64), **counts).to_list()

@@ -13,8 +13,9 @@ from polars_metrics._inputs.follow_up import risk
 from polars_metrics._inputs.labels import class_index, outcome
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.rows import Rows
+from polars_metrics._metrics.operating import at_thresholds
 from polars_metrics._metrics.threshold import benefit
-from polars_metrics._totals import indicator, ratio
+from polars_metrics._totals import indicator
 
 
 def brier(rows: Rows, positive: Label | None, predicts: str = "risk") -> OfMeans:
@@ -55,20 +56,11 @@ def multiclass_log_loss(rows: Rows, classes: Sequence[Label], eps: float) -> Est
 
 
 def decision_curve(rows: Rows, positive: Label | None, thresholds: Sequence[float]) -> pl.Expr:
-    p, w, actual = field("p"), field("w"), field("actual")
-    table = rows.table(p=rows.probability(), actual=outcome(rows, positive)).sort(p)
-    cuts = pl.Series(rows.columns["prediction"].rounded(thresholds), dtype=pl.Float64)
-    threshold = pl.lit(pl.Series(thresholds, dtype=pl.Float64))
-
-    def treated(weight: pl.Expr) -> pl.Expr:
-        return (
-            weight.cum_sum(reverse=True).extend_constant(0.0, 1).gather(p.search_sorted(pl.lit(cuts), "left"))
-        )
-
-    tp, fp = w * actual, w * ~actual
-    curve = table.select(
+    rows.probability()
+    threshold, tp, fp, fn, tn = map(field, ("score", "tp", "fp", "fn", "tn"))
+    curve = at_thresholds(rows, positive, thresholds).select(
         threshold=threshold,
-        net_benefit=ratio(benefit(treated(tp), treated(fp), threshold), w.sum()),
-        treat_all=ratio(benefit(tp.sum(), fp.sum(), threshold), w.sum()),
+        net_benefit=benefit(tp, fp, threshold) / (tp + fp + fn + tn),
+        treat_all=benefit(tp + fn, fp + tn, threshold) / (tp + fp + fn + tn),
     )
     return curve.to_list()

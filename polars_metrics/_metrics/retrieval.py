@@ -1,10 +1,12 @@
 """Metrics of one query's ranked rows. Each is its mean over all orders of the tied scores.
 
-Queries are many and short, so the cost lies in the steps that Polars takes list by list: each sort, window,
-running total and range. These formulas take as few of them as they can.
+Queries are many and short, so the cost lies in the steps that Polars takes list by list: each sort, shift
+and running total. These formulas take as few of them as they can.
 """
 
 from __future__ import annotations
+
+from math import inf
 
 import polars as pl
 
@@ -13,15 +15,32 @@ from polars_metrics._inputs.labels import outcome, zero_or_one
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels import runs
-from polars_metrics._totals import ratio
+from polars_metrics._totals import in_range, ratio
 
 _SCORE, _GAIN, _SIZE = field("score"), field("gain"), pl.element().len()
-_RANKED = field("shared").sort_by(_SCORE, descending=True)
+_RANK, _FOUND = field("rank"), field("found")
 
 
-def _sharing_ties(table: Table) -> Table:
-    """Over all orders, each rank of a tie holds the tie's mean gain, which the column `shared` gives."""
-    return table.with_columns(shared=_GAIN.mean().over(_SCORE))
+def _is_retrieved(rows: Rows, score: pl.Expr) -> pl.Expr:
+    """A score of minus infinity stands for a row that was not retrieved, and so has no rank."""
+    return score > -inf if rows.columns["prediction"].dtype.is_float() else score.is_not_null()
+
+
+def _ranked(rows: Rows, table: Table) -> Table:
+    """From the highest score down, with each `rank` and the mean gain that is `found` there.
+
+    Over all orders, each rank of a tie holds the tie's mean gain.
+    """
+    table = table.sort(_SCORE, descending=True).with_columns(
+        rank=runs.position() + 1, total=_GAIN.cum_sum(), first=runs.starts(_SCORE), last=runs.ends(_SCORE)
+    )
+    first, last, total = field("first"), field("last"), field("total")
+
+    def across_tie(up_to: pl.Expr, own: pl.Expr | int) -> pl.Expr:
+        return pl.when(last).then(up_to).backward_fill() - pl.when(first).then(up_to - own).forward_fill()
+
+    shared = pl.when(first & last).then(_GAIN).otherwise(across_tie(total, _GAIN) / across_tie(_RANK, 1))
+    return table.select("gain", "rank", found=shared * _is_retrieved(rows, _SCORE))
 
 
 def _top(value: pl.Expr, k: int | None) -> pl.Expr:
@@ -34,11 +53,12 @@ def ndcg(rows: Rows, k: int | None) -> pl.Expr:
     rows.refuse(
         "y", gain > 1e290, "a gain above 1e290", "Divide all gains by a constant, which changes nothing."
     )
-    table = _sharing_ties(rows.collect(score=score, gain=gain))
-    table = table.select(found=_top(_RANKED, k), ideal=_top(_GAIN.sort(descending=True), k))
-    table = table.with_columns(discount=1 / (runs.position() + 2).log(2))
+    table = _ranked(rows, rows.collect(score=score, gain=gain)).select(
+        found=_top(_FOUND, k), ideal=_top(_GAIN.sort(descending=True), k), rank=_top(_RANK, k)
+    )
+    table = table.with_columns(discount=1 / (_RANK + 1).log(2))
     found, ideal = (field(name).dot(field("discount")) for name in ("found", "ideal"))
-    return table.value(ratio(found, ideal).clip(0, 1))
+    return in_range(table.value(ratio(found, ideal)), 0, 1)
 
 
 def _judged(rows: Rows, positive: Label | None) -> Table:
@@ -49,13 +69,13 @@ def _judged(rows: Rows, positive: Label | None) -> Table:
 
 
 def precision_at_k(rows: Rows, k: int, positive: Label | None) -> pl.Expr:
-    table = _sharing_ties(_judged(rows, positive))
-    return table.value(pl.when(_SIZE > 0).then(_top(_RANKED, k).sum() / k).clip(0, 1))
+    table = _ranked(rows, _judged(rows, positive))
+    return in_range(table.value(pl.when(_SIZE > 0).then(_top(_FOUND, k).sum() / k)), 0, 1)
 
 
 def recall_at_k(rows: Rows, k: int, positive: Label | None) -> pl.Expr:
-    table = _sharing_ties(_judged(rows, positive))
-    return table.value(ratio(_top(_RANKED, k).sum(), _GAIN.sum()).clip(0, 1))
+    table = _ranked(rows, _judged(rows, positive))
+    return in_range(table.value(ratio(_top(_FOUND, k).sum(), _GAIN.sum())), 0, 1)
 
 
 def reciprocal_rank(rows: Rows, k: int | None, positive: Label | None) -> pl.Expr:
@@ -65,8 +85,9 @@ def reciprocal_rank(rows: Rows, k: int | None, positive: Label | None) -> pl.Exp
     """
     table = _judged(rows, positive).filter(_SCORE.filter(_GAIN > 0).max() <= _SCORE)
     table = table.with_columns(rank=runs.position() + 1)
-    rank, tied, relevant = field("rank"), (_SCORE.min() == _SCORE).sum(), _GAIN.sum()
-    left = _SIZE - rank + 1
+    tied, relevant = (_SCORE.min() == _SCORE).sum(), _GAIN.sum()
+    left = _SIZE - _RANK + 1
     missed = (1 - (left < tied) * relevant / (left + 1)).clip(0).cum_prod()
-    terms = missed * (left <= tied) * relevant / left / rank
-    return table.value(pl.when(_SIZE > 0).then(_top(terms, k).sum().clip(0, 1)))
+    terms = missed * (left <= tied) * relevant / left / _RANK
+    expected = _top(terms, k).sum() * _is_retrieved(rows, _SCORE.min())
+    return in_range(table.value(pl.when(_SIZE > 0).then(expected)), 0, 1)

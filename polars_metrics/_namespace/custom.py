@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
 
 import polars as pl
 
@@ -123,7 +122,7 @@ class CustomMetrics(Base):
         0.4
         """
         labels = Labelling(threshold, positive)
-        statistic = partial(custom.from_confusion, cut=labels.cut, function=custom.function_of(function))
+        statistic = custom.function_of(function, labels.cut)
         return self._infer(
             "from_confusion", statistic, Asked(weight, ci, versus, cluster), labels.inputs, y=y
         )

@@ -201,7 +201,7 @@ class DecisionMetrics(Base):
             y=y,
         )
 
-    @metric("Decision curve", "classification", "probability", gives="curve")
+    @metric("Decision curve", "classification", "probability", gives="curve", streams=True)
     def decision_curve(
         self,
         y: Outcome,
@@ -214,6 +214,7 @@ class DecisionMetrics(Base):
 
         A List of Struct `threshold, net_benefit, treat_all`, in the order given. `treat_all` is the net
         benefit of treating everyone; that of treating nobody is 0. Null for an empty group.
+        Fewer than 128 thresholds stream; with more, a group's rows are held in memory.
 
         Parameters
         ----------

@@ -24,12 +24,17 @@ class DriftMetrics(Base):
         floored at `eps`. From 0 up; null for an empty group. Nulls are left out on both sides.
 
         Numbers are cut at the reference's distinct quantiles `j / bins`, with linear interpolation, into
-        bins closed on the right and open at both ends. Any other dtype, dates and Booleans included, has a
-        bin for each of the reference's distinct values, at most 1,000,000, and one for all other values.
-        Up to 128 bins stream; with more, a group's rows are held in memory.
+        bins closed on the right and open at both ends. A quantile that is repeated, or is the reference's
+        least or greatest value, gets a bin of its own, so a move away from a cap or from zero is seen.
+        Any other dtype, dates and Booleans included, has a bin for each of the reference's distinct values,
+        at most 1,000,000, and one for all other values. Up to 128 bins stream; with more, a group's rows are
+        held in memory.
 
-        **Cast numeric codes and 0/1 columns to text** on both sides. As numbers, a rare value can share a
-        bin with a common one, and a shift between the two is then not seen.
+        The call is refused if over a tenth of the reference lies in bins with a share below `eps`, because
+        the floor would hide their drift. Lower `eps`, or merge rare values.
+
+        **Cast numeric codes to text** on both sides. As numbers, two rare codes can share a bin, and a
+        shift between them is then not seen.
 
         Parameters
         ----------
@@ -56,5 +61,5 @@ class DriftMetrics(Base):
         0.2747
         """
         eps = options.number("eps", eps, 0, 0.5, "(]")
-        binned = drift.binned(reference, options.bins(bins))
+        binned = drift.binned(reference, options.bins(bins), eps)
         return self._build("psi", partial(drift.psi, reference=binned, eps=float(eps)), weight)

@@ -27,10 +27,11 @@ class OperatingMetrics(Base):
         positive: Label | None = None,
         weight: Weight | None = None,
     ) -> pl.Expr:
-        """The confusion matrix at many thresholds, from one sort.
+        """The confusion matrix at many thresholds.
 
         A List of Struct `threshold, tp, fp, fn, tn`, in the order of `thresholds`. A row is selected when its
-        score is at least the threshold. Null for an empty group.
+        score is at least the threshold. Null for an empty group. Fewer than 128 given thresholds stream;
+        otherwise a group's rows are held in memory and sorted.
 
         Parameters
         ----------

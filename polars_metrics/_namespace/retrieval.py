@@ -24,7 +24,8 @@ class RetrievalMetrics(Base):
 
         The sum of `gain / log2(rank + 1)` over the top `k` rows, or over all, divided by that of the best
         order. From 0 to 1, and null without a gain. Tied rows share the mean of their discounts, as in
-        scikit-learn. For exponential gains, give `2.0 ** pl.col("grade") - 1`.
+        scikit-learn. For exponential gains, give `2.0 ** pl.col("grade") - 1`. A score of minus infinity
+        means that the row was not retrieved: it has no rank, but counts in the best order.
 
         Parameters
         ----------
@@ -53,7 +54,8 @@ class RetrievalMetrics(Base):
     def precision_at_k(self, y: IntoColumn, *, k: int, positive: Label | None = None) -> pl.Expr:
         """The share of the top `k` places of one query, whose rows are the group, that hold a relevant row.
 
-        From 0 to 1. It divides by `k` even if the query has fewer rows. Null for an empty group.
+        From 0 to 1. It divides by `k` even if the query has fewer rows. Null for an empty group. A score
+        of minus infinity means that the row was not retrieved, and so holds no place.
 
         Parameters
         ----------
@@ -87,7 +89,7 @@ class RetrievalMetrics(Base):
         """The share of the relevant rows of one query, whose rows are the group, that are in the top `k`.
 
         From 0 to 1. Null without a relevant row. A relevant item that was never retrieved counts only if it
-        has a row: give it a score of minus infinity, not a null.
+        has a row: give it a score of minus infinity, not a null. It is then never in the top `k`.
 
         Parameters
         ----------
@@ -123,7 +125,8 @@ class RetrievalMetrics(Base):
         """One over the rank of the first relevant row of one query, whose rows are the group.
 
         From 0 to 1; its mean over queries is the MRR. It is 0 if no relevant row is in the top `k`, and
-        null if the query has none at all. With ties, it is the mean over all their orders.
+        null if the query has none at all. With ties, it is the mean over all their orders. A score of minus
+        infinity means that the row was not retrieved, and so has no rank.
 
         Parameters
         ----------

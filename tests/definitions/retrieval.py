@@ -18,8 +18,8 @@ def arrangements(values):
 
 
 def ties(x, y, k):
-    """For each score from the top, every order of its rows, as `(rank, y)` of those within the top k."""
-    for score in np.unique(x)[::-1]:
+    """For each retrieved score, every order of its rows, as `(rank, y)` of those within the top k."""
+    for score in np.unique(x[x > -np.inf])[::-1]:
         first = (x > score).sum() + 1
         yield [
             [(rank, value) for rank, value in enumerate(order, first) if k is None or rank <= k]
@@ -51,6 +51,8 @@ def reciprocal_rank(x, y, *, w, k=None, positive=1):
     relevant = y == positive
     if not relevant.any():
         return None
+    if x[relevant].max() == -np.inf:
+        return 0
     reached = x >= x[relevant].max()
     *_, orders = ties(x[reached], relevant[reached], k)
     return np.mean([next((1 / rank for rank, hit in order if hit), 0) for order in orders])

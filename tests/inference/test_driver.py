@@ -213,6 +213,15 @@ def test_an_outlier_of_no_weight_to_speak_of():
 
 
 @pytest.mark.parametrize("cluster", [None, "site"])
+@pytest.mark.parametrize("scale", [1e-9, 1e-30, 1e9])
+def test_the_error_of_a_function_of_the_cells_follows_its_scale(scale, cluster):
+    plain, scaled = (
+        value(P.from_confusion("y", lambda tp, *_, c=c: c * tp, ci=0.9, cluster=cluster)) for c in (1, scale)
+    )
+    assert plain["se"] > 0 and agree({name: number / scale for name, number in scaled.items()}, plain, 1e-7)
+
+
+@pytest.mark.parametrize("cluster", [None, "site"])
 def test_the_error_of_numeric_derivatives_is_not_evidence(cluster):
     perfect = pm.col("y").metrics.from_confusion(
         "y", lambda tp, fp, fn, tn: 1 - tp - tn, ci=0.9, weight="rate", cluster=cluster

@@ -64,13 +64,18 @@ def test_wide_integers_stay_exact(bins):
     ("values", "reference", "bins", "ours", "theirs"),
     [
         ([0.2, 0.21], [0.1, 0.3], 2, [1, 1], [1, 1]),
-        ([1, 5, 9], [5, 5], 10, [2, 1], [2, 0]),
+        ([1, 5, 9], [5, 5], 10, [1, 1, 1], [0, 2, 0]),
+        ([5.0, 100.0], [100.0] * 23 + [70.0] * 2, 10, [1, 1, 0], [2, 23, 0]),
+        ([-5.0, -100.0], [-100.0] * 23 + [-70.0] * 2, 10, [0, 1, 1], [0, 23, 2]),
+        ([1, 2, 2, 3], [0, 2, 2, 2, 2, 2, 9], 3, [1, 2, 1], [1, 5, 1]),
+        ([2, 3, 3], [0.0, 2.5, 2.5, 2.5, 9.0], 4, [1, 0, 2], [1, 3, 1]),
+        ([0, 0, 1], [0] * 99 + [1], 10, [2, 1], [99, 1]),
         ([1, 5, 9], [5], 1, [3], [1]),
         ([-math.inf, 1.0, math.inf], [1, 2, 3], 2, [2, 1], [2, 1]),
-        ([1, 2, 3], [-math.inf, -math.inf, 2, math.inf, math.inf], 4, [0, 2, 1], [2, 1, 2]),
+        ([1, 2, 3], [-math.inf, -math.inf, 2, math.inf, math.inf], 4, [0, 2, 1, 0], [2, 1, 0, 2]),
         ([-1.0, 1.0, 1.0], [-1.7e308, 1.7e308], 2, [1, 2], [1, 1]),
         (pl.Series([0, 255], dtype=pl.UInt8), [-900, -300, 600, 900], 3, [0, 2, 0], [2, 1, 1]),
-        ([-0.0, 0.0, 1.0], [-0.0, -0.0, 1.0], 2, [2, 1], [2, 1]),
+        ([-1.0, -0.0, 0.0, 1.0], [-0.0, -0.0, 1.0], 2, [1, 2, 1], [0, 2, 1]),
     ],
 )
 def test_bins_worked_out_by_hand(values, reference, bins, ours, theirs):
@@ -192,3 +197,13 @@ def test_kinds_that_do_not_match(values, reference):
 def test_a_floor_of_zero_is_refused():
     with pytest.raises(ValueError, match="`eps`"):
         pl.col("x").metrics.psi(KNOWN, eps=0)
+
+
+def test_a_floor_that_hides_over_a_tenth_of_the_reference_is_refused():
+    def reference(rare):
+        return pl.Series(["common"] * (100 - rare) + [f"rare {index}" for index in range(rare)])
+
+    assert agree(psi(["common"], reference(10), eps=0.02), index([1] + [0] * 10, [90] + [1] * 10, eps=0.02))
+    with pytest.raises(ValueError, match=r"psi: `reference` has 11% of its rows.*Lower `eps`, or merge"):
+        pl.col("x").metrics.psi(reference(11), eps=0.02)
+    assert psi(reference(11), reference(11), eps=0.01) == 0

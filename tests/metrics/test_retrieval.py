@@ -75,7 +75,7 @@ def test_a_huge_tie(relevant):
     "score",
     [
         pl.Series([2**63 - 1, 2**63 - 2, 2**63 - 2, 2**63 - 3]),
-        pl.Series([math.inf, 0.0, -0.0, -math.inf]),
+        pl.Series([math.inf, 0.0, -0.0, -1.0]),
         pl.Series([f"1.{digit:025}" for digit in (3, 2, 2, 1)]).cast(pl.Decimal(38, 25)),
         pl.Series([3, 2, 2, 1], dtype=pl.Float16),
     ],
@@ -85,6 +85,18 @@ def test_scores_tie_only_when_equal(score):
     frame = pl.DataFrame({"score": score, "y": [False, True, False, True]})
     expected = np.mean([of_one_order(y, 2) for y in ([0, 1, 0, 1], [0, 0, 1, 1])], axis=0)
     assert frame.select(all_four(2)).row(0) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("dtype", [pl.Float64, pl.Float32], ids=str)
+def test_a_row_that_was_not_retrieved_has_no_rank_but_is_still_relevant(dtype):
+    frame = pl.DataFrame(
+        {"score": pl.Series([0.9, 0.5, -math.inf, -math.inf], dtype=dtype), "y": [0, 1, 1, 1]}
+    )
+    second = 1 / math.log2(3)
+    assert frame.select(all_four(10)).row(0) == pytest.approx([second / (1.5 + second), 0.1, 1 / 3, 0.5])
+    assert (
+        frame[[0, 2, 3]].select(all_four(10)).row(0) == frame[2:].select(all_four(10)).row(0) == (0, 0, 0, 0)
+    )
 
 
 def test_a_query_without_a_relevant_row():

@@ -1,0 +1,99 @@
+"""Totals for each bin of a value: streamed if the bins are fixed and few, and otherwise from a table."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+
+import polars as pl
+
+from polars_metrics._binding import Table, field
+from polars_metrics._inputs.rows import Rows
+from polars_metrics._kernels.quantiles import quantile_bin
+
+MAX_STREAMED = 128
+"""Streaming takes a pass over the rows for each bin and each total, so its time grows with the bins."""
+
+BIN = field("bin")
+_X, _W = field("x"), field("w")
+
+
+@dataclass(frozen=True, eq=False)
+class Bins:
+    size: int
+    value: pl.Expr
+    members: Callable[[], list[pl.Expr]] | None
+    """Whether a row lies in each bin, if that does not depend on the other rows."""
+    index: pl.Expr = _X
+    """A row's bin, in a table that is sorted by the `value` as `x`. By default, that is the bin itself."""
+
+    @classmethod
+    def between(cls, value: pl.Expr, cuts: pl.Series, *, right_closed: bool) -> Bins:
+        """One more bin than there are `cuts`, which must be strictly ascending."""
+        value = value.cast(cuts.dtype)
+
+        def members() -> list[pl.Expr]:
+            # Polars would search for a row's bin again in each total. Two comparisons are ten times faster.
+            ends = [pl.lit(cut, cuts.dtype) for cut in cuts]
+            if not ends:
+                return [value.is_not_null()]
+            first, last = (value <= ends[0], value > ends[-1])
+            if not right_closed:
+                first, last = (value < ends[0], value >= ends[-1])
+            inner = (value.is_between(*pair, "right" if right_closed else "left") for pair in pairwise(ends))
+            return [first, *inner, last]
+
+        return cls(len(cuts) + 1, value.bin_intervals(cuts, labels=False, right_closed=right_closed), members)
+
+    @classmethod
+    def of_quantiles(cls, value: pl.Expr, size: int) -> Bins:
+        """Bins that hold equal shares of each group's weight, as far as ties allow."""
+        return cls(size, value, None, quantile_bin(_X, size))
+
+
+def totals_by_bin(
+    rows: Rows,
+    bins: Bins,
+    counts: Mapping[str, pl.Expr | None],
+    sums: Mapping[str, pl.Expr] | None = None,
+    squares: Mapping[str, pl.Expr] | None = None,
+) -> Table:
+    """One row for each `bin` that has any weight, ascending, with a Float64 column for each total.
+
+    `counts` are the weight of the rows that meet a condition, or of all for None. Together they must cover
+    the rows. `sums` are weighted sums, and `squares` the squared weights of the rows that meet a condition.
+    """
+    sums, squares = sums or {}, squares or {}
+    # The rows of a censored outcome are held anyway, and each total would be one more column of them.
+    if bins.members is None or bins.size > MAX_STREAMED or rows.reweighted:
+        return _held(rows, bins, counts, sums, squares)
+
+    def row(index: int, member: pl.Expr) -> pl.Expr:
+        totals = rows.totals(
+            [member if condition is None else member & condition for condition in counts.values()],
+            [pl.when(member).then(value).otherwise(0.0) for value in sums.values()],
+        )
+        totals += [rows.squares(member & condition) for condition in squares.values()]
+        named = (total.expr.cast(pl.Float64).alias(name) for name, total in zip(names, totals, strict=True))
+        return pl.struct(*named, bin=pl.lit(index, pl.UInt32))
+
+    names = (*counts, *sums, *squares)
+    table = Table(pl.list([row(*each) for each in enumerate(bins.members())]), (*names, "bin"))
+    return table.filter(pl.any_horizontal(field(name) > 0 for name in counts))
+
+
+def _held(
+    rows: Rows,
+    bins: Bins,
+    counts: Mapping[str, pl.Expr | None],
+    sums: Mapping[str, pl.Expr],
+    squares: Mapping[str, pl.Expr],
+) -> Table:
+    given = {name: term for name, term in {**counts, **sums, **squares}.items() if term is not None}
+    factors = {name: field(f"of_{name}") for name in given}
+    totals = {name: (_W * factors[name] if name in factors else _W).sum() for name in (*counts, *sums)}
+    totals |= {name: rows.sizes.squares(_W * factors[name]) for name in squares}
+    table = rows.table(x=bins.value, **{f"of_{name}": term for name, term in given.items()}).sort(_X)
+    table = table.with_columns(bin=bins.index.cast(pl.UInt32), run=bins.index.rle_id())
+    return table.per(field("run"), shared=True, **totals, bin=BIN.first()).sort(BIN)

@@ -28,6 +28,7 @@ __all__ = [
     "regression_report",
     "summarize",
     "survival_report",
+    "tally",
     "write_html",
 ]
 
@@ -46,6 +47,7 @@ if _TYPE_CHECKING:
         regression_report,
         summarize,
         survival_report,
+        tally,
         write_html,
     )
 else:

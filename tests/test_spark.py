@@ -11,16 +11,23 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import polars.selectors as cs
+import pyspark
 import pytest
+from grids import STORED, bits
 from polars.testing import assert_frame_equal
-from pyspark.errors import PythonException
+from pyspark.errors import PythonException, SparkRuntimeException
+from pyspark.ml.functions import array_to_vector, vector_to_array
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as sf
 
 import polars_metrics as pm
-from polars_metrics.spark import apply, evaluate
+from polars_metrics.spark import apply, evaluate, tally
 
-pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas:FutureWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:PySpark does not yet fully support pandas:FutureWarning",
+    # PySpark 4.0 leaves the sockets of its results to the garbage collector.
+    "ignore:unclosed <socket:ResourceWarning",
+)
 
 LOOPBACK = "127.0.0.1"
 p = pm.col("p").metrics
@@ -55,7 +62,7 @@ def spark(tmp_path_factory):
         "spark.sql.session.timeZone": "+05:30",
     }
     # Workers keep their files under SPARK_HOME, so they get one made of links.
-    for part in Path(sys.modules["pyspark"].__file__).parent.iterdir():
+    for part in Path(pyspark.__file__).parent.iterdir():
         if part.name in ("bin", "jars", "python"):
             (scratch / part.name).symlink_to(part)
     (scratch / "RELEASE").touch()
@@ -176,6 +183,7 @@ def test_dtypes_that_spark_lacks(spark):
     assert pl.DataFrame(result.toArrow()).sort("site").rows() == local.sort("site").rows()
 
 
+@pytest.mark.skipif(pyspark.__version__ < "4.1", reason="Spark 4.0's applyInArrow refuses large types.")
 def test_large_arrow_types(spark):
     spark.conf.set("spark.sql.execution.arrow.useLargeVarTypes", True)
     try:
@@ -292,6 +300,7 @@ def test_groups_that_give_no_rows_and_keys_that_pass_through(spark):
     assert 0 < remote.select(cs.by_name("site", "^a.b$")).n_unique() < 8
 
 
+@pytest.mark.filterwarnings("ignore:pool.*Hartung-Knapp")
 def test_a_function_that_returns_a_dataframe(spark):
     def pooled(rows):
         report = pm.classification_report(rows, "p", "y", by=["site", "fold"], metrics="auc", ci=0.95)
@@ -331,6 +340,106 @@ def test_faults_of_a_function_that_only_data_shows(spark):
         apply(frame, lambda rows: rows.with_columns(pl.col("fold") + 1), by="fold").collect()
     with pytest.raises(PythonException, match="do not depend on the data"):
         apply(frame, lambda rows: rows.select("y").collect().to_dummies("y"), by="fold").collect()
+
+
+def test_the_whole_frame_as_one_group(spark):
+    def report(rows):
+        return pm.classification_report(rows, "p", "y", subgroups="site", metrics="auc")
+
+    frame, exprs = patients(), [p.auc("y", ci=0.95), p.count("y"), pl.len().cast(pl.Int64)]
+    spread = spark.createDataFrame(frame.to_arrow()).repartition(3)
+    for remote, local in ((spread, frame), (spread.limit(0), frame.clear())):
+        assert_frame_equal(pl.DataFrame(evaluate(remote, *exprs, by=None).toArrow()), local.select(exprs))
+        assert_frame_equal(pl.DataFrame(apply(remote, report, by=None).toArrow()), report(local))
+    assert evaluate(spread, pl.len()).first()[0] == frame.height
+
+
+def test_keys_that_a_collation_makes_equal_stay_one_group(spark):
+    rows = spark.createDataFrame([("north", 1), ("NORTH", 2), ("North", 4), ("south", 8)], ["site", "x"])
+    rows = rows.select(sf.collate("site", "UTF8_LCASE").alias("site"), "x")
+    total = pl.col("x").sum()
+    for result in (
+        evaluate(rows, total, by="site"),
+        apply(rows, lambda group: group.group_by("site").agg(total), by="site"),
+    ):
+        assert sorted(map(tuple, result.collect())) == [("NORTH", 7), ("south", 8)]
+
+
+def test_an_mllib_vector_is_told_its_cure(spark):
+    rows = spark.createDataFrame(patients().drop_nulls("p").to_arrow())
+    rows = rows.withColumn("p", array_to_vector(sf.array(1 - sf.col("p"), "p")))
+    for call in (
+        lambda: evaluate(rows, p.auc("y"), by="fold"),
+        lambda: evaluate(rows, p.log_loss("y", classes=[0, 1]), by="fold"),
+        lambda: evaluate(rows, pm.Metrics(pl.col("p").list.get(1)).auc("y"), by="fold"),
+        lambda: apply(rows, lambda group: pm.classification_report(group, "p", "y"), by="fold"),
+        lambda: tally(rows, "p", "y"),
+    ):
+        with pytest.raises(TypeError, match=r"'p' is an MLlib vector.*vector_to_array\('p'\)\[1\]"):
+            call()
+    with pytest.raises(TypeError, match="wrong dtype, String"):
+        evaluate(rows, pm.col("site").metrics.auc("y"), by="fold")
+    cured = evaluate(rows.withColumn("p", vector_to_array("p")[1]), p.auc("y"))
+    assert cured.first()[0] == pytest.approx(patients().select(p.auc("y")).item())
+
+
+def tallied(spark, frame, *arguments, **options):
+    spread = spark.createDataFrame(frame.to_arrow()).repartition(3)
+    return pl.DataFrame(tally(spread, *arguments, **options).toArrow())
+
+
+@pytest.mark.parametrize("digits", range(1, 6))
+def test_a_tally_is_the_stored_one_bit_for_bit(spark, digits):
+    stored = pl.read_parquet(STORED)
+    got = tallied(spark, stored.select("id", "f64", "f32"), ["f64", "f32"], "id", digits=digits).sort("id")
+    for name in ("f64", "f32"):
+        assert bits(got[name]) == bits(stored[f"{name}_{digits}"])
+
+
+@pytest.mark.parametrize("digits", [2, None])
+def test_a_tally_equals_the_local_one_and_merges(spark, digits):
+    frame = patients(2000).with_columns(
+        pl.col("q").cast(pl.Float32),
+        exact=pl.col("q").cast(pl.Decimal(5, 2)),
+        zero=(pl.col("fold") - 0.5) * 0,
+    )
+    frame = frame.rename({"site": "a.`b`", "time": "P"})
+    pred, keep, n = ["p", "q", "exact", "P"], ["a.`b`", "zero", "y"], pm.frequency("n")
+    local = pm.tally(frame.lazy(), pred, keep, digits=digits).collect()
+    assert bits(tallied(spark, frame, pred, keep, digits=digits)) == bits(local)
+    absent = local.head(1).with_columns(p=-7.0, n=pl.lit(0, pl.Int64))
+    twice = pl.concat([local, absent, local]).with_columns(pl.col("n").cast(pl.Float32))
+    merged = tallied(spark, twice, "p", [(sf.col("y") == 1).alias("event")], digits=digits, weight=n)
+    want = pm.tally(frame.lazy(), "p", (pl.col("y") == 1).alias("event"), digits=digits).collect()
+    assert bits(merged) == bits(want.with_columns(pl.col("n") * 2))
+
+
+def test_a_tally_runs_no_python_and_keeps_each_spelling(spark):
+    rows = spark.createDataFrame([("a", 0.1231), ("A", 0.1232), ("a", 0.1233)], ["site", "p"])
+    counted = tally(rows, "p", sf.collate("site", "UTF8_LCASE").alias("site"))
+    assert sorted(map(tuple, counted.collect())) == [("A", 0.1235, 1), ("a", 0.1235, 2)]
+    assert counted.select("site").distinct().count() == 1
+    plan = counted._jdf.queryExecution().executedPlan().toString()
+    assert "HashAggregate" in plan and "Python" not in plan and "Arrow" not in plan
+
+
+def test_bad_input_to_a_tally(spark):
+    rows, n = spark.createDataFrame(patients().to_arrow()), pm.frequency("copies")
+    with pytest.raises(TypeError, match="'site' has the wrong dtype"):
+        tally(rows, "site", "y")
+    with pytest.raises(ValueError, match="'p' clashes with a column of `pred`"):
+        tally(rows, "p", sf.col("y").alias("p"))
+    with pytest.raises(TypeError, match="Spark columns"):
+        tally(rows, "p", pl.col("y"))
+    with pytest.raises(TypeError, match="cannot evaluate a Polars expression"):
+        tally(rows, "p", "y", weight=pm.frequency(pl.col("time") * 2))
+    with pytest.raises(TypeError, match="for a count"):
+        tally(rows, "p", "y", weight=pm.frequency("site"))
+    for count in (-1, 1.5, float("nan"), None, 1e19):
+        with pytest.raises(SparkRuntimeException, match=r"'copies'\) has a count that is null, negative"):
+            tally(rows.withColumn("copies", sf.lit(count)), "time", "y", weight=n).collect()
+    with pytest.raises(SparkRuntimeException, match="more than Int64 can hold"):
+        tally(rows.withColumn("copies", sf.lit(2**62)), "time", "y", weight=n).collect()
 
 
 def test_a_polars_frame_is_refused():

@@ -10,6 +10,7 @@ from polars_metrics._tables.reports.fairness import fairness_table
 from polars_metrics._tables.reports.metric_choice import metric
 from polars_metrics._tables.reports.tasks import classification_report, regression_report, survival_report
 from polars_metrics._tables.resampling import bootstrap
+from polars_metrics._tables.tallies import tally
 
 __all__ = [
     "bootstrap",
@@ -23,5 +24,6 @@ __all__ = [
     "regression_report",
     "summarize",
     "survival_report",
+    "tally",
     "write_html",
 ]

@@ -15,6 +15,7 @@ import polars_metrics as pm
 
 RECORD = Path(__file__).with_name("public_surface.txt")
 RELEASED = Path(__file__).with_name("released_signatures.txt")
+PINNED = set(RECORD.read_text().splitlines())
 
 
 def public(namespace):
@@ -27,9 +28,10 @@ def arguments(name, function):
     for index, parameter in enumerate(inspect.signature(function).parameters.values()):
         place = "keyword" if parameter.kind is parameter.KEYWORD_ONLY else f"position {index}"
         yield f"{name}({parameter.replace(annotation=parameter.empty)}) by {place}"
-        if place != "keyword" and parameter.default is not parameter.empty:
+        required = f"{name}({parameter.name}) by {place}"
+        if parameter.default is not parameter.empty and (place != "keyword" or required in PINNED):
             # An argument that has become optional still takes every call that gives it.
-            yield f"{name}({parameter.name}) by {place}"
+            yield required
 
 
 def tables():
@@ -93,7 +95,7 @@ def test_everything_else_is_private():
     assert set(public(pm)) - {"plot", "spark"} == set(pm.__all__)
     assert public(pm.metric("auc")) == public(pm.event_by("time", "event", at=1)) == []
     assert [m.name for m in pkgutil.iter_modules(pm.__path__) if m.name[0] != "_"] == ["plot", "spark"]
-    assert all(module.name[0] == "_" for module in pkgutil.iter_modules(pm.plot.__path__))
+    assert all(m.name[0] == "_" for m in pkgutil.iter_modules([*pm.plot.__path__, *pm.spark.__path__]))
 
 
 @pytest.mark.parametrize("name", public(pm.Metrics))

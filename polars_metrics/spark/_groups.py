@@ -1,45 +1,35 @@
-"""Run Polars expressions and reports on each group of a Spark DataFrame. Needs the extra `spark`."""
+"""Run Polars expressions and reports on each group of a Spark DataFrame."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 import polars as pl
 import polars.selectors as cs
+import pyarrow as pa  # type: ignore[import-untyped]
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as sf
+from pyspark.sql.pandas.types import from_arrow_schema
 
 from polars_metrics._binding import plain_errors
 from polars_metrics._inputs.columns import named
 from polars_metrics._tables import frames
 from polars_metrics._tables.frames import Names
-
-try:
-    import pyarrow as pa  # type: ignore[import-untyped]
-    from pyspark.errors import PySparkTypeError
-    from pyspark.sql import DataFrame
-    from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema, to_arrow_type
-    from pyspark.sql.types import DataType
-except ImportError as error:
-    raise ImportError(
-        'polars_metrics.spark needs PySpark and PyArrow. In a clone, run: pip install ".[spark]"'
-    ) from error
-
-if TYPE_CHECKING:
-    from polars.datatypes import DataTypeClass
-
-    PolarsDataType = pl.DataType | DataTypeClass
-
-__all__ = ["apply", "evaluate"]
+from polars_metrics.spark._columns import arrow_type, names_of, portable, readable, schema_of, vector_advice
 
 
 @plain_errors()
-def evaluate(spark_frame: DataFrame, *exprs: pl.Expr | Sequence[pl.Expr], by: Names) -> DataFrame:
+def evaluate(
+    spark_frame: DataFrame, *exprs: pl.Expr | Sequence[pl.Expr], by: Names | None = None
+) -> DataFrame:
     """Run `group_by(by).agg(exprs)` on a Spark DataFrame, with Polars evaluating each group.
 
     Only the columns that the expressions read are sent to the executors, which need this package installed.
-    **One group must fit in one executor's memory.** The result is a lazy Spark DataFrame with one row for
-    each group. A wrong dtype raises here, and an invalid value when Spark runs the job.
+    **One group must fit in the memory of one Python worker;** `tally` has no such limit. The result is a lazy
+    Spark DataFrame with one row for each group. A wrong dtype raises here, and an invalid value when Spark
+    runs the job.
 
     Parameters
     ----------
@@ -49,7 +39,7 @@ def evaluate(spark_frame: DataFrame, *exprs: pl.Expr | Sequence[pl.Expr], by: Na
         Metrics, or any other Polars aggregations. They see a group's rows in no fixed order, and timestamps
         in UTC. Spark has no unsigned integers, so such results become `bigint`.
     by
-        One column name or several. Null keys form a group.
+        One column name or several. Null keys form a group. With None, the whole frame is one group.
 
     Examples
     --------
@@ -61,25 +51,29 @@ def evaluate(spark_frame: DataFrame, *exprs: pl.Expr | Sequence[pl.Expr], by: Na
         evaluate(scored, pred.auc("y"), pred.brier("y"), by=["model", "fold"]).show()
     """
     keys = _keys(spark_frame, by, "group_by(by).agg(exprs)")
-    schema, aggregates = _schema(spark_frame), _expressions(exprs)
+    schema, aggregates = schema_of(spark_frame), _expressions(exprs)
 
     def aggregate(rows: pl.DataFrame) -> pl.LazyFrame:
-        return frames.widen(rows, schema).group_by(map(named, keys)).agg(aggregates)
+        return frames.aggregate(frames.widen(rows, schema), [*map(named, keys)], aggregates)
 
-    needed = _readable(spark_frame, frames.needed_columns(schema, aggregates, keys))
-    planned = aggregate(pl.DataFrame(schema=schema)).collect_schema()
+    with vector_advice(spark_frame):
+        planned = aggregate(pl.DataFrame(schema=schema)).collect_schema()
+        needed = readable(spark_frame, frames.needed_columns(schema, aggregates, keys))
     return _on_groups(spark_frame, keys, needed, planned, lambda rows: frames.collect(aggregate(rows)))
 
 
 @plain_errors()
 def apply(
-    spark_frame: DataFrame, function: Callable[[pl.LazyFrame], pl.LazyFrame | pl.DataFrame], *, by: Names
+    spark_frame: DataFrame,
+    function: Callable[[pl.LazyFrame], pl.LazyFrame | pl.DataFrame],
+    *,
+    by: Names | None = None,
 ) -> DataFrame:
     """Run a function from a LazyFrame to a LazyFrame, such as a report, on each group of a Spark DataFrame.
 
     The result is a lazy Spark DataFrame with the columns `by`, and then the function's. Every column is sent
-    to the executors, so select those that the function needs first. **One group must fit in one executor's
-    memory.**
+    to the executors, so select those that the function needs first. **One group must fit in the memory
+    of one Python worker;** `tally` has no such limit.
 
     Parameters
     ----------
@@ -89,7 +83,7 @@ def apply(
         It gets a group's rows, with the `by` columns, and may return any number of rows. It is first called
         here with no rows, and must give the same columns and dtypes then as for every group.
     by
-        One column name or several. Null keys form a group.
+        One column name or several. Null keys form a group. With None, the whole frame is one group.
 
     Examples
     --------
@@ -107,7 +101,7 @@ def apply(
             f"`function` takes a function from a LazyFrame to a LazyFrame, not {type(function).__name__}. "
             "For expressions, use polars_metrics.spark.evaluate."
         )
-    schema = _readable(spark_frame, spark_frame.columns)
+    schema = readable(spark_frame, spark_frame.columns)
 
     def plan(rows: pl.DataFrame) -> pl.LazyFrame:
         result = function(rows.lazy())
@@ -115,8 +109,10 @@ def apply(
             raise TypeError(f"`function` must return a Polars LazyFrame, not {type(result).__name__}.")
         return result.lazy()
 
-    returned = plan(pl.DataFrame(schema=schema)).collect_schema()
-    # The function may pass a `by` column through. One that it makes even without it is another column.
+    with vector_advice(spark_frame):
+        returned = plan(pl.DataFrame(schema=schema)).collect_schema()
+    # The function may pass a `by` column through. If it gives a column of that name even when its input has
+    # none, that column is a different one, and the two clash.
     for name in (name for name in keys if name in returned):
         made: Sequence[str] = []
         with suppress(pl.exceptions.PolarsError, ValueError, KeyError):
@@ -139,33 +135,12 @@ def apply(
     return _on_groups(spark_frame, keys, schema, pl.Schema(planned), run)
 
 
-def _keys(spark_frame: DataFrame, by: Names, in_polars: str) -> list[str]:
-    if not isinstance(spark_frame, DataFrame):
-        kind = f"{type(spark_frame).__module__}.{type(spark_frame).__name__}"
-        raise TypeError(f"Expected a Spark DataFrame, not {kind}. For Polars, use {in_polars}.")
-    names = frames.column_names("spark_frame", spark_frame.columns, spark_frame.columns)
+def _keys(spark_frame: DataFrame, by: Names | None, in_polars: str) -> list[str]:
+    names = names_of(spark_frame, in_polars)
     keys = frames.column_names("by", by, names)
-    if not keys:
-        raise ValueError(f"`by` names no column. Choose from {names}.")
+    if by is not None and not keys:
+        raise ValueError(f"`by` names no column. Choose from {names}, or give None for the whole frame.")
     return keys
-
-
-def _schema(spark_frame: DataFrame) -> pl.Schema:
-    """The columns as Polars sees them, with Null for those that it cannot read."""
-    return pl.Schema({field.name: _polars_dtype(field.dataType) or pl.Null() for field in spark_frame.schema})
-
-
-def _readable(spark_frame: DataFrame, names: Sequence[str]) -> pl.Schema:
-    schema = pl.Schema()
-    for name in names:
-        kind = spark_frame.schema[name].dataType
-        if (dtype := _polars_dtype(kind)) is None:
-            raise TypeError(
-                f"The column {name!r} is of type {kind.simpleString()}, which Polars cannot read. "
-                "Cast or drop it first."
-            )
-        schema[name] = dtype
-    return schema
 
 
 def _on_groups(
@@ -175,27 +150,31 @@ def _on_groups(
     planned: pl.Schema,
     run: Callable[[pl.DataFrame], pl.DataFrame],
 ) -> DataFrame:
-    """Have the executors `run` the `needed` columns of each group into the `planned` ones."""
-    # Spark parses dots and backticks in names and ignores their case, so it sees stand-ins both ways.
+    """Have the executors call `run` on the `needed` columns of each group. It gives the `planned` columns."""
+    # Spark parses dots and backticks in column names and ignores their case, so it only sees plain stand-ins.
     inputs, outputs = frames.private_names(spark_frame.columns, "in"), frames.private_names(planned, "out")
-    portable = pl.Schema({outputs[name]: _portable(dtype) for name, dtype in planned.items()})
-    result = from_arrow_schema(pl.DataFrame(schema=portable).to_arrow().schema)
+    written = pl.Schema({outputs[name]: portable(dtype) for name, dtype in planned.items()})
+    result = from_arrow_schema(pl.DataFrame(schema=written).to_arrow().schema, prefer_timestamp_ntz=True)
     large = spark_frame.sparkSession.conf.get("spark.sql.execution.arrow.useLargeVarTypes", "false")
-    returned = to_arrow_schema(result, timezone="UTC", prefers_large_types=str(large).lower() == "true")
-    # Timestamps arrive labelled with the session's time zone, which Polars may not know.
+    returned = pa.schema(arrow_type(result, str(large).lower() == "true"))
+    # Timestamps arrive labelled with the session's time zone, which Polars may not know, so they are cast.
     read = pl.DataFrame(schema=needed).to_arrow().schema
 
-    def run_group(rows: pa.Table) -> pa.Table:
-        group = pl.DataFrame(rows.rename_columns(read.names).cast(read))
-        return run(group).rename(outputs).cast(portable).to_arrow().cast(returned)
+    def run_group(table: pa.Table) -> pa.Table:
+        table = table if keys else table.filter(table["real"]).drop_columns("real")
+        rows = pl.DataFrame(table.rename_columns(read.names).cast(read))
+        # Under a collation, one group can hold several spellings of its key. All its rows get the first in
+        # sort order, or Polars would split the group again.
+        rows = rows.with_columns(named(name).unique().sort().first() for name in keys)
+        return run(rows).rename(outputs).cast(written).to_arrow().cast(returned)
 
-    return (
-        spark_frame.toDF(*inputs.values())
-        .select([inputs[name] for name in needed])
-        .groupBy([inputs[name] for name in keys])
-        .applyInArrow(run_group, result)
-        .toDF(*planned)
-    )
+    sent = spark_frame.toDF(*inputs.values()).select([inputs[name] for name in needed])
+    if not keys:
+        # Spark makes no group of an empty frame, where Polars' `select` still gives a row. A dummy row, which
+        # `run_group` drops, makes sure that the group exists.
+        dummy = spark_frame.sparkSession.range(1).select(sf.lit(False).alias("real"))
+        sent = sent.withColumn("real", sf.lit(True)).unionByName(dummy, allowMissingColumns=True)
+    return sent.groupBy([inputs[name] for name in keys]).applyInArrow(run_group, result).toDF(*planned)
 
 
 def _expressions(given: Iterable[object]) -> list[pl.Expr]:
@@ -203,24 +182,3 @@ def _expressions(given: Iterable[object]) -> list[pl.Expr]:
     if not exprs or not all(isinstance(expr, pl.Expr) for expr in exprs):
         raise TypeError("`exprs` takes one or more Polars expressions, such as pm.col('p').metrics.auc('y').")
     return cast(list[pl.Expr], exprs)
-
-
-def _polars_dtype(dtype: DataType) -> pl.DataType | None:
-    """None for a type, such as an interval of months, that PySpark cannot give to Arrow."""
-    try:
-        return pl.Series(pa.nulls(0, to_arrow_type(dtype, timezone="UTC"))).dtype
-    except PySparkTypeError:
-        return None
-
-
-def _portable(dtype: PolarsDataType) -> PolarsDataType:
-    """The nearest dtype that Spark has. A value that does not fit it is an error."""
-    if isinstance(dtype, pl.Struct):
-        return pl.Struct({field.name: _portable(field.dtype) for field in dtype.fields})
-    if isinstance(dtype, pl.List | pl.Array):
-        return pl.List(_portable(dtype.inner))
-    if dtype.is_unsigned_integer() or dtype == pl.Int128:
-        return pl.Int64
-    if dtype in (pl.Categorical, pl.Enum):
-        return pl.String
-    return pl.Float32 if dtype == pl.Float16 else dtype

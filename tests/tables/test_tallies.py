@@ -1,0 +1,173 @@
+"""Tallies, and the grid as a stored format."""
+
+import math
+import warnings
+from datetime import date
+from decimal import Decimal
+
+import numpy as np
+import polars as pl
+import polars.selectors as cs
+import pytest
+from grids import KINDS, STORED, STORED_TALLY, bits, history, on_the_grid
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
+
+import polars_metrics as pm
+
+N = pm.frequency("n")
+
+
+def gridded(scores, digits, engine="auto"):
+    rows = scores.to_frame("p").with_row_index().lazy()
+    return pm.tally(rows, "p", "index", digits=digits).sort("index").collect(engine=engine)["p"]
+
+
+def assert_exact(scores, digits, kind):
+    got = gridded(scores, digits)
+    assert bits(got)[1] == [repr(on_the_grid(score, digits, kind)) for score in scores]
+    return got
+
+
+@pytest.mark.parametrize("digits", range(1, 6))
+def test_the_grid_is_as_stored(digits, engine):
+    stored = pl.read_parquet(STORED)
+    for name in KINDS:
+        want = stored[f"{name}_{digits}"]
+        assert bits(gridded(stored[name], digits, engine)) == bits(want)
+        assert bits(gridded(want, digits, engine)) == bits(want)
+
+
+def test_a_stored_tally_is_reproduced_and_merges_with_a_new_one():
+    stored, new = pl.read_parquet(STORED_TALLY), pm.tally(history(), "p", ["day", "y"])
+    assert bits(new) == bits(stored)
+    merged = pm.tally(pl.concat([stored, new]), "p", ["day", "y"], weight=N)
+    assert bits(merged) == bits(stored.with_columns(pl.col("n") * 2))
+
+
+def test_the_grid_by_hand():
+    wanted = {0.12345: 0.1235, 0.09996: 0.09995, 0.10001: 0.1005, 0.5001: 0.5005, 0.93: 0.93, 1.001: 1.005}
+    wanted |= {0.99987654: 0.9998765, -0.99987654: -0.9995, 5e-324: 5e-324, 1.7971e308: 1.795e308}
+    assert gridded(pl.Series(list(wanted)), 3).to_list() == list(wanted.values())
+    assert gridded(pl.Series([1.6e308, 1.79e308]), 1).to_list() == [1.5e308, 1.5e308]
+    # The middle of this cell is 3.405e38, which Float32 cannot hold.
+    top = pl.Series([3.401e38, 3.402e38], dtype=pl.Float32)
+    assert gridded(top, 3).equals(top)
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(st.data(), st.sampled_from([32, 64]), st.integers(1, 5))
+def test_any_float_is_rounded_exactly(data, width, digits):
+    floats = st.floats(width=width) | st.floats(0, 1, width=width)
+    kind = KINDS[f"f{width}"]
+    assert_exact(pl.Series(np.array(data.draw(st.lists(floats, min_size=30)), kind)), digits, kind)
+
+
+@pytest.mark.parametrize("digits", range(1, 6))
+def test_every_float16_keeps_its_order_and_its_side_of_each_edge(digits):
+    scores = pl.Series(np.arange(1, 0x7C00, dtype=np.uint16).view(np.float16))
+    got = gridded(scores, digits)
+    assert got.is_sorted() and got.is_finite().all() and gridded(got, digits).equals(got)
+    assert_exact(scores.gather_every(13, digits), digits, np.float16)
+
+
+def test_zeros_and_nans_are_stored_with_the_same_bits_in_any_order():
+    odd = np.array([1 << 63, 0, 0xFFF8_0000_0000_0001, 0x7FF8_0000_0000_0000], np.uint64).view(np.float64)
+    for digits in (3, None):
+        got = pm.tally(pl.DataFrame({"kept": odd, "p": odd}), "p", "kept", digits=digits).sort("p")
+        assert got.drop("n").to_numpy().view(np.uint64).tolist() == [[0, 0], [0x7FF8 << 48] * 2]
+        assert got["n"].to_list() == [2, 2]
+
+
+def test_what_is_never_rounded():
+    frame = pl.DataFrame(
+        {
+            "kept": [0.123456, 0.654321, None, 0.1],
+            "p": [None, math.nan, math.inf, -math.inf],
+            "whole": 2**60 + 1,
+            "exact": Decimal("0.123456"),
+            "flag": True,
+            "nothing": None,
+        }
+    )
+    got = pm.tally(pl.concat([frame] * 3), frame.columns[1:], "kept", digits=1)
+    assert bits(got) == bits(frame.with_columns(n=pl.lit(3, pl.Int64)))
+    assert set(pm.tally(frame, "kept", [], digits=None)["kept"]) == set(frame["kept"])
+
+
+def test_tallies_merge_and_coarsen(engine):
+    rows = history()
+    days = pl.concat(pm.tally(day.lazy(), "p", "y", digits=4) for day in rows.partition_by("day"))
+    absent = pl.LazyFrame({"y": True, "p": -7.0, "n": 0}, days.collect_schema())
+    for digits in (4, 2):
+        merged = pm.tally(pl.concat([days, absent]), "p", "y", digits=digits, weight=N).collect(engine=engine)
+        assert bits(merged) == bits(pm.tally(rows, "p", "y", digits=digits))
+        assert merged["n"].sum() == rows.height and not merged.drop("n").is_duplicated().any()
+
+
+def test_keep_takes_expressions_selectors_and_any_name():
+    rows = history(10).rename({"day": "^d.*$", "p": "*"}).with_columns(_key0=1, fault=pl.lit([1, 2]))
+    keep = [pl.lit(date(2025, 1, 1)).alias("date"), "^d.*$", cs.boolean(), pl.col("_key0") + 1, "fault"]
+    got = pm.tally(rows, "*", keep)
+    assert got.columns == ["date", "^d.*$", "y", "_key0", "fault", "*", "n"] and got["n"].sum() == 10
+    assert pm.tally(rows.clear(), "*", keep).schema == got.schema
+
+
+def test_a_threshold_on_the_grid_classifies_as_before():
+    rows = history().with_columns(pl.col("p").cast(pl.Float32), rounded=pl.col("p").round(2))
+    curve = pm.col("p", "rounded").metrics.confusion_curve
+    thresholds = [0.00029, *(k / 100 for k in range(101)), 0.9993]
+    counted = pm.tally(rows.lazy(), ["p", "rounded"], "y", digits=2).collect()
+    got, want = (
+        frame.select(curve("y", thresholds=thresholds, weight=weight))
+        for frame, weight in ((counted, N), (rows, None))
+    )
+    assert_frame_equal(got, want)
+
+
+def test_a_tally_warns_only_of_the_ties_that_it_makes():
+    noise = np.random.default_rng(0).random(2000)
+    rows = pl.DataFrame({"fine": noise, "offset": 1000 + noise, "tied": np.where(noise < 0.6, 0, noise)})
+    with pytest.warns(UserWarning, match="100% of the pairs of rows in 'offset'.*digits") as caught:
+        pm.tally(rows, cs.float(), [])
+    assert [warning.filename for warning in caught] == [__file__]
+    with pytest.warns(UserWarning, match="digits=3"):
+        pm.tally(rows.head(50).with_columns(n=100), "offset", [], weight=N)
+    with warnings.catch_warnings(action="error"):
+        pm.tally(rows.head(999), "offset", [])
+        pm.tally(rows.lazy(), "offset", []).collect()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "error", "message"),
+    [
+        (("text", "y"), {}, TypeError, "'text' has the wrong dtype, String. Cast it"),
+        (("list", "y"), {}, TypeError, "each of its items as a column"),
+        (([], "y"), {}, ValueError, "names no model"),
+        (("p", "Y"), {}, ValueError, "`keep`: there is no column 'Y'"),
+        (("p", ["y", "n"]), {}, ValueError, r"clashes with the tally's count.*pm.frequency\('n'\)"),
+        (("n", "y"), {}, ValueError, "`pred`: the column 'n' clashes"),
+        (("p", pl.col("p") > 0.5), {}, ValueError, "clashes with a column of `pred`.*alias"),
+        (("p", ["y", cs.boolean()]), {}, ValueError, "clashes with another column of `keep`"),
+        (("p", N), {}, TypeError, "weight="),
+        ((N, "y"), {}, TypeError, "weight="),
+        (("p", "y"), {"digits": 6}, ValueError, "`digits` must be an integer from 1 to 5"),
+        (("p", "y"), {"weight": "n"}, ValueError, "takes only pm.frequency"),
+        (("p", "y"), {"weight": pm.frequency("n", weight="p")}, ValueError, "sampling weight in `keep`"),
+        (("p", "y"), {"weight": pm.frequency("text")}, TypeError, "'text'.*for a count"),
+    ],
+)
+def test_bad_arguments_are_refused_at_the_call(arguments, options, error, message):
+    rows = history(4).with_columns(text=pl.lit("a"), list=pl.lit([0.5]), n=1).lazy()
+    with pytest.raises(error, match=message):
+        pm.tally(rows, *arguments, **options)
+
+
+@pytest.mark.parametrize("digits", [3, None])
+def test_bad_counts_are_refused(digits):
+    for counts in ([1, -1], [-1, 0], [1, None], [1.0, 0.5], [1.0, math.nan], [2**62, 2**62]):
+        rows = pl.DataFrame({"p": 0.5, "copies": counts})
+        message = "more than Int64" if counts[0] > 1 else "^tally: .*'copies'.* has a count that is null"
+        with pytest.raises(pl.exceptions.InvalidOperationError, match=message):
+            pm.tally(rows, "p", [], digits=digits, weight=pm.frequency("copies"))

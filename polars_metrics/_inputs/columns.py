@@ -11,6 +11,8 @@ import polars.selectors as cs
 IntoColumn = str | pl.Expr
 # The inputs that say which rows belong together.
 KEYS = ("cluster", "sensitive", "strata")
+# The inputs of `pm.uncensored`.
+OWN_TIME, AT_HORIZON = "uncensored(own=)", "uncensored(at=)"
 
 
 class Frequency:
@@ -22,6 +24,22 @@ class Frequency:
     def __repr__(self) -> str:
         weight = f", weight={self._columns['weight']!r}" if "weight" in self._columns else ""
         return f"frequency({self._columns['frequency']!r}{weight})"
+
+
+class Uncensored:
+    """What `pm.uncensored` gives. It has no public attribute; `censoring_columns` reads it."""
+
+    def __init__(self, columns: Mapping[str, IntoColumn]) -> None:
+        self._columns = dict(columns)
+
+    def __repr__(self) -> str:
+        own, at = (self._columns[role] for role in (OWN_TIME, AT_HORIZON))
+        return f"uncensored(own={_written(own)}, at={_written(at)})"
+
+
+def _written(column: IntoColumn) -> str:
+    """The `repr` of an expression holds its address, which would make a report's labels differ by run."""
+    return repr(column) if isinstance(column, str) else str(column)
 
 
 def refuse_frequency(role: str, value: object) -> None:

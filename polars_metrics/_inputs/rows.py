@@ -11,7 +11,7 @@ from typing import NoReturn, Self
 import polars as pl
 
 from polars_metrics._binding import Table, field, holds_unless, last_words, record, within
-from polars_metrics._inputs.columns import Column, is_number, is_wide
+from polars_metrics._inputs.columns import AT_HORIZON, OWN_TIME, Column, is_number, is_wide
 from polars_metrics._inputs.weights import MAX_ROWS, read_counts
 from polars_metrics._sizes import Sizes
 from polars_metrics._totals import Total, indicator
@@ -58,7 +58,7 @@ class Rows:
         self._well_formed: list[pl.Expr] = []
         self._limits: list[int] = []
         self._holds_rows = False
-        optional = ("sensitive", "cluster", "frequency")
+        optional = ("sensitive", "cluster", "frequency", OWN_TIME, AT_HORIZON)
         needed = [column.complete for role, column in columns.items() if role not in optional]
         self.sizes = Sizes(counted="frequency" in columns)
         self.copies: pl.Expr | None = None
@@ -145,15 +145,16 @@ class Rows:
         self._refuse_improbable(role, cure)
         return value
 
-    def probabilities(self, length: int, option: str) -> pl.Expr:
+    def probabilities(self, length: int, option: str, role: str = "prediction", cure: str = "") -> pl.Expr:
         """Read lists that hold one probability for each item of an option, as List(Float64)."""
-        value = self.scores(length, option, ("probability", "probabilities"))
-        self._refuse_improbable("prediction")
+        value = self.scores(length, option, ("probability", "probabilities"), role)
+        self._refuse_improbable(role, cure)
         return value.cast(pl.List(pl.Float64))
 
-    def scores(self, length: int, option: str, noun: tuple[str, str] = ("score", "scores")) -> pl.Expr:
+    def scores(
+        self, length: int, option: str, noun: tuple[str, str] = ("score", "scores"), role: str = "prediction"
+    ) -> pl.Expr:
         """Read lists that hold one number for each item of an option. Wide integers stay exact."""
-        role = "prediction"
         column = self.columns[role]
         cure = f"Give one {noun[0]} for each of the {length} `{option}`, as in pl.concat_arr(columns)."
         if column.dtype != pl.Null and not (column.is_list and is_number(column.inner)):
@@ -164,7 +165,7 @@ class Rows:
         self.refuse(role, value.list.len() != length, "a list of the wrong length", cure)
         self.refuse_nan(role)
         # The formula runs beside the checks, and must not fail first with a message of Polars' own.
-        self._well_formed.append(value.list.len() == length)
+        self._well_formed.append((value.list.len() == length).fill_null(True))
         return value
 
     def key(self, role: str) -> pl.Expr:
@@ -240,9 +241,9 @@ class Rows:
         text = pl.concat_str(pl.lit(f"{column} has {fault}, such as "), found, pl.lit(f". {cure}"))
         self.refuse_with(text, fault)
 
-    def limit(self, size: int) -> None:
+    def limit(self, size: int, cure: str = "Evaluate smaller groups.") -> None:
         """Fail the query if a group has more than this many rows, before a `table` of it is worked on."""
-        text = f"a group has more than {size:,} rows, the most that it takes. Evaluate smaller groups."
+        text = f"a group has more than {size:,} rows, the most that it takes. {cure}"
         self._limits.append(size)
         self.refuse_with(pl.when(self.keep.len() > size).then(pl.lit(text)), "too many rows")
 

@@ -14,6 +14,7 @@ __version__ = "0.2.0"
 
 __all__ = [
     "Metrics",
+    "adjust_p",
     "bootstrap",
     "classification_report",
     "col",
@@ -36,6 +37,7 @@ if _TYPE_CHECKING:
     from polars_metrics import plot as plot
     from polars_metrics import spark as spark
     from polars_metrics._tables import (
+        adjust_p,
         bootstrap,
         classification_report,
         compare_folds,

@@ -11,7 +11,14 @@ from itertools import product
 import polars as pl
 
 from polars_metrics._binding import Table, field, let
-from polars_metrics._inference.estimators import Estimator, Fit, combined, count, streamed_factor
+from polars_metrics._inference.estimators import (
+    Estimator,
+    Fit,
+    combined,
+    count,
+    expansion_term,
+    streamed_factor,
+)
 from polars_metrics._inference.shapes import Summary
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._sizes import kish
@@ -62,6 +69,18 @@ class OfCounts(Estimator):
     def fit(self, table: Table) -> Fit:
         members = cells(field("actual"), field("predicted"))
         return combined(table, self.function, **{name: count(member) for name, member in members.items()})
+
+    def expansion(self, rows: Rows) -> pl.Expr:
+        """Each x says whether a row lies in one of the cells."""
+        used, members = used_cells(self.function), cells(self.actual, self.predicted)
+        table = Table.row(
+            **{name: rows.count(members[name]).expr.cast(pl.Float64) for name in used},
+            **{f"{name}_squares": rows.squares(members[name]).expr for name in used},
+        )
+        slopes = _applied(self.function, {name: field(name) for name in used}).slopes
+        table = table.with_columns(**{name: as_expr(slopes[name]) for name in used})
+        terms = [expansion_term(k, field(n) * field(f"{n}_squares"), field(n)) for k, n in enumerate(used)]
+        return table.value(pl.list(terms))
 
     def shortcut(self, rows: Rows, other: Estimator | None) -> Summary:
         """All the rows of a cell have one slope; with two models, those of a pair of cells do."""

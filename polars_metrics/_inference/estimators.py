@@ -122,6 +122,19 @@ class Estimator:
         """
         raise NotImplementedError
 
+    def expansion(self, rows: Rows) -> pl.Expr | None:
+        """The influence as a linear function, if it is one: the sum over some k of `slope_k * w * x_k`.
+
+        It is a List of `expansion_term`. `moment_k` is the sum over the rows of their influence times `w *
+        x_k`. Any group's x are the same functions of a row, so one group's moments and another's slopes give
+        the sum of the products of their influences on the first group's rows.
+        """
+        return None
+
+
+def expansion_term(k: int, moment: pl.Expr, slope: pl.Expr) -> pl.Expr:
+    return record({"unit": pl.lit(k, pl.UInt64), "moment": moment, "slope": slope})
+
 
 @dataclass(frozen=True, eq=False)
 class OfRows(Estimator):

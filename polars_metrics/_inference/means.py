@@ -17,6 +17,7 @@ from polars_metrics._inference.estimators import (
     Textbook,
     W,
     combined,
+    expansion_term,
     mean,
     streamed_factor,
 )
@@ -126,6 +127,26 @@ class OfMeans(Estimator):
         return combined(
             table, self._of, **{f"mean_{name}": part(field(f"term_{name}")) for name in self.named}
         )
+
+    def expansion(self, rows: Rows) -> pl.Expr:
+        """The x are the terms, and a constant 1 that centres them."""
+        weight, means, squared = rows.count().expr, self.means(rows), rows.squared_weight
+        slopes = {name: as_expr(slope) / weight for name, slope in self.with_slopes(rows).slopes.items()}
+
+        def summed(of_term: Callable[[str], pl.Expr]) -> pl.Expr:
+            return pl.sum_horizontal(slope * of_term(name) for name, slope in slopes.items())
+
+        def off_centre(name: str) -> pl.Expr:
+            assert squared is not None
+            return rows.sum(squared * self.named[name]).expr - means[name] * rows.squares().expr
+
+        def moment(own: str) -> pl.Expr:
+            spread = summed(lambda name: covariance(rows, self.named[name], self.named[own], squared))
+            return spread * rows.held().expr + means[own] * constant
+
+        constant = pl.lit(0.0, pl.Float64) if rows.unweighted else summed(off_centre)
+        terms = [expansion_term(k, moment(name), slope) for k, (name, slope) in enumerate(slopes.items(), 1)]
+        return pl.list([expansion_term(0, constant, -summed(means.__getitem__)), *terms])
 
     def shortcut(self, rows: Rows, other: Estimator | None) -> Summary:
         """The variance is a quadratic form in the slopes, whose matrix is made of the terms' covariances."""

@@ -1,4 +1,8 @@
-"""MOVER: the interval of a difference or a ratio, recovered from the intervals of its two parts."""
+"""MOVER: the interval of a difference or a ratio, recovered from the intervals of its two parts.
+
+Each part is an (estimate, lower, upper), and `r` is the correlation of the two estimates, as in Zou and
+Donner.
+"""
 
 from __future__ import annotations
 
@@ -6,23 +10,28 @@ from collections.abc import Sequence
 
 import polars as pl
 
+Correlation = pl.Expr | float
 
-def of_difference(first: Sequence[pl.Expr], second: Sequence[pl.Expr]) -> tuple[pl.Expr, pl.Expr]:
-    """MOVER limits for the difference of two independent estimates, each an (estimate, lower, upper)."""
+
+def of_difference(
+    first: Sequence[pl.Expr], second: Sequence[pl.Expr], r: Correlation
+) -> tuple[pl.Expr, pl.Expr]:
     (a, a_low, a_high), (b, b_low, b_high) = first, second
-    return (
-        a - b - ((a - a_low) ** 2 + (b_high - b) ** 2).sqrt(),
-        a - b + ((a_high - a) ** 2 + (b - b_low) ** 2).sqrt(),
-    )
+
+    def margin(x: pl.Expr, y: pl.Expr) -> pl.Expr:
+        return ((x - y) ** 2 + 2 * (1 - r) * x * y).sqrt()
+
+    return a - b - margin(a - a_low, b_high - b), a - b + margin(a_high - a, b - b_low)
 
 
-def of_ratio(first: Sequence[pl.Expr], second: Sequence[pl.Expr]) -> tuple[pl.Expr, pl.Expr]:
-    """MOVER limits for their ratio: the values of r at which a limit of `first - r * second` is 0."""
+def of_ratio(first: Sequence[pl.Expr], second: Sequence[pl.Expr], r: Correlation) -> tuple[pl.Expr, pl.Expr]:
+    """The values of q at which a limit of `first - q * second` is 0, each the root of a quadratic."""
     (a, a_low, a_high), (b, b_low, b_high) = first, second
 
     def root(a_end: pl.Expr, b_end: pl.Expr) -> pl.Expr:
+        middle = a * b + r * (a_end - a) * (b_end - b)
         product = a_end * (2 * a - a_end) * b_end * (2 * b - b_end)
-        return a * b + ((a * b) ** 2 - product).clip(lower_bound=0).sqrt()
+        return middle + (middle**2 - product).clip(lower_bound=0).sqrt()
 
     defined = (a_low >= 0) & (b > 0) & b_low.is_not_null()
     lower = pl.when(a_low == 0).then(0.0).otherwise(a_low * (2 * a - a_low) / root(a_low, b_high))

@@ -42,6 +42,9 @@ PPV = Rate(("tp",), ("fp",))
 NPV = Rate(("tn",), ("fn",))
 FPR = Rate(("fp",), ("tn",))
 FNR = Rate(("fn",), ("tp",))
+FALSE_DISCOVERY_RATE = Rate(("fp",), ("tp",))
+FALSE_OMISSION_RATE = Rate(("fn",), ("tn",))
+PREVALENCE = Rate(("tp", "fn"), ("fp", "tn"))
 SELECTION_RATE = Rate(("tp", "fp"), ("fn", "tn"))
 
 

@@ -22,6 +22,7 @@ from polars_metrics._namespace.custom import CustomMetrics
 from polars_metrics._namespace.decisions import DecisionMetrics
 from polars_metrics._namespace.discrimination import DiscriminationMetrics
 from polars_metrics._namespace.drift import DriftMetrics
+from polars_metrics._namespace.error_rates import ErrorRateMetrics
 from polars_metrics._namespace.f_scores import FScoreMetrics
 from polars_metrics._namespace.fairness import FairnessMetrics
 from polars_metrics._namespace.horizon import HorizonMetrics
@@ -42,6 +43,7 @@ class Metrics(
     AccuracyMetrics,
     FScoreMetrics,
     SelectionMetrics,
+    ErrorRateMetrics,
     AgreementMetrics,
     DecisionMetrics,
     DiscriminationMetrics,

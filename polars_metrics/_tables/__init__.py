@@ -1,5 +1,6 @@
 """Frames in, frames out. These functions arrange the public expressions and compute no metric again."""
 
+from polars_metrics._tables.combining.adjustment import adjust_p
 from polars_metrics._tables.combining.disparities import disparities
 from polars_metrics._tables.combining.folds import compare_folds
 from polars_metrics._tables.combining.pooling import pool
@@ -13,6 +14,7 @@ from polars_metrics._tables.resampling import bootstrap
 from polars_metrics._tables.tallies import tally
 
 __all__ = [
+    "adjust_p",
     "bootstrap",
     "classification_report",
     "compare_folds",

@@ -63,8 +63,9 @@ def quoted(part: pl.Expr) -> pl.Expr:
 
 
 def label_of(value: object) -> str | None:
-    """The label of a Python value, or of a tuple of them."""
-    parts = [pl.Series([part]) for part in (value if isinstance(value, tuple) else [value])]
+    """The label of a Python value or of a Series of one value, or of a tuple of those."""
+    values = value if isinstance(value, tuple) else [value]
+    parts = [part if isinstance(part, pl.Series) else pl.Series([part]) for part in values]
     label: str | None = pl.select(group_label([(pl.lit(part), part.dtype) for part in parts])).item()
     return label
 

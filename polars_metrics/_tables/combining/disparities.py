@@ -6,8 +6,10 @@ import polars as pl
 
 from polars_metrics._kernels import mover
 from polars_metrics._tables import frames
-from polars_metrics._tables.combining import references
-from polars_metrics._tables.combining.references import Reference
+from polars_metrics._tables.combining import references, subgroup_tests
+from polars_metrics._tables.combining.adjustment import Adjustment, adjust_p
+from polars_metrics._tables.combining.references import Reference, Rule
+from polars_metrics._tables.combining.subgroup_tests import CORRELATION, LINEAR
 from polars_metrics._tables.frames import Frame
 from polars_metrics._tables.group_labels import OVERALL
 from polars_metrics._tables.result_checks import checked, repeated_keys
@@ -29,15 +31,18 @@ def disparities(report: Frame, *, reference: Reference | None = None) -> Frame:
     row has no such interval, and a ratio has one only for non-negative values, with a null upper end where it
     is unbounded.
 
+    It sees only finished numbers, so it treats the groups as independent. That is wrong when a cluster holds
+    rows of several groups. Give `reference=` to the report itself then, and for tests.
+
     Parameters
     ----------
     report
         Any report, eager or lazy. A column that you added acts like a `by` column.
     reference
         The reference group of some attributes, such as `{"sex": "M", ("sex", "age"): ("M", "young")}`. The
-        default is an attribute's largest non-null group over the whole report. `"highest"` takes each cell's
-        largest estimate among the non-null groups, and `"overall"` the rows for everyone; with these two, the
-        intervals of the comparison are null.
+        default, `"largest"`, is an attribute's largest non-null group over the whole report. `"highest"`
+        takes each cell's largest estimate among the non-null groups, and `"overall"` the rows for everyone;
+        with these two, the intervals of the comparison are null.
 
     Examples
     --------
@@ -55,40 +60,58 @@ def disparities(report: Frame, *, reference: Reference | None = None) -> Frame:
     │ b       ┆ 1.0      ┆ a         ┆ 0.75       ┆ 4.0   │
     └─────────┴──────────┴───────────┴────────────┴───────┘
     """
-    return frames.like(report, _disparities(report, reference))
+    return frames.like(report, compare(report, references.rule(reference)))
 
 
-def _disparities(report: pl.DataFrame | pl.LazyFrame, reference: Reference | None) -> pl.LazyFrame:
-    roles = report_roles(frames.lazy(report))
+def compare(
+    report: pl.DataFrame | pl.LazyFrame, rule: Rule, linear: str | None = None, test: Adjustment | None = None
+) -> pl.LazyFrame:
+    """Add the disparities. In a report that comes straight from its rows, `linear` names `LINEAR`."""
+    roles = report_roles(frames.lazy(report).drop([linear] if linear else []))
     keys, values = roles.keys, roles.values
     with_intervals = "lower" in values and "upper" in values
     added = [*DISPARITIES, *DISPARITY_INTERVALS * with_intervals]
-    frames.refuse_clashes(keys, added)
-    rule = references.rule(reference)
+    frames.refuse_clashes(keys, [*added, *DISPARITY_TESTS * bool(test)])
     table = checked(report, repeated_keys(keys), *references.faults(rule))
 
     # Our own temporary columns cannot clash: all of the user's have stand-ins from here on.
     private = frames.private_names(name for name in keys if name not in LABELS)
     # Tests of an earlier comparison would not belong to the new differences.
-    table = table.drop(name for name in values if name in (*added, *DISPARITY_TESTS)).rename(private)
+    table = table.drop(name for name in values if name in (*added, *DISPARITY_TESTS))
+    table = table.rename(private | ({linear: LINEAR} if linear else {}))
+    shown = [name for name in table.collect_schema() if name != LINEAR]
     points = [private[name] for name in roles.points]
     setting = [*(key for key in private.values() if key not in points), "model"]
     cell = [*setting, "metric", *points]
     table = references.marked(table, rule, setting, cell)
 
     own = [pl.col(name) for name in ("estimate", *("lower", "upper") * with_intervals)]
+    other = [pl.col("_" + value.meta.output_name()) for value in own]
     alike = cell if rule == OVERALL else [*cell, "attribute"]
     table = table.with_columns(
         pl.when("_is_reference").then(value).max().over(alike).name.prefix("_") for value in own
     )
-    other = [pl.col("_" + value.meta.output_name()) for value in own]
+    table = subgroup_tests.with_reference(table, alike) if linear else table
+
     compared = [own[0] - other[0], pl.when((own[0] >= 0) & (other[0] > 0)).then(own[0] / other[0])]
     if with_intervals:
-        independent = ~pl.col("_is_reference") & (not isinstance(rule, str))
-        ends = (*mover.of_difference(own, other), *mover.of_ratio(own, other))
-        compared += [pl.when(independent).then(end) for end in ends]
-    table = table.with_columns(
-        pl.when(pl.col("attribute") != OVERALL).then(value).alias(name)
-        for name, value in zip(added[1:], compared, strict=True)
-    ).drop("_is_reference", *(value.meta.output_name() for value in other))
+        r = pl.col(CORRELATION) if linear else pl.lit(None, pl.Float64)
+        # Separate groups count as independent unless the rows say otherwise. "highest" is chosen by the data.
+        compared += _limits(own, other, r if isinstance(rule, str) else r.fill_null(0))
+    if test:
+        p = subgroup_tests.p_value(own[0], other[0], overall=rule == OVERALL)
+        compared.append(pl.when(~pl.col("_is_reference"), compared[0].is_not_null()).then(p))
+        added.append(DISPARITY_TESTS[0])
+    results = (pl.when(pl.col("attribute") != OVERALL).then(value) for value in compared)
+    table = table.select(*shown, "reference", **dict(zip(added[1:], results, strict=True)))
+    if test:
+        table = table.with_columns(adjust_p(added[-1], method=test).over(setting).alias(DISPARITY_TESTS[1]))
     return frames.restore_names(table, private)
+
+
+def _limits(own: list[pl.Expr], other: list[pl.Expr], r: pl.Expr) -> list[pl.Expr]:
+    """The limits of the difference and of the ratio. Estimates that move as one would leave them no width."""
+    lower, upper = mover.of_difference(own, other, r)
+    has_width = (r < 1) | (upper - lower > 1e-9 * (own[2] - own[1]))
+    ends = (lower, upper, *mover.of_ratio(own, other, r))
+    return [pl.when(~pl.col("_is_reference"), has_width).then(end) for end in ends]

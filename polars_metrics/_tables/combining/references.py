@@ -5,51 +5,70 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta, timezone
+from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any, Literal
 
 import polars as pl
 
-from polars_metrics._tables.group_labels import JOINT, OVERALL, has_null, label_of, quoted
+from polars_metrics._tables.group_labels import JOINT, OVERALL, has_null, label_of
 
-Reference = Mapping[Any, object] | Literal["highest", "overall"]
+Reference = Mapping[Any, object] | Literal["largest", "highest", "overall"]
 
 _ATTRIBUTE, _GROUP = pl.col("attribute"), pl.col("group")
 _SUBGROUP = _ATTRIBUTE != OVERALL
+# One part of the label of an intersection: quoted, or else free of the characters that need quotes.
+_PART = '("(?:[^"]|"")*"|[^&"]*)'
 
 
 @dataclass(frozen=True)
 class Named:
-    """A group that the user named. A report holds only its text, which depends on the dtype of its column."""
+    """A group that the user named."""
 
     attribute: str
     label: str | None
-    pattern: str
-    """The labels of the same value in other dtypes."""
+    """Its label, in the dtypes of the attribute's columns where those are known."""
+    values: tuple[object, ...]
 
     @property
     def matches(self) -> pl.Expr:
+        """A stored report has lost its dtypes. So if no label is the same, each is read back as a value."""
         within = _SUBGROUP & _ATTRIBUTE.eq(self.attribute)
         exact = within & _GROUP.eq_missing(pl.lit(self.label, pl.String))
-        return exact | (~exact.any() & within & _GROUP.str.contains(self.pattern).fill_null(False))
+        parts = [_GROUP] if len(self.values) == 1 else _parts(len(self.values))
+        same = pl.all_horizontal(_reads_as(*pair) for pair in zip(parts, self.values, strict=True))
+        return exact | (~exact.any() & within & same.fill_null(False))
 
 
 Rule = str | Sequence[Named]
 
 
-def rule(reference: Reference | None) -> Rule:
-    if isinstance(reference, str) and reference in ("highest", OVERALL):
-        return reference
+def rule(reference: Reference | None, dtypes: Mapping[str, Sequence[pl.DataType]] | None = None) -> Rule:
+    """`dtypes` holds those of each attribute's columns, if the rows are at hand."""
+    if isinstance(reference, str) and reference in ("largest", "highest", OVERALL):
+        return [] if reference == "largest" else reference
     if reference is not None and not isinstance(reference, Mapping):
         raise TypeError(
-            f"`reference` maps attributes to groups, as in {{'sex': 'M'}}, or is 'highest' or 'overall', "
-            f"not {reference!r}."
+            "`reference` maps attributes to groups, as in {'sex': 'M'}, or is 'largest', 'highest' or "
+            f"'overall', not {reference!r}."
         )
-    return [
-        Named(str(label_of(name)), label_of(group), _pattern(group))
-        for name, group in (reference or {}).items()
-    ]
+    found = []
+    for name, group in (reference or {}).items():
+        attribute, values = str(label_of(name)), group if isinstance(group, tuple) else (group,)
+        known = (dtypes or {}).get(attribute, ())
+        typed = tuple(map(_stored, values, known)) if len(known) == len(values) else values
+        found.append(Named(attribute, label_of(typed), values))
+    return found
+
+
+def _stored(value: object, dtype: pl.DataType) -> object:
+    """A value as a column of this dtype holds it, if it can without loss."""
+    given = pl.Series([value])
+    numbers = all(each.is_numeric() for each in (given.dtype, dtype))
+    if not (numbers or given.dtype.base_type() == dtype.base_type()):
+        return value
+    stored = given.cast(dtype, strict=False)
+    return stored if stored.item() == given.item() else value
 
 
 def marked(table: pl.LazyFrame, rule: Rule, setting: Sequence[str], cell: Sequence[str]) -> pl.LazyFrame:
@@ -110,44 +129,37 @@ def _unknown(group: Named) -> pl.Expr:
     )
 
 
-def _pattern(group: object) -> str:
-    parts = group if isinstance(group, tuple) else (group,)
-    patterns = []
-    for part in parts:
-        label = pl.lit(label_of(part), pl.String)
-        own = pl.select(quoted(label) if len(parts) > 1 else label).item()
-        spellings = [] if own is None else [pl.escape_regex(own), *_spellings(pl.Series([part]).item())]
-        patterns.append(f"(?:{'|'.join(spellings)})" if spellings else r"[^\s\S]")
-    return f"^{JOINT.join(patterns)}$"
+def _parts(count: int) -> list[pl.Expr]:
+    """The texts that `group_label` joined, with null for a null."""
+    found = _GROUP.str.extract_groups(f"^{JOINT.join([_PART] * count)}$")
+    parts = (found.struct[index] for index in range(count))
+    unquoted = (part.str.replace('(?s)^"(.*)"$', "$1").str.replace_all('""', '"') for part in parts)
+    return [pl.when(found.struct[index] != "null").then(text) for index, text in enumerate(unquoted)]
 
 
-def _spellings(value: object) -> list[str]:
-    """Patterns for the text of a value, in each dtype that can hold it."""
+def _reads_as(text: pl.Expr, given: object) -> pl.Expr:
+    """Whether a text is the label of a value, in any dtype that can hold it."""
+    value = pl.Series([given]).item()
+    same = text.eq_missing(pl.lit(label_of(given), pl.String))
+    if value is None:
+        # The parts are also null where the label has another number of them.
+        return same & _GROUP.str.contains("null")
     if isinstance(value, int | float | Decimal) and math.isfinite(value):
-        whole, _, fraction = f"{Decimal(str(value * 1 + 0)):f}".partition(".")
-        fraction = fraction.rstrip("0")
-        spellings = [rf"{whole}\.{fraction}0*" if fraction else rf"{whole}(?:\.0+)?"]
-        spellings += [str(bool(value)).lower()] * (value in (0, 1))
-        for dtype in (pl.Float64, pl.Float32, pl.Float16):
-            stored = pl.Series([float(value)]).cast(dtype)
-            spellings += [pl.escape_regex(stored.cast(pl.String).item())] * (stored.item() == value)
-        return spellings
+        # Integers and Decimals are compared by their digits, which may be more than a float holds.
+        digits = f"{Decimal(str(value * 1 + 0)):f}"
+        digits = digits.rstrip("0").rstrip(".") if "." in digits else digits
+        same |= text.str.replace(r"\.0+$|(\.\d*[1-9])0+$", "$1") == digits
+        floats = (pl.Series([float(value)]).cast(dtype) for dtype in (pl.Float64, pl.Float32, pl.Float16))
+        labels = [label_of(stored) for stored in floats if stored.item() == value]
+        return same | text.is_in(labels + [str(bool(value)).lower()] * (value in (0, 1)))
     if isinstance(value, datetime) and value.tzinfo is not None:
-        # Every time zone is a whole number of quarter hours from UTC.
-        moments = (value.astimezone(timezone(timedelta(minutes=15 * step))) for step in range(-48, 57))
-        return [f"{at.date()} {_clock(at.time())}{pl.escape_regex(at.isoformat()[-6:])}" for at in moments]
+        moment = text.str.to_datetime("%F %T%.f%:z", time_unit="us", strict=False)
+        return moment.dt.epoch() == int(pl.Series([value]).dt.epoch().item())
     if isinstance(value, date):
-        at = value if isinstance(value, datetime) else datetime.combine(value, time())
-        return [f"{at.date()} {_clock(at.time())}", *[str(at.date())] * (at.time() == time())]
-    return [_clock(value)] if isinstance(value, time) else []
-
-
-def _clock(at: time) -> str:
-    """A time of day in any unit. Python's own values have lost their nanoseconds."""
-    digits = f"{at.microsecond:06}"
-    endings = [
-        rf"\.{digits}(?:\d{{3}})?",
-        *[rf"\.{digits[:3]}"] * digits.endswith("000"),
-        *[""] * (not at.microsecond),
-    ]
-    return f"{at:%H:%M:%S}(?:{'|'.join(endings)})"
+        moment = text.str.replace(r"^([\d-]+)$", "$1 00:00:00")
+        moment = moment.str.to_datetime("%F %T%.f", time_unit="us", strict=False)
+        return moment == pl.lit(value).cast(pl.Datetime("us"))
+    if isinstance(value, time):
+        # Python's own values have lost their nanoseconds.
+        return text.str.to_time("%T%.f", strict=False).dt.to_string("%T%.6f") == f"{value:%H:%M:%S.%f}"
+    return same

@@ -1,0 +1,143 @@
+"""What a report needs to know of an estimate to compare it with one made from other rows.
+
+Two estimates are correlated if they share rows or clusters. Their covariance is a sum over what they share,
+so each group lists its `units`, and the covariance of groups A and B is the sum, over the units in both
+lists, of A's `moment` times B's `slope`:
+
+- A unit is a cluster, or a row. Its moment and its slope are then its influence.
+- A metric made of sums needs no list of rows. Its influence is a linear function of a few values of the row,
+  which are its units: see `Estimator.expansion`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from polars_metrics._binding import Table, field, record
+from polars_metrics._inference.counts import OfCounts
+from polars_metrics._inference.driver import Statistic
+from polars_metrics._inference.estimators import Estimator, W
+from polars_metrics._inference.influence import CLUSTER, U, influences
+from polars_metrics._inputs.rows import Rows
+from polars_metrics._kernels import runs
+from polars_metrics._sizes import kish, small_sample
+
+UNITS = pl.List(pl.Struct({"unit": pl.UInt64, "moment": pl.Float64, "slope": pl.Float64}))
+SCHEMA = pl.Struct(
+    {
+        # Null where no covariance was asked for.
+        "units": UNITS,
+        # The sum of the squared influences of the rows or clusters, and that times the small-sample factor.
+        "squares": pl.Float64,
+        "variance": pl.Float64,
+        # The variance if the rows were independent.
+        "row_variance": pl.Float64,
+        # The total weight and Kish's size of the rows that the metric rests on. Of several classes, their
+        # harmonic sum, since each class adds to the variance in inverse proportion to its size.
+        "weight": pl.Float64,
+        "size": pl.Float64,
+        # Kish's size of the smallest class, and the fewest clusters that hold a class (null without
+        # clusters).
+        "least": pl.Float64,
+        "clusters": pl.Float64,
+        # Whether the estimate is a share of a binary decision, and whether it is a plain count over another.
+        "is_share": pl.Boolean,
+        "is_binomial": pl.Boolean,
+    }
+)
+
+
+def linearise(rows: Rows, statistic: Statistic, with_units: bool) -> pl.Expr:
+    """A Struct of `SCHEMA`. Rows can be units only if they have the input `unit`, an unsigned id."""
+    model, clustered = statistic(rows), "cluster" in rows.columns
+    is_share = isinstance(model, OfCounts) and model.support.denominator is not None
+    kinds = {
+        "is_share": pl.lit(is_share),
+        "is_binomial": pl.lit(is_share and rows.unweighted and not clustered),
+    }
+    streams = not (clustered or rows.reweighted or "unit" in rows.columns)
+    if streams and (expansion := model.expansion(rows)) is not None:
+        return _streamed(rows, model, expansion, kinds).cast(SCHEMA)
+    return _held(rows, model, with_units, kinds).cast(SCHEMA)
+
+
+def _classes(model: Estimator) -> Sequence[pl.Expr]:
+    """The classes whose sizes limit the precision. None means all the rows."""
+    support = model.support
+    if support.denominator is not None:
+        return [support.denominator]
+    # A metric that can do with one row of each class is a mean over all the rows.
+    return () if support.clusters == 1 else support.classes
+
+
+def _sizes() -> dict[str, pl.Expr]:
+    """From a table with each class's `weight` and Kish's `size`, which is NaN for an empty class."""
+    size = field("size").fill_nan(0.0)
+    return {"weight": 1 / (1 / field("weight")).sum(), "size": 1 / (1 / size).sum(), "least": size.min()}
+
+
+def _streamed(rows: Rows, model: Estimator, expansion: pl.Expr, kinds: dict[str, pl.Expr]) -> pl.Expr:
+    flags: Sequence[pl.Expr | None] = [*_classes(model)] or [None]
+    weights = [(rows.count(flag).expr, rows.squares(flag).expr) for flag in flags]
+    classes = [record({"weight": w.cast(pl.Float64), "size": kish(w, squares)}) for w, squares in weights]
+    table = Table.row(
+        units=expansion,
+        sizes=Table(pl.list(classes), ("weight", "size")).value(record(_sizes())),
+        factor=small_sample(rows.size().expr),
+    )
+    products = field("units").list.eval(field("moment") * field("slope")).list.sum()
+    table = table.with_columns(squares=products.clip(lower_bound=0))
+    variance = field("squares") * field("factor")
+    spread = {"squares": field("squares"), "variance": variance, "row_variance": variance}
+    sizes = {name: field("sizes").struct.field(name) for name in _sizes()}
+    return table.value(
+        record({"units": field("units"), **spread, **sizes, "clusters": pl.lit(None), **kinds})
+    )
+
+
+def _held(rows: Rows, model: Estimator, with_units: bool, kinds: dict[str, pl.Expr]) -> pl.Expr:
+    sizes, clustered = rows.sizes, "cluster" in rows.columns
+    flags = {f"class{index}": flag for index, flag in enumerate(_classes(model))}
+    optional = {
+        "label": model.support.each_label,
+        "cluster": rows.cluster() if clustered else None,
+        "unit": rows.columns["unit"].expr if "unit" in rows.columns else None,
+    }
+    carried = flags | {name: value for name, value in optional.items() if value is not None}
+    found = influences(rows, [model], bool(carried) or rows.reweighted or sizes.counted, **carried)
+    table = found.rows if model.rescaled is None else found.rows.with_columns(u=U * model.rescaled[0])
+    table = table.empty_unless(~U.has_nulls())
+
+    def of_class(w: pl.Expr) -> dict[str, pl.Expr]:
+        clusters = CLUSTER.filter(w > 0).n_unique() if clustered else pl.lit(None, pl.UInt32)
+        return {"weight": w.sum(), "size": sizes.kish(w), "clusters": clusters}
+
+    if "label" in carried:
+        classes = table.inside().per(field("label"), shared=False, **of_class(W))
+    else:
+        weights = [W * field(name) for name in flags] or [W]
+        classes = Table(pl.list([record(of_class(w)) for w in weights]), ("weight", "size", "clusters"))
+
+    if clustered:
+        units = runs.sums_by(CLUSTER, u=U).select(unit=field("key").hash(), moment=U, slope=U)
+    else:
+        unit = field("unit").cast(pl.UInt64) if "unit" in carried else runs.position(pl.UInt64)
+        units = Table.of(unit=unit, moment=sizes.of_a_copy(U), slope=U)
+    table = table.select(
+        units=units.lists,
+        sizes=classes.value(record(_sizes() | {"clusters": field("clusters").min()})),
+        row_variance=sizes.squares(U) * small_sample(sizes.size()),
+    )
+    squares = field("units").list.eval(field("moment") * field("slope")).list.sum()
+    variance = squares * small_sample(field("units").list.len()) if clustered else field("row_variance")
+    assert clustered or "unit" in carried or not with_units, "Only rows with ids can be matched."
+    result = {
+        "units": field("units") if with_units else pl.lit(None, UNITS),
+        "squares": squares,
+        "variance": variance,
+        "row_variance": field("row_variance"),
+        **{name: field("sizes").struct.field(name) for name in (*_sizes(), "clusters")},
+    }
+    return found.fitted.value(table.value(record(result | kinds)))

@@ -1,0 +1,67 @@
+"""Fisher's exact test of a two-by-two table, for counts of any size.
+
+The p-value is twice the hypergeometric tail beyond the table. The log of each probability is written in
+deviances from the expected counts, as in Loader's algorithm for the binomial, so that no large terms cancel.
+"""
+
+from __future__ import annotations
+
+import math
+
+import polars as pl
+
+from polars_metrics._binding import Table, field
+
+# The terms more than 7 standard deviations and 40 steps further out add less than 1e-10 of the tail.
+_REACH, _EXTRA_STEPS = 7, 40
+# Beyond this standard deviation, which takes four million rows, one term stands for several of its
+# neighbours.
+_EXACT_UP_TO = 500
+_SMALL = [0.0, *(math.lgamma(n + 1) - n * math.log(n) + n for n in range(1, 16))]
+
+
+def _beyond_stirling(n: pl.Expr) -> pl.Expr:
+    """log(n!) - n log(n) + n."""
+    inverse = 1 / (n * n)
+    series = (2 * math.pi * n).log() / 2 + (1 / 12 - inverse * (1 / 360 - inverse / 1260)) / n
+    return pl.lit(_SMALL).list.get(n.clip(0, len(_SMALL)).cast(pl.UInt8), null_on_oob=True).fill_null(series)
+
+
+def _deviance(count: pl.Expr, expected: pl.Expr) -> pl.Expr:
+    excess = count - expected
+    return pl.when(count > 0).then(count * (excess / expected).log1p()).otherwise(0.0) - excess
+
+
+def p_value(hits: pl.Expr, trials: pl.Expr, other_hits: pl.Expr, other_trials: pl.Expr) -> pl.Expr:
+    """Twice the smaller tail, at most 1, for whole counts as Float64. It is null if a side has no trial."""
+    # Name the sides so that the first has at least its expected share of the hits: its tail runs upwards.
+    ahead = hits * other_trials >= other_hits * trials
+    sides = (hits, trials - hits), (other_hits, other_trials - other_hits)
+    first = [pl.when(ahead).then(own).otherwise(other) for own, other in zip(*sides, strict=True)]
+    second = [pl.when(ahead).then(other).otherwise(own) for own, other in zip(*sides, strict=True)]
+    a, b, c, d = map(field, "abcd")
+    table = Table.row(**dict(zip("abcd", [*first, *second], strict=True))).filter((a + b > 0) & (c + d > 0))
+
+    n, margins = a + b + c + d, (a + b, c + d, a + c, b + d)
+    expected = {f"expected{i}": margins[i // 2] * (margins[2 + i % 2] / n) for i in range(4)}
+    table = table.with_columns(
+        **expected,
+        constant=pl.sum_horizontal(map(_beyond_stirling, margins)) - _beyond_stirling(n),
+        sd=(expected["expected0"] * expected["expected3"] / (n - 1)).sqrt(),
+    )
+    table = table.with_columns(stride=(field("sd") / _EXACT_UP_TO).ceil().clip(lower_bound=1))
+    stride = field("stride")
+    terms = pl.min_horizontal(b, c, _REACH * field("sd") + _EXTRA_STEPS) // stride + 1
+    step = pl.int_range(terms.cast(pl.Int64).sum()) * stride.first() + (stride.first() - 1) / 2
+    moved = {
+        name: field(name).first() + sign * step for name, sign in zip("abcd", (1, -1, -1, 1), strict=True)
+    }
+    table = table.select(
+        where=None, **moved, **{name: field(name).first() for name in (*expected, "constant", "stride")}
+    )
+    cells = (
+        _deviance(cell, field(name)) + _beyond_stirling(cell)
+        for cell, name in zip((a, b, c, d), expected, strict=True)
+    )
+    tail = ((field("constant") - pl.sum_horizontal(cells)).exp() * stride).sum()
+    return table.value(pl.when(a.len() > 0).then((2 * tail).clip(upper_bound=1)))

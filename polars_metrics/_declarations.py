@@ -38,6 +38,8 @@ class Declaration:
     """If so, whether it also does with `ci` or `versus`."""
     reported: bool = False
     """Whether the report of its task holds it by default."""
+    reported_with_times: bool = False
+    """Whether a survival report that is given whole curves and their `times` holds it by default."""
     second_task: Task | None = None
     """Another task whose report takes it on request."""
     by_class: tuple[str | None, ...] = ()

@@ -10,8 +10,8 @@ import polars as pl
 from polars_metrics._binding import Table, field
 from polars_metrics._inference.censoring import Censoring
 from polars_metrics._inputs.columns import Column
-from polars_metrics._inputs.follow_up import follow_up, on_clock
-from polars_metrics._inputs.options import Time
+from polars_metrics._inputs.follow_up import deadline, follow_up
+from polars_metrics._inputs.options import GroupTime, Time
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels import runs
 from polars_metrics._kernels.kaplan_meier import censoring_influence, product_limit, time_order
@@ -26,7 +26,7 @@ _MOST_DAYS = 20_000
 
 @dataclass(frozen=True)
 class Horizon:
-    at: Time
+    at: Time | GroupTime
     cause: int | None
     censoring: Censoring
     approximate: bool = False
@@ -40,8 +40,8 @@ class HorizonRows(Rows):
         super().__init__(metric, columns)
         self.horizon = horizon
         self.followed = follow_up(self, horizon.cause)
-        (self.at,) = on_clock(self, "at", [horizon.at])
-        self.case = self.followed.case & (self.followed.time <= self.at)
+        self.deadline = deadline(self, self.followed.time, horizon.at)
+        self.case = self.followed.case & (self.followed.time <= self.deadline.at)
 
 
 class CensoredRows(HorizonRows):
@@ -59,12 +59,18 @@ class CensoredRows(HorizonRows):
 
         Rows that end alike share a censoring weight, so it then pays to merge them before the sort.
         """
-        return self.columns["time"].dtype.is_integer() and self.at <= _MOST_DAYS
+        return self.columns["time"].dtype.is_integer() and self.deadline.latest <= _MOST_DAYS
 
     def _collected(self, **columns: pl.Expr) -> Table:
-        time = self.followed.time
-        order = pl.when(time <= self.at).then(time_order(time, self.followed.event)).otherwise(_SURVIVOR)
-        return self.collect(**columns, **self.horizon.censoring.known(self, time), order=order)
+        time, at, censoring = self.followed.time, self.deadline.at, self.horizon.censoring
+        order = pl.when(time <= at).then(time_order(self.deadline.time, self.followed.event))
+        known = censoring.known(self, time)
+        if censoring.curve is not None:
+            known |= {
+                "g_before": censoring.curve(at, just_before=True),
+                "g_at": censoring.curve(at, just_before=False),
+            }
+        return self.collect(**columns, **known, order=order.otherwise(_SURVIVOR))
 
     def _with_factor(
         self, table: Table, within: str | None = None, *, unit: bool = False
@@ -81,7 +87,7 @@ class CensoredRows(HorizonRows):
 
         # If nobody is followed beyond the horizon, the rows censored just then are the survivors.
         is_cut = by_group(_ORDER.max() != _SURVIVOR) & censoring.standard
-        censored_at = time_order(pl.lit(self.at, pl.Float64), pl.lit(False))
+        censored_at = time_order(pl.lit(self.deadline.end, pl.Float64), pl.lit(False))
         lost = (_ORDER & 1 == 1) & (_ORDER < pl.when(is_cut).then(censored_at).otherwise(_SURVIVOR))
         if censoring.curve is None:
             g = product_limit(_LOST)
@@ -89,8 +95,8 @@ class CensoredRows(HorizonRows):
             table = table.with_columns(g=by_group(g if censoring.standard else runs.at_end(g, _SAME_TIME)))
             g, exists = field("g"), by_group(field("g").last()) > 0
         else:
-            before, at = (censoring.curve.at([self.at], just_before=side).item() for side in (True, False))
-            table = table.with_columns(lost=lost, last=pl.when(is_cut).then(before).otherwise(at), **ones)
+            last = pl.when(is_cut).then(field("g_before")).otherwise(field("g_at"))
+            table = table.with_columns(lost=lost, last=last, **ones)
             g, exists = pl.when(_ORDER & 1 == 0).then(field("g")).otherwise(field("last")), field("last") > 0
         return table, pl.when(exists).then(pl.when(_LOST).then(0.0).otherwise(1 / g))
 

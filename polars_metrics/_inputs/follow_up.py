@@ -11,7 +11,7 @@ import polars as pl
 
 from polars_metrics._inputs.columns import is_text
 from polars_metrics._inputs.labels import zero_or_one
-from polars_metrics._inputs.options import Time
+from polars_metrics._inputs.options import GroupTime, Time
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._inputs.thresholds import meets
 
@@ -91,6 +91,33 @@ def on_clock(rows: Rows, option: str, values: Sequence[Time]) -> list[float]:
         value // timedelta(microseconds=1) * 1e3 if isinstance(value, timedelta) else value
         for value in values
     )
+
+
+@dataclass(frozen=True, eq=False)
+class Deadline:
+    """A horizon on the scale of `FollowUp.time`. It may differ by group."""
+
+    at: pl.Expr
+    """Each row's horizon."""
+    latest: float
+    time: pl.Expr
+    """The rows' times, in their order up to the horizon, on a scale where every group's horizon is `end`."""
+    end: float
+
+
+def deadline(rows: Rows, time: pl.Expr, at: Time | GroupTime) -> Deadline:
+    """A metric at a horizon needs only the order of the times, so all groups can share one `end`."""
+    if not isinstance(at, GroupTime):
+        (fixed,) = on_clock(rows, "at", [at])
+        return Deadline(pl.lit(fixed, pl.Float64), fixed, time, fixed)
+    (latest,), dtype, own = on_clock(rows, "at", [at.latest]), rows.columns["time"].dtype, pl.col(at.column)
+    if isinstance(at.latest, timedelta):
+        own = own.to_physical().cast(pl.Float64) * _NANOSECONDS["us"]
+    elif dtype.is_float():
+        own = own.cast(dtype).cast(pl.Float64)
+    end = 2.0**1022
+    moved = pl.when(time < own).then(time).when(time == own).then(end).otherwise(2 * end)
+    return Deadline(own, latest, moved, end)
 
 
 def risk_score(rows: Rows, predicts: str) -> pl.Expr:

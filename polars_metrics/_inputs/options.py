@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping
 from collections.abc import Set as AbstractSet
+from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
 from itertools import pairwise
@@ -30,6 +31,15 @@ class OptionError(ValueError):
 
 class MacroOfSeen(str):
     """A report's `average="macro"`. It covers only the classes in a group's truth or predictions."""
+
+
+@dataclass(frozen=True)
+class GroupTime:
+    """A report's `at`, when it has stacked its times as rows: a horizon that differs by group."""
+
+    column: str
+    """The column that holds it, as Float64 or as a Duration in microseconds."""
+    latest: Time
 
 
 def _plain(value: Any) -> Any:
@@ -136,6 +146,10 @@ def time(name: str, value: Any) -> Time:
             f"`{name}` must be a number or a timedelta, neither negative nor infinite, not {value!r}."
         )
     return float(value)
+
+
+def horizon(at: Time | GroupTime) -> Time | GroupTime:
+    return at if isinstance(at, GroupTime) else time("at", at)
 
 
 def times(values: Iterable[Time], shortest: int = 2) -> list[Time]:

@@ -63,8 +63,11 @@ def weight_from(columns: Mapping[str, IntoColumn]) -> Weight | None:
     return Frequency(columns) if "frequency" in columns else columns.get("weight")
 
 
-def read_counts(caller: str, column: Column) -> tuple[pl.Expr, pl.Expr]:
-    """The counts of a `pm.frequency` as Int64, and an aggregate: null, or what is wrong with any of them."""
+def read_counts(caller: str, column: Column, *, each_row: bool = False) -> tuple[pl.Expr, pl.Expr]:
+    """The counts of a `pm.frequency` as Int64, and a text that is null unless a count is invalid.
+
+    The text is an aggregate or, with `each_row`, one for each row.
+    """
     if not (column.dtype.is_numeric() or column.dtype == pl.Null):
         raise TypeError(
             f"{caller}: {column} has the wrong dtype, {column.dtype}, for a count. Cast it to an integer."
@@ -77,4 +80,5 @@ def read_counts(caller: str, column: Column) -> tuple[pl.Expr, pl.Expr]:
         f"{column} has a count that is null, negative, fractional or beyond Int64. Give each row the whole "
         "number of rows that it stands for, or 0 to leave it out. For sampling weights, use plain `weight=`."
     )
-    return counts, pl.when(valid.ne_missing(True).any()).then(pl.lit(text))
+    invalid = valid.ne_missing(True)
+    return counts, pl.when(invalid if each_row else invalid.any()).then(pl.lit(text))

@@ -55,7 +55,7 @@ def scaled_brier_at(rows: Rows, predicts: str) -> Estimator:
     def fit(table: Table) -> Fit:
         sampled = inner_table(True, time=TIME, event=EVENT, case=_CASE, w=SAMPLED)
         table = table.empty_unless((W * _CASE > 0).any() & (W * ~_CASE > 0).any())
-        table = table.with_columns(risk=observed.fit_risk(sampled, rows.at).by_row())
+        table = table.with_columns(risk=observed.fit_risk(sampled, rows.deadline.end).by_row())
         of_risk = field("risk").struct.field
         return combined(
             table,
@@ -66,7 +66,7 @@ def scaled_brier_at(rows: Rows, predicts: str) -> Estimator:
             risk=Part(of_risk("estimate").first(), None, direct=lambda _: of_risk("influence")),
         )
 
-    inputs = {"time": followed.time, "event": followed.event, "case": actual, "p": risk(rows, predicts)}
+    inputs = {"time": rows.deadline.time, "event": followed.event, "case": actual, "p": risk(rows, predicts)}
 
     def quick() -> pl.Expr:
         result = fit(rows.whole_table(**inputs))

@@ -365,4 +365,4 @@ def _reader(
     approximate: bool = False,
     kind: type[CensoredRows] = CensoredRows,
 ) -> Reader:
-    return partial(kind, horizon=Horizon(options.time("at", at), options.cause(cause), source, approximate))
+    return partial(kind, horizon=Horizon(options.horizon(at), options.cause(cause), source, approximate))

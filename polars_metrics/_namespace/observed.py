@@ -343,5 +343,5 @@ def _forecast(at: Time, predicts: Predicts, cause: int | None) -> dict[str, Any]
     return {
         "predicts": checked_predicts(predicts, cause),
         "cause": options.cause(cause),
-        "at": options.time("at", at),
+        "at": options.horizon(at),
     }

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import polars as pl
-
 from polars_metrics._inputs.columns import Column, IntoColumn
 from polars_metrics._tables.frames import column_names
 from polars_metrics._tables.group_labels import OVERALL, label_of, refuse_unlabelled
@@ -32,7 +30,7 @@ def attributes(inputs: Inputs, **options: Subgroups | None) -> dict[str, list[Co
     """The columns of each attribute, by its label. A lone name or a lone tuple is one attribute."""
     found: dict[str, list[Column]] = {}
     for option, given in options.items():
-        listed = [given] if isinstance(given, str | tuple | pl.Expr) else list(given or [])
+        listed = [] if given is None else [given] if isinstance(given, tuple) else given
         for attribute in inputs.selected(listed):
             parts = inputs.selected(attribute)
             column_names(option, [part for part in parts if isinstance(part, str)], inputs.schema)

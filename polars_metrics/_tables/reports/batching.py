@@ -1,4 +1,4 @@
-"""Gather the cells that differ only in their model, threshold or class, to share one expression."""
+"""Gather the cells that differ only in their model, threshold, time or class, to share one expression."""
 
 from __future__ import annotations
 
@@ -11,9 +11,10 @@ import polars as pl
 
 from polars_metrics._inputs.columns import Column, is_number
 from polars_metrics._inputs.outcomes import EventBy
+from polars_metrics._inputs.weights import weight_from
 from polars_metrics._namespace import StackedMetrics
 from polars_metrics._tables.reports.estimates import Cell, Censored, Counts, OutputLine
-from polars_metrics._tables.reports.merging import OfMerged, Tally
+from polars_metrics._tables.reports.merging import Merger
 from polars_metrics._tables.reports.metric_choice import MethodCall
 from polars_metrics._tables.reports.stacking import COMPLETE, POINT, SOURCE, Stack
 from polars_metrics._tables.reports.stand_ins import Inputs, stand_in
@@ -53,8 +54,14 @@ class _Source:
         return Column("", pl.col(name).alias(column.name), column.dtype)
 
     @property
+    def columns(self) -> dict[str, str]:
+        """The stand-in behind each shared name."""
+        shared = {shared: name for (_, name), shared in self.names.items()}
+        return {COMPLETE: stand_in(self.complete[self.model])} | shared
+
+    @property
     def shape(self) -> tuple[object, ...]:
-        """What sources must have in common to be stacked. A lone point is a constant of its source."""
+        """What sources must have in common to share a stack. If each has one point, it may differ."""
         reads = (
             (cell.form, *((stand_in(column), column.dtype) for column in columns if column))
             for cell, *columns in self.cells
@@ -69,8 +76,8 @@ def blocks(
     predictions = {(cell.model, cell.form, cell.points): cell.prediction for cell in cells}
     sources: dict[object, _Source] = {}
     for cell in cells:
-        # Where there are many copies, a metric that needs every row must not hold back the others.
-        key = cell.model, cell.points, cell.per_class, len(cell.points) > 1 and cell.tallies
+        # With several points, the cells whose rows can be merged get a stack of their own.
+        key = cell.model, cell.points, cell.per_class, len(cell.points) > 1 and cell.mergeable
         source = sources.setdefault(key, _Source(cell.model, cell.points, complete))
         versus = cell.arguments.get("versus")
         source.add(cell, None if versus is None else predictions.get((versus, cell.form, cell.points)))
@@ -81,21 +88,24 @@ def blocks(
 
 
 def _block(inputs: Inputs, sources: Sequence[_Source]) -> tuple[Stack, list[OutputLine]]:
-    first, rows, tally = sources[0], [], _tally(sources[0])
+    """The sources have one shape, so the expressions of the first serve them all."""
+    first, lines, merger = sources[0], [], _merger(sources[0])
     counts, aggregates = Counts(), {}
     model = _of_source([source.model for source in sources], pl.col(SOURCE))
     for index, (cell, prediction, other) in enumerate(first.cells):
+        if merger is not None:
+            cell = replace(cell, arguments={**cell.arguments, **merger.merged_weights})
         quoted = [repr(source.cells[index][1].name) for source in sources]
         origin = _of_source(quoted, pl.col(SOURCE).first()) if len(set(quoted)) > 1 else None
-        receiver = (OfMerged if tally else StackedMetrics)(_read(cell, prediction), origin)
-        method, arguments = getattr(receiver, cell.entry.name), _arguments(inputs, cell)
+        method = getattr(StackedMetrics(_read(cell, prediction), origin), cell.entry.name)
+        arguments = _arguments(inputs, cell)
         versus, name = arguments.pop("versus", None), f"_estimate{index}"
         alone = {key: value for key, value in arguments.items() if key != "cluster" or "ci" in arguments}
         aggregates[name], numbers = method(**alone), {"estimate": pl.col(name)}
         if "ci" in arguments:
             numbers = {key: pl.col(name).struct.field(key) for key in ("estimate", *INTERVAL)}
         if len(cell.thresholds) > 1:
-            # A number that is out of a method's range is refused at once, and a column only when it is read.
+            # A method checks the range of a number at the call, and that of a column only when it runs.
             for cut in (min(cell.thresholds), max(cell.thresholds)):
                 method(**alone | {"threshold": cut})
         if other is not None:
@@ -103,46 +113,38 @@ def _block(inputs: Inputs, sources: Sequence[_Source]) -> tuple[Stack, list[Outp
             aggregates[name] = method(**arguments, versus=_read(cell, other))
             tested = [pl.lit(versus), *map(pl.col(name).struct.field, _TESTED)]
             numbers |= {key: pl.when(model != versus).then(v) for key, v in zip(DELTA, tested, strict=True)}
-        paired = None if other is None else counts.paired(cell, other)
-        rows.append(OutputLine(cell, model, *counts.of(cell), numbers, paired))
+        lines.append(counts.line(cell, model, numbers, other))
 
-    # A null prediction is all that a metric needs to leave a row out.
-    masked = [pl.when(mask).then(name).alias(name) for name, mask in first.masks.items()]
     stack = Stack(
         shared=_roots(expr for cell, *_ in first.cells for expr in cell.reads),
-        sources=[
-            {COMPLETE: stand_in(source.complete[source.model])}
-            | {slot: name for (_, name), slot in source.names.items()}
-            for source in sources
-        ],
+        sources=[source.columns for source in sources],
         points=pl.Series(POINT, first.points, strict=False) if len(first.points) > 1 else None,
         constants=pl.Series([source.points[0] for source in sources]) if len(first.points) == 1 else None,
-        prepared=masked,
+        masks=first.masks,
         restored={column.name: stand_in(column) for cell, *_ in first.cells for column in cell.extra_columns},
-        counted=counts.flags,
-        aggregates=aggregates,
+        aggregates=counts.aggregates | aggregates,
         holds=not all(cell.streams for cell, *_ in first.cells),
-        tally=tally,
+        merger=merger,
     )
-    return stack, rows
+    return stack, lines
 
 
-def _tally(source: _Source) -> Tally | None:
-    """How to merge the rows, if the cells count them by nothing but labels, and weigh them alike."""
+def _merger(source: _Source) -> Merger | None:
+    """How to merge the rows, if the cells read nothing but labels and scores, and weigh the rows alike."""
     cells = [cell for cell, *_ in source.cells]
-    weight, *others = {cell.arguments.get("weight") for cell in cells}
-    if others or not all(cell.tallies for cell in cells) or not (weight is None or is_number(weight.dtype)):
+    weights = cells[0].weights
+    if not all(cell.mergeable and cell.weights == weights for cell in cells):
         return None
     labels = _roots(cell.arguments["y"].expr for cell in cells)
-    weights = [] if weight is None else [stand_in(weight)]
-    if sorted(labels + weights) != sorted(_roots(expr for cell in cells for expr in cell.reads)):
+    read = _roots(expr for cell in cells for expr in cell.reads)
+    if sorted([*labels, *map(stand_in, weights.values())]) != sorted(read):
         return None
     predictions = {stand_in(column): column for _, *columns in source.cells for column in columns if column}
     always_cut = all(cell.thresholds for cell in cells)
     scores = [c for c in predictions.values() if c.dtype.is_float() or (always_cut and is_number(c.dtype))]
     labels += [name for name, column in predictions.items() if column not in scores]
     thresholds = {threshold for cell in cells for threshold in cell.thresholds}
-    return Tally([*set(source.masks.values()), *labels], scores, list(thresholds), next(iter(weights), None))
+    return Merger([*dict.fromkeys(source.masks.values()), *labels], scores, list(thresholds), weights)
 
 
 def _roots(exprs: Iterable[pl.Expr]) -> list[str]:
@@ -156,7 +158,7 @@ def _of_source(texts: Sequence[str], source: pl.Expr) -> pl.Expr:
 
 
 def _read(cell: Cell[MethodCall], prediction: Column) -> pl.Expr:
-    """A predicted class, which is a position, is judged against the rest."""
+    """The prediction as the method takes it. For one class against the rest, whether it is that class."""
     against_rest = cell.per_class and cell.entry.declaration.reads == "decision"
     return prediction.expr == pl.col(POINT) if against_rest else prediction.expr
 
@@ -166,7 +168,8 @@ def _arguments(inputs: Inputs, cell: Cell[MethodCall]) -> dict[str, Any]:
     arguments: dict[str, Any] = {
         name: v.expr if isinstance(v, Column) else v for name, v in cell.arguments.items()
     }
-    fitted = [column for column in cell.columns if column.role in ("time", "event", "weight")]
+    arguments["weight"] = weight_from({role: arguments.pop(role) for role in cell.weights})
+    fitted = [column for column in cell.columns if column.role in ("time", "event", *cell.weights)]
     if isinstance(arguments.get("censoring"), pl.DataFrame):
         arguments["censoring"] = inputs.training(arguments["censoring"], fitted)
     if isinstance(y := arguments.get("y"), Censored):

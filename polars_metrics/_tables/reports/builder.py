@@ -14,6 +14,7 @@ from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import Column, IntoColumn, is_text, named
 from polars_metrics._inputs.outcomes import EventBy, Outcome, endpoint_of
 from polars_metrics._inputs.rows import Rows
+from polars_metrics._inputs.weights import Weight
 from polars_metrics._metrics.custom import columns_of_loss
 from polars_metrics._tables import frames
 from polars_metrics._tables.frames import Frame
@@ -39,7 +40,7 @@ class Report:
         self,
         frame: pl.DataFrame | pl.LazyFrame,
         by: Columns | None,
-        weight: IntoColumn | None,
+        weight: Weight | None,
         ci: float | None,
         rows: RowRule,
         min_n: int,
@@ -53,10 +54,12 @@ class Report:
         self.attributes = attributes(self.inputs, **subgroups)
         self.common = options.choice("rows", rows, "common", "each") == "common"
         self.min_n = options.integer("min_n", min_n, 0)
-        self.weight = None if weight is None else self.inputs.read("weight", weight)
+        self.weights = self.inputs.weights(weight)
+        self.inputs.frequency = self.weights.get("frequency")
         self.cluster = None if cluster is None else self.inputs.read("cluster", cluster)
         self.level = None if ci is None else options.fraction("ci", ci)
         self.versus = versus
+        self._weights_of: dict[MethodCall, dict[str, Column]] = {}
         self._checks: dict[str, list[pl.Expr]] = defaultdict(list)
 
     def read(self, role: str, value: Outcome) -> Column | Censored:
@@ -70,14 +73,19 @@ class Report:
 
         A user's function takes none of them, but its rows must be complete in the report's columns.
         """
-        supplied["weight"] = self.weight
         if not isinstance(entry, MethodCall):
-            return {name: value for name, value in supplied.items() if isinstance(value, Column | Censored)}
+            columns = {name: v for name, v in supplied.items() if isinstance(v, Column | Censored)}
+            return columns | self.weights
         method = entry.declaration
         if method.shape is not None:
             supplied |= {"ci": self.level, "cluster": self.cluster, "versus": self.versus}
         taken = {name: value for name, value in supplied.items() if name in method.arguments}
+        taken |= self.weights
         for name, value in entry.options.items():
+            if name == "weight":
+                # The report's counts say which rows there are, so a sampling weight does not replace them.
+                taken |= {"weight": None} | self._own_weights(entry)
+                continue
             # The report reads `threshold` as numbers, and `versus` as one of its models.
             data = metric_choice.is_data(entry.name, name) and name not in ("threshold", "versus")
             taken[name] = self.read(name, value) if data and value is not None else value
@@ -89,6 +97,12 @@ class Report:
                     f"Give it as pm.metric({entry.name!r}, {name}=...)."
                 )
         return taken
+
+    def _own_weights(self, entry: MethodCall) -> dict[str, Column]:
+        """Read once for all models, which can then share a stack."""
+        if entry not in self._weights_of:
+            self._weights_of[entry] = self.inputs.weights(entry.options["weight"])
+        return self._weights_of[entry]
 
     def check(self, model: str, rows: Rows) -> None:
         """Run the checks that `rows` has recorded on a model's complete rows.
@@ -198,11 +212,11 @@ class Report:
         if point is not None:
             shown = pl.col(POINT) if cell.points and not cell.per_class else pl.lit(cell.shown)
             fields[point[0]] = shown.cast(point[1])
-        fields |= {"n": row.n, "n_missing": pl.col("size").cast(pl.Int64).fill_null(0) - row.n}
+        fields |= {"n": row.n, "n_missing": row.size - row.n}
         fields |= {"events": row.events, "versus": row.numbers.get("versus", pl.lit(None, pl.String))}
         for name in ("estimate", *INTERVAL, *DELTA[1:]):
             value = row.numbers.get(name)
-            n = row.paired if name in DELTA and row.paired is not None else row.n
+            n = row.paired if name in DELTA else row.n
             enough = n >= max(1, self.min_n)
             fields[name] = pl.lit(None, pl.Float64) if value is None else pl.when(enough).then(value)
         return record(fields)

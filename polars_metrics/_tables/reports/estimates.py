@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 import polars as pl
 
+from polars_metrics._binding import holds_unless
 from polars_metrics._inputs.columns import Column, is_number, is_text
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Endpoint
+from polars_metrics._inputs.weights import MAX_ROWS
 from polars_metrics._tables.reports.metric_choice import Custom, MethodCall
 from polars_metrics._tables.reports.stacking import COMPLETE
 
@@ -82,7 +85,13 @@ class Cell(Generic[_Entry]):
     @property
     def needs(self) -> list[Column]:
         """The columns in which a null leaves a row out. In `cluster` it is an error."""
-        return [column for column in self.columns if column.role != "cluster"]
+        return [column for column in self.columns if column.role not in ("cluster", "squares")]
+
+    @property
+    def weights(self) -> dict[str, Column]:
+        """Its counts and sampling weights, by the roles that `weight_from` takes."""
+        roles = ("frequency", "weight", "squares")
+        return {role: self.arguments[role] for role in roles if role in self.arguments}
 
     @property
     def reads(self) -> list[pl.Expr]:
@@ -107,11 +116,11 @@ class Cell(Generic[_Entry]):
         return () if self.per_class else self.points if self.cut is None else (self.cut,)
 
     @property
-    def tallies(self: Cell[MethodCall]) -> bool:
-        """Whether it needs only the confusion matrix. A threshold that is required is part of the formula."""
+    def mergeable(self: Cell[MethodCall]) -> bool:
+        """Whether it needs only the confusion matrix. A required threshold is also part of the formula."""
         method = self.entry.declaration
         counts = self.streams and method.reads == "decision" and "threshold" not in method.required
-        return counts and all(map(is_float_exact, self.thresholds))
+        return counts and all(is_number(column.dtype) for column in self.weights.values())
 
 
 AnyCell = Cell[MethodCall | Custom]
@@ -119,47 +128,54 @@ AnyCell = Cell[MethodCall | Custom]
 
 @dataclass(frozen=True, eq=False)
 class OutputLine:
-    """Where a row of the report is, among the columns of an evaluated frame."""
+    """A row of the report, as expressions on a frame of aggregates."""
 
     cell: AnyCell
     model: pl.Expr
-    n: pl.Expr
-    events: pl.Expr
     numbers: Mapping[str, pl.Expr]
     """Its estimate, and those other values that it has."""
-    paired: pl.Expr | None = None
+    size: pl.Expr
+    """The rows of its group, of which it uses `n`."""
+    n: pl.Expr
+    events: pl.Expr
+    paired: pl.Expr
     """How many of its `n` rows the model that it is tested against also has."""
 
 
 class Counts:
-    """The conditions behind `n` and `events`, of which most cells share the same few."""
+    """The aggregates behind `n`, `n_missing` and `events`. Most cells share the same few."""
 
     def __init__(self) -> None:
-        self.flags: dict[str, pl.Expr] = {}
-        """The rows that each count takes in. Its column must come to hold their number."""
+        self.aggregates: dict[str, pl.Expr] = {}
 
-    def of(self, cell: AnyCell) -> tuple[pl.Expr, pl.Expr]:
-        kept = _kept(cell)
-        n = self._count(kept)
-        if cell.events is None:
-            return n, pl.lit(None, pl.Int64)
-        events = self._count(kept & cell.events.case)
-        if cell.events.stray is not None:
-            events = pl.when(self._count(kept & cell.events.stray) == 0).then(events)
-        return n, events
+    def line(
+        self, cell: AnyCell, model: pl.Expr, numbers: Mapping[str, pl.Expr], other: Column | None = None
+    ) -> OutputLine:
+        """A cell's numbers with its counts. `other` is the prediction that it is tested against."""
+        count = partial(self._count, cell.weights.get("frequency"))
+        kept = pl.all_horizontal(COMPLETE, *map(is_kept, cell.needs))
+        n, events = count(kept), pl.lit(None, pl.Int64)
+        if cell.events is not None:
+            events = count(kept & cell.events.case)
+            if cell.events.stray is not None:
+                events = pl.when(count(kept & cell.events.stray) == 0).then(events)
+        paired = n if other is None else count(kept & other.complete)
+        return OutputLine(cell, model, numbers, count(None), n, events, paired)
 
-    def paired(self, cell: AnyCell, other: Column) -> pl.Expr:
-        return self._count(_kept(cell) & other.complete)
-
-    def _count(self, condition: pl.Expr) -> pl.Expr:
-        known = (name for name, value in self.flags.items() if value.meta.eq(condition))
-        name = next(known, f"_count{len(self.flags)}")
-        self.flags[name] = condition
+    def _count(self, frequency: Column | None, condition: pl.Expr | None) -> pl.Expr:
+        if frequency is None:
+            total = pl.len().cast(pl.Int64) if condition is None else condition.cast(pl.Int64).sum()
+        else:
+            # A sum of Int64 would wrap around. Float64 is exact up to the limit on a group.
+            copies = frequency.expr.cast(pl.Float64)
+            total = (copies if condition is None else copies * condition).sum()
+            text = f"`weight` (column {frequency.name!r}) adds up to more than 2^53 rows in a group."
+            fits = holds_unless(pl.when(total > MAX_ROWS).then(pl.lit(f"{text} Report smaller groups.")))
+            total = pl.when(fits).then(total.cast(pl.Int64, strict=False))
+        known = (name for name, value in self.aggregates.items() if value.meta.eq(total))
+        name = next(known, f"_count{len(self.aggregates)}")
+        self.aggregates[name] = total
         return pl.col(name).fill_null(0)
-
-
-def _kept(cell: AnyCell) -> pl.Expr:
-    return pl.all_horizontal(COMPLETE, *map(is_kept, cell.needs))
 
 
 def is_float_exact(threshold: float) -> bool:
@@ -168,7 +184,7 @@ def is_float_exact(threshold: float) -> bool:
 
 
 def is_kept(column: Column) -> pl.Expr:
-    weighs = column.role == "weight"
+    weighs = column.role in ("frequency", "weight")
     return column.complete & (column.expr.cast(pl.Float64, strict=False) != 0) if weighs else column.complete
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
+from polars_metrics._inputs.weights import Weight
 from polars_metrics._tables.combining.disparities import disparities
 from polars_metrics._tables.combining.references import Reference
 from polars_metrics._tables.frames import Frame
@@ -29,7 +30,7 @@ def fairness_table(
     by: Columns | None = None,
     subgroups: Subgroups | None = None,
     metrics: MetricNames | None = None,
-    weight: IntoColumn | None = None,
+    weight: Weight | None = None,
     ci: float | None = 0.95,
     rows: RowRule = "common",
     min_n: int = 0,

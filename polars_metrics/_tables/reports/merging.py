@@ -1,81 +1,69 @@
 """Merge the rows that no threshold tells apart, before each threshold or class gets its copy of them.
 
 A metric of the confusion matrix needs only the number of rows in each cell, their weight and their squared
-weight. So one row can stand for all those of a group that have the same label, and scores between the same
-two thresholds. The metric's own formula and checks then run on those few rows.
+weight. So one counted row can stand for all those of a group that have the same label, and scores between the
+same two thresholds. The metric's own formula and checks then run on those few rows.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
-from polars_metrics._inputs.build import Formula, Reader
-from polars_metrics._inputs.columns import Column, IntoColumn
-from polars_metrics._inputs.outcomes import Outcome
-from polars_metrics._inputs.rows import Rows
-from polars_metrics._inputs.weights import Weight
-from polars_metrics._namespace import StackedMetrics
+from polars_metrics._inputs.columns import Column
+from polars_metrics._inputs.thresholds import cut_points
 from polars_metrics._tables.reports.stand_ins import stand_in
-from polars_metrics._totals import Total
 
-TIMES, _SQUARES = pl.col("_times"), pl.col("_squares")
 # The checks on a probability must still find one below 0 or above 1, and tell 0 and 1 from the others.
 _OF_PROBABILITY = (0.0, math.nextafter(0, 1), 0.5, 1.0, math.nextafter(1, 2))
 
 
 @dataclass(frozen=True, eq=False)
-class Tally:
+class Merger:
     labels: Sequence[str]
     """The columns in which merged rows are equal."""
     scores: Sequence[Column]
     thresholds: Sequence[float]
-    weight: str | None
+    weights: Mapping[str, Column]
+    """Any "frequency" and "weight" of the rows before they are merged."""
+
+    @property
+    def merged_weights(self) -> dict[str, Column]:
+        """The same roles for the merged rows, and "squares" for the sum of their squared weights."""
+        merged = {"frequency": Column("", pl.col("_times"), pl.Int64())} | dict(self.weights)
+        if "weight" in merged:
+            merged["weight"] = replace(merged["weight"], dtype=pl.Float64())
+            merged["squares"] = Column("", pl.col("_squares"), pl.Float64())
+        return merged
 
     def merge(self, rows: pl.LazyFrame, keys: Sequence[str]) -> pl.LazyFrame:
-        equal, merged = list(map(pl.col, (*keys, *self.labels))), {"_times": pl.len().cast(pl.Int64)}
+        equal, merged = list(map(pl.col, (*keys, *self.labels))), {}
         for column in self.scores:
             name = stand_in(column)
             score = pl.col(name)
-            edges = sorted({*column.rounded(map(float, self.thresholds)), *_OF_PROBABILITY})
-            between = score.cast(pl.Float64).bin_intervals(edges, labels=False, right_closed=False)
-            if column.dtype.is_float():
-                between = pl.when(score.is_nan()).then(len(edges) + 1).otherwise(between)
-            equal.append(between.alias(f"{name}_between"))
+            equal.append(self._between(column).alias(f"{name}_between"))
             # The score that stands for them is the farthest from 0, on which a check fails if it does on any.
             merged[name] = pl.when(score.min() < 0).then(score.min()).otherwise(score.max())
-        if self.weight is not None:
-            weight = pl.col(self.weight).cast(pl.Float64)
-            equal.append(weight.sign().alias("_sign"))
-            merged |= {self.weight: weight.sum(), "_squares": (weight**2).sum()}
+        # Signs keep apart the rows that count, those that are left out, and those that are refused.
+        given = {role: column.expr.cast(pl.Float64) for role, column in self.weights.items()}
+        equal += [value.sign().alias(f"_{role}_sign") for role, value in given.items()]
+        sums = {"frequency": given["frequency"].sum() if "frequency" in given else pl.len().cast(pl.Int64)}
+        if "weight" in given:
+            weight = given["weight"] * given["frequency"] if "frequency" in given else given["weight"]
+            sums |= {"weight": weight.sum(), "squares": (weight * given["weight"]).sum()}
+        merged |= {stand_in(column): sums[role] for role, column in self.merged_weights.items()}
         return rows.group_by(equal).agg(**merged)
 
-
-class _MergedRows(Rows):
-    def size(self, condition: pl.Expr | None = None) -> Total:
-        return self.bind(pl.when(self.keep if condition is None else self.keep & condition).then(TIMES).sum())
-
-    def sum(self, value: pl.Expr, condition: pl.Expr | None = None, *, nonnegative: bool = False) -> Total:
-        if self.weight is not None and value.meta.eq(self.weight**2):
-            return super().sum(_SQUARES, condition, nonnegative=nonnegative)
-        assert value is self.weight, "Merged rows have kept no other sum."
-        return super().sum(value, condition, nonnegative=nonnegative)
-
-
-class OfMerged(StackedMetrics):
-    """The same methods, for rows that a `Tally` has merged."""
-
-    def _build(
-        self,
-        name: str,
-        formula: Formula,
-        weight: Weight | None,
-        optional: Mapping[str, IntoColumn | None] | None = None,
-        reader: Reader = Rows,
-        /,
-        **data: Outcome,
-    ) -> pl.Expr:
-        return super()._build(name, formula, weight, optional, _MergedRows, **data)
+    def _between(self, column: Column) -> pl.Expr:
+        """A number that is equal for the scores between the same two thresholds. NaN has its own."""
+        cuts, _ = cut_points(column, self.thresholds)
+        score = column.expr.cast(cuts.dtype)
+        if not column.dtype.is_float():
+            return score.bin_intervals(cuts, labels=False)
+        edges = sorted({*cuts, *_OF_PROBABILITY})
+        return (
+            pl.when(score.is_nan()).then(len(edges) + 1).otherwise(score.bin_intervals(edges, labels=False))
+        )

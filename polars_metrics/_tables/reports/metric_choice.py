@@ -40,7 +40,8 @@ class MetricEntry:
         return repr(self._metric)
 
 
-Custom = Callable[[pl.Expr, pl.Expr], pl.Expr]
+# Its second argument is the weight: an expression, or a `pm.frequency`.
+Custom = Callable[[pl.Expr, Any], pl.Expr]
 MetricNames = str | MetricEntry | Sequence[str | MetricEntry] | Mapping[str, str | MetricEntry | Custom]
 
 
@@ -86,9 +87,7 @@ def parameters(name: str) -> dict[str, inspect.Parameter]:
 
 def is_data(name: str, option: str) -> bool:
     """Whether text given for an argument names a column."""
-    return not {"IntoColumn", "Outcome", "Weight"}.isdisjoint(
-        str(parameters(name)[option].annotation).split(" | ")
-    )
+    return not {"IntoColumn", "Outcome"}.isdisjoint(str(parameters(name)[option].annotation).split(" | "))
 
 
 def chosen(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -71,21 +71,21 @@ class _Model:
     def __init__(self, report: Report, name: str, truth: Column, classes: Sequence[Label]) -> None:
         self.report, self.name, self.truth, self.classes = report, name, truth, classes
         self.prediction = report.inputs.read("pred", name)
-        self._checked: set[tuple[bool, Column | None]] = set()
-        actual, predicted = self._read(True, report.weight)
+        self._checked: set[tuple[object, ...]] = set()
+        actual, predicted = self._read(True, report.weights)
         position = report.inputs.derive(actual, pl.UInt32(), truth.name)
         self.actual = Column("y", position.expr == pl.col(POINT), pl.Boolean())
         self.predicted = report.inputs.derive(predicted, pl.UInt32(), name)
 
-    def _read(self, needs_outcome: bool, weight: Column | None) -> tuple[pl.Expr, pl.Expr]:
+    def _read(self, needs_outcome: bool, weights: Mapping[str, Column]) -> tuple[pl.Expr, pl.Expr]:
         """The positions. A label outside the classes has none, so the rows that a cell keeps are checked."""
         y = self.truth if needs_outcome else classification.always_known(self.truth, self.classes[0])
-        given = {"prediction": self.prediction, "y": y, "weight": weight}
-        columns = {role: replace(column, role=role) for role, column in given.items() if column is not None}
+        given = {"prediction": self.prediction, "y": y, **weights}
+        columns = {role: replace(column, role=role) for role, column in given.items()}
         rows = Rows("classification_report", columns)
         positions = class_labels(rows, self.classes)
         self.report.check(self.name, rows)
-        self._checked.add((needs_outcome, weight))
+        self._checked.add((needs_outcome, *weights.items()))
         return positions
 
     def cells(self, label: str, entry: MethodCall | Custom) -> Iterator[AnyCell]:
@@ -113,10 +113,10 @@ class _Model:
             else replace(self.actual, expr=self.actual.expr.fill_null(True))
         )
         arguments = self.report.arguments(entry, y=y)
-        if (kept := (method.needs_outcome, arguments.get("weight"))) not in self._checked:
-            self._read(*kept)
         events = Events(self.actual.expr)
         cell = Cell(self.name, label, entry, self.predicted, arguments, events, per_class=True)
+        if (method.needs_outcome, *cell.weights.items()) not in self._checked:
+            self._read(method.needs_outcome, cell.weights)
         if method.reads == "decision":
             yield replace(cell, points=tuple(range(len(self.classes))))
         elif self.prediction.is_list:

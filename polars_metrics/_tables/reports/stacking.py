@@ -17,7 +17,7 @@ from polars_metrics._binding import record
 from polars_metrics._inputs.columns import Column
 from polars_metrics._tables import frames
 from polars_metrics._tables.group_labels import OVERALL, checked_label, text
-from polars_metrics._tables.reports.merging import TIMES, Tally
+from polars_metrics._tables.reports.merging import Merger
 
 SOURCE, POINT, COMPLETE = "_source", "_point", "_complete"
 _ATTRIBUTE = pl.col("_attribute")
@@ -38,27 +38,32 @@ class Stack:
     """Thresholds or classes, named `POINT`. Each goes with every source."""
     constants: pl.Series | None
     """In place of `points`, the one `POINT` of each source."""
-    prepared: Sequence[pl.Expr]
-    """Row-wise columns to add to the stacked rows."""
+    masks: Mapping[str, str]
+    """For each prediction, a Boolean column. Where that is false, the prediction is made null."""
     restored: Mapping[str, str]
     """The user's names that the aggregates read, each with its stand-in."""
-    counted: Mapping[str, pl.Expr]
-    """Conditions on the stacked rows, of which to count those that meet each."""
     aggregates: Mapping[str, pl.Expr]
     holds: bool
     """Whether any of the aggregates needs all the rows of a group at once."""
-    tally: Tally | None
+    merger: Merger | None
     """How to merge rows before they are copied for the points, if the aggregates are for merged rows."""
 
     def evaluate(self, table: pl.LazyFrame, by: Sequence[str], attributes: Attributes) -> pl.LazyFrame:
-        """For each copy of each group: `by`, `attribute`, `group`, the keys, `size` and the aggregates."""
+        """For each copy of each group: `by`, `attribute`, `group`, the keys and the aggregates."""
         # With a cache of its own, a stack reads its source once, and need not keep pace with another.
         copied = bool(attributes) or len(self.sources) > 1 or self.points is not None
         result = (_held if self.holds and copied else _streamed)(table.cache(), by, attributes, self)
+        if copied and not by:
+            # Even a frame without rows has its rows for everyone.
+            every = pl.LazyFrame({SOURCE: range(len(self.sources))}, {SOURCE: pl.UInt32})
+            every = every if self.points is None else _crossed(self.points, every)
+            every = every.with_columns(attribute=pl.lit(OVERALL), group=pl.lit(OVERALL))
+            result = result.join(every, on=["attribute", "group", *self.keys], how="full", coalesce=True)
         return result.with_columns(self._constant)
 
     def prepare(self, rows: pl.LazyFrame) -> pl.LazyFrame:
-        rows = rows.with_columns(*self.prepared, *self._constant).with_columns(**self.counted)
+        masked = (pl.when(mask).then(name).alias(name) for name, mask in self.masks.items())
+        rows = rows.with_columns(*masked, *self._constant)
         for name in self.restored:
             if name in rows.collect_schema():
                 raise ValueError(f"`metrics` reads the column {name!r}, a name that reports use. Rename it.")
@@ -95,35 +100,24 @@ def _streamed(table: pl.LazyFrame, by: Sequence[str], attributes: Attributes, st
     parts = _Parts(attributes)
     keys = [*by, *parts.keys, *[SOURCE] * (len(stack.sources) > 1)]
     # Merged rows add up, so those of the first attribute also stand for everyone.
-    reused = stack.tally is not None and bool(attributes)
+    reused = stack.merger is not None and bool(attributes)
     rows = _copied(table, [*by, *stack.columns], parts.values[reused:])
     if len(parts.values[reused:]) > 1 and len(stack.sources) > 1:
         # Copying has made the batches larger, and would again. A join cuts them back to their usual size.
         rows = _crossed(pl.Series("_one", [True]), rows)
     rows = _copied(rows, [*by, *parts.keys, *stack.shared], stack.values)
-    if stack.tally is not None:
-        rows = stack.tally.merge(rows, keys).cache()
+    if stack.merger is not None:
+        rows = stack.merger.merge(rows, keys).cache()
     if reused:
         rows = pl.union([rows, rows.filter(_ATTRIBUTE == 1).with_columns(**parts.values[0])])
     if stack.points is not None:
         rows = _crossed(stack.points, rows)
         keys.append(POINT)
 
-    flags = {name: pl.col(name).cast(pl.Int64) for name in stack.counted}
-    counts = {name: (flag if stack.tally is None else flag * TIMES).sum() for name, flag in flags.items()}
-    size = pl.len().cast(pl.Int64) if stack.tally is None else TIMES.sum()
-    aggregates = {"size": size, **counts, **stack.aggregates}
-    named = [value.alias(name) for name, value in aggregates.items()]
+    named = [value.alias(name) for name, value in stack.aggregates.items()]
     result = frames.aggregate(stack.prepare(rows), list(map(pl.col, keys)), named)
-    if keys and not by:
-        # Even a frame without rows has its rows for everyone.
-        every = pl.LazyFrame({SOURCE: range(len(stack.sources))}, {SOURCE: pl.UInt32})
-        if stack.points is not None:
-            every = _crossed(stack.points, every)
-        every = every.with_columns(**parts.values[0]).select(keys)
-        result = result.join(every, on=keys, how="full", coalesce=True, nulls_equal=True)
     source = pl.col(SOURCE) if SOURCE in keys else pl.lit(0, pl.UInt32).alias(SOURCE)
-    return result.select(*by, *parts.labels, source, *stack.keys[1:], *aggregates)
+    return result.select(*by, *parts.labels, source, *stack.keys[1:], *stack.aggregates)
 
 
 def _copied(
@@ -212,17 +206,12 @@ def _held(table: pl.LazyFrame, by: Sequence[str], attributes: Attributes, stack:
     copies = copies.with_columns(_batch=batch).set_sorted("_batch")
     copies = copies.group_by("_batch", maintain_order=True).agg(pl.all()).drop("_batch").explode(cs.all())
 
-    rows = copies.with_row_index("_copy").explode(*stack.shared, *stack.sources[0], empty_as_null=True)
+    rows = copies.with_row_index("_copy").explode(*stack.shared, *stack.sources[0], empty_as_null=False)
     return (
         stack.prepare(rows)
         .set_sorted("_copy")
         .group_by("_copy")
-        .agg(
-            pl.col(*by, *labels, *stack.keys).first(),
-            pl.col(*stack.counted).sum().cast(pl.Int64),
-            size=pl.col(COMPLETE).count(),
-            **stack.aggregates,
-        )
+        .agg(pl.col(*by, *labels, *stack.keys).first(), **stack.aggregates)
         .drop("_copy")
         .cast(dict.fromkeys(labels, pl.String))
         .rename({name: name[1:] for name in labels})

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
-from polars_metrics._inputs.columns import Column, IntoColumn, is_row_wise, named, parse
+from polars_metrics._binding import holds_unless
+from polars_metrics._inputs.columns import Column, IntoColumn, is_row_wise, named, parse, refuse_frequency
+from polars_metrics._inputs.weights import Weight, read_counts, weight_columns
 from polars_metrics._tables import frames
 
 Columns = IntoColumn | Sequence[IntoColumn]
@@ -30,6 +33,7 @@ class Inputs:
         self.schema = frame.collect_schema()
         self.frame = frame
         """The user's frame, with the inputs that depend on other rows added to it."""
+        self.frequency: Column | None = None
         self._given: dict[str, pl.Expr] = {}
         self._row_wise: dict[str, pl.Expr] = {}
         self._derived: dict[str, pl.Expr] = {}
@@ -56,10 +60,29 @@ class Inputs:
         column = self.add(expr, given.dtype, given.name)
         if not is_row_wise(expr):
             # A label such as `x > x.median()` must mean the same in every subgroup.
-            name = frames.unused_name(f"{role} from {given.name}", self.frame.collect_schema())
-            self.frame = self.frame.with_columns(expr.alias(name))
-            self._row_wise[stand_in(column)] = named(name)
+            self._precompute(role, column, expr)
         return column
+
+    def weights(self, weight: Weight | None) -> dict[str, Column]:
+        """The columns of a `weight=`, by their roles. Counts are checked, and become Int64."""
+        columns = {}
+        for role, value in weight_columns(weight).items():
+            columns[role] = self._counts(value) if role == "frequency" else self.read(role, value)
+        return columns
+
+    def _counts(self, value: IntoColumn) -> Column:
+        """Each row is checked here, because rows are dropped and merged before any metric sees them."""
+        column = self.read_apart("weight", value)
+        given = Column("frequency", self.original(column).alias(column.name), column.dtype)
+        counts, fault = read_counts("report", given, each_row=True)
+        self._precompute("counts", column, pl.when(holds_unless(fault)).then(counts))
+        return replace(column, dtype=pl.Int64())
+
+    def _precompute(self, role: str, column: Column, expr: pl.Expr) -> None:
+        """Make an input a column of `frame`, so that it is evaluated once, on all the rows."""
+        name = frames.unused_name(f"{role} from {column.name}", self.frame.collect_schema())
+        self.frame = self.frame.with_columns(expr.alias(name))
+        self._row_wise[stand_in(column)] = named(name)
 
     def selected(self, given: Any) -> list[Any]:
         """One value or several as a list, in which each selector is replaced by the names that it selects."""
@@ -71,6 +94,7 @@ class Inputs:
 
     def models(self, option: str, given: Columns) -> list[str]:
         """The names of the models' columns."""
+        refuse_frequency(option, given)
         names = self.selected(given)
         if any(isinstance(name, pl.Expr) for name in names):
             raise TypeError(
@@ -99,8 +123,11 @@ class Inputs:
         return self._row_wise[stand_in(column)]
 
     def table(self) -> pl.LazyFrame:
-        """All the stand-ins."""
-        return self.frame.select(**self._row_wise).with_columns(**self._derived)
+        """All the stand-ins, without the rows that the report's `frequency` counts 0 times."""
+        table = self.frame.select(**self._row_wise)
+        if self.frequency is not None:
+            table = table.filter(self.frequency.expr > 0)
+        return table.with_columns(**self._derived)
 
     def training(self, frame: pl.DataFrame, columns: Iterable[Column]) -> pl.DataFrame:
         """Some of the stand-ins, for the rows of a `censoring=` frame."""

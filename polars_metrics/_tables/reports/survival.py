@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
@@ -11,16 +11,18 @@ import polars as pl
 
 from polars_metrics._declarations import Declaration
 from polars_metrics._inputs import options
-from polars_metrics._inputs.columns import Column, IntoColumn, named
-from polars_metrics._inputs.options import Time
-from polars_metrics._tables import frames
+from polars_metrics._inputs.columns import Column, IntoColumn
+from polars_metrics._inputs.options import GroupTime, Time
 from polars_metrics._tables.reports import metric_choice
 from polars_metrics._tables.reports.builder import Report
 from polars_metrics._tables.reports.estimates import AnyCell, Cell, labelled
+from polars_metrics._tables.reports.forecasts import Forecast, Forecasts, ascending, by_columns, by_curves
 from polars_metrics._tables.reports.metric_choice import Custom, MethodCall, MetricNames
+from polars_metrics._tables.reports.stacking import POINT
 from polars_metrics._tables.reports.stand_ins import Columns
 
-Forecasts = Mapping[Any, str] | Mapping[str, Mapping[Any, str]]
+# A model, one of its predictions, and the arguments that describe that prediction to a method.
+_Prediction = tuple[str, Column, dict[str, Any]]
 
 
 class Survival:
@@ -32,6 +34,7 @@ class Survival:
         risk: Columns | None,
         survival: Forecasts | None,
         incidence: Forecasts | None,
+        times: Iterable[Time] | None,
         data: Mapping[str, IntoColumn | None],
         supplied: Mapping[str, Any],
     ) -> None:
@@ -43,20 +46,31 @@ class Survival:
             raise ValueError("`survival` goes with neither `incidence` nor `cause`. Give `incidence` alone.")
         self.predicts = "risk" if survival is None else "survival"
         self.risks = [] if risk is None else report.inputs.models("risk", risk)
-        given = ("incidence", incidence) if survival is None else ("survival", survival)
-        self.forecasts = _forecasts(report.schema, *given)
+        option, given = ("incidence", incidence) if survival is None else ("survival", survival)
+        self.forecasts: dict[str, Forecast] = {}
+        self.has_curves = times is not None
+        if times is not None:
+            if given is None:
+                raise ValueError(
+                    "`times` are those of the curves in `survival` or `incidence`. Give one of them."
+                )
+            needs = {role: replace(column, role=role) for role, column in (columns | report.weights).items()}
+            self.forecasts = by_curves(report, option, given, times, needs)
+        elif given is not None:
+            self.forecasts = by_columns(report.inputs, option, given)
         if not self.risks and not self.forecasts:
             raise ValueError("Give the predictions as `risk`, `survival` or `incidence`.")
+        self.times = ascending({at for forecast in self.forecasts.values() for at in forecast.at})
 
     def table(self, metrics: MetricNames | None) -> pl.LazyFrame:
         given = {
             "risk": bool(self.risks),
             "forecast": bool(self.forecasts),
-            "forecasts": any(len(columns) > 1 for columns in self.forecasts.values()),
+            "forecasts": any(len(forecast.at) > 1 for forecast in self.forecasts.values()),
         }
         methods = metric_choice.methods("survival")
         usable = [method for method in methods if given.get(method.reads)]
-        default = (m.name for m in usable if m.reported and not (m.reads == "risk" and self._ignored(m)))
+        default = (method.name for method in usable if self._is_default(method))
         # A metric with a time of its own can take a `risk` column as its forecast.
         timed = (method for method in methods if method.reads == "forecast")
         chosen = metric_choice.chosen(
@@ -65,17 +79,21 @@ class Survival:
         cells = [cell for label, entry in chosen.items() for cell in self._cells(label, entry)]
 
         columns = {model: [model] for model in self.risks}
-        for model, forecasts in self.forecasts.items():
-            columns.setdefault(model, []).extend(forecasts.values())
+        for model, forecast in self.forecasts.items():
+            columns.setdefault(model, []).extend(forecast.names)
         clock = self.supplied["time"].dtype
         durations = clock == pl.Duration or any(isinstance(cell.shown, timedelta) for cell in cells)
         return self.report.build(
             cells, columns, events=True, point=("at", pl.Duration() if durations else pl.Float64())
         )
 
+    def _is_default(self, method: Declaration) -> bool:
+        wanted = method.reported or (method.reported_with_times and self.has_curves)
+        return wanted and not (_ranks(method) and self._ignored(method))
+
     def _ignored(self, method: Declaration) -> list[str]:
         """The report's options that bear on a method, and that it does not take."""
-        bearing = ("entry", "strata") if method.reads == "risk" else ("entry",)
+        bearing = ("entry", "strata") if _ranks(method) else ("entry",)
         return [name for name in bearing if name in self.supplied and name not in method.arguments]
 
     def _cells(self, label: str, entry: MethodCall | Custom) -> Iterator[AnyCell]:
@@ -91,27 +109,28 @@ class Survival:
             arguments = self.report.arguments(entry, **self.supplied, **own)
             cause = arguments.get("cause", self.supplied["cause"])
             events = labelled(arguments["event"], cause)
-            ranks = (
-                isinstance(entry, MethodCall)
-                and entry.declaration.reads == "risk"
-                and "cause" not in entry.options
-            )
-            if ranks and cause is not None:
-                arguments.pop("cause", None)
-                arguments["event"] = _is_cause(arguments["event"], cause)
-            yield Cell(model, label, entry, prediction, arguments, events, own.get("at"))
+            cell = Cell(model, label, entry, prediction, arguments, events, own.get("at"))
+            if isinstance(entry, MethodCall):
+                if cause is not None and _ranks(entry.declaration) and "cause" not in entry.options:
+                    arguments.pop("cause", None)
+                    arguments["event"] = _is_cause(arguments["event"], cause)
+                stacks = "censoring" in entry.declaration.arguments
+                if stacks and "at" in own and "at" not in entry.options and len(self.times) > 1:
+                    arguments["at"] = GroupTime(POINT, latest=self.times[-1])
+                    cell = replace(cell, points=(own["at"],))
+            yield cell
 
-    def _predictions(self, entry: MethodCall | Custom) -> list[tuple[str, Column, dict[str, Any]]]:
-        """The models that an entry applies to, each with a prediction and the arguments that describe it."""
-        inputs = self.report.inputs
-        risks: list[tuple[str, Column, dict[str, Any]]]
-        risks = [(model, inputs.read("risk", model), {}) for model in self.risks]
-        forecasts: list[tuple[str, Column, dict[str, Any]]] = [
-            (model, inputs.read(self.predicts, name), {"at": at, "predicts": self.predicts})
-            for model, columns in self.forecasts.items()
-            for at, name in columns.items()
+    def _predictions(self, entry: MethodCall | Custom) -> list[_Prediction]:
+        """The predictions that an entry applies to."""
+        risks: list[_Prediction] = [(name, self.report.inputs.read("risk", name), {}) for name in self.risks]
+        forecasts: list[_Prediction] = [
+            (model, column, {"at": at, "predicts": self.predicts})
+            for model, forecast in self.forecasts.items()
+            for at, column in forecast.at.items()
         ]
         if not isinstance(entry, MethodCall):
+            if self.has_curves and not risks:
+                return [(model, forecast.curve(self.times), {}) for model, forecast in self.forecasts.items()]
             return risks or forecasts
         if entry.declaration.reads == "risk":
             return risks
@@ -123,51 +142,29 @@ class Survival:
         found = [forecast for forecast in forecasts if forecast[2]["at"] == at]
         found = found or [(model, column, {"at": at, "predicts": "risk"}) for model, column, _ in risks]
         if not found:
-            times = sorted({own["at"] for *_, own in forecasts}, key=_seconds)
             raise ValueError(
-                f"`metrics`: there is no forecast at the time of {entry!r}. Choose from {times}."
+                f"`metrics`: there is no forecast at the time of {entry!r}. Choose from {self.times}."
             )
         return found
 
-    def _curves(self, entry: MethodCall) -> list[tuple[str, Column, dict[str, Any]]]:
+    def _curves(self, entry: MethodCall) -> list[_Prediction]:
         curves = []
-        for model, columns in self.forecasts.items():
-            times = options.times(entry.options["times"]) if "times" in entry.options else list(columns)
-            if len(times) > 1 and set(times) <= set(columns):
-                curve = pl.concat_list([named(columns[at]) for at in times])
-                dtype = self.report.inputs.outputs(curve).dtypes()[0]
-                column = self.report.inputs.add(curve, dtype, columns[times[0]])
-                curves.append((model, column, {"times": times, "predicts": self.predicts}))
+        for model, forecast in self.forecasts.items():
+            times = options.times(entry.options["times"]) if "times" in entry.options else list(forecast.at)
+            if len(times) > 1 and set(times) <= set(forecast.at):
+                curves.append((model, forecast.curve(times), {"times": times, "predicts": self.predicts}))
         if not curves:
-            choices = {model: list(columns) for model, columns in self.forecasts.items()}
+            choices = {model: list(forecast.at) for model, forecast in self.forecasts.items()}
             raise ValueError(f"`metrics`: no model has all the times of {entry!r}. Choose from {choices}.")
         return curves
 
 
-def _forecasts(schema: pl.Schema, option: str, given: Forecasts | None) -> dict[str, dict[Time, str]]:
-    """Each model's columns, by ascending time."""
-    if given is None:
-        return {}
-    nested = isinstance(given, Mapping) and any(isinstance(value, Mapping) for value in given.values())
-    models: Mapping[str, Any] = given if nested else {option: given}
-    checked = {}
-    for model, columns in models.items():
-        if not isinstance(model, str) or not isinstance(columns, Mapping):
-            raise ValueError(f"`{option}` maps times to columns, or model names to such mappings.")
-        times = [
-            options.time(option, at)
-            for at in options.sequence(option, list(columns), 1, options.MAX_REPORTED_POINTS)
-        ]
-        names = {
-            at: frames.column_names(option, [name], schema)[0]
-            for at, name in zip(times, columns.values(), strict=True)
-        }
-        checked[model] = {at: names[at] for at in options.times(sorted(times, key=_seconds), shortest=1)}
-    return checked
+def _ranks(method: Declaration) -> bool:
+    """Whether a method compares the rows at risk with each other, as a concordance does.
 
-
-def _seconds(at: Time) -> float:
-    return at.total_seconds() if isinstance(at, timedelta) else at
+    Strata then bear on it, and a report's `cause` makes it cause-specific.
+    """
+    return method.reads == "risk" or "cause" not in method.arguments
 
 
 def _is_cause(status: Column, cause: int) -> Column:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import polars as pl
 
 from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.options import Label, Time
 from polars_metrics._inputs.outcomes import Outcome
+from polars_metrics._inputs.weights import Weight
 from polars_metrics._namespace.base import refuse_beside
 from polars_metrics._namespace.survival import Convention
 from polars_metrics._tables.frames import Frame
@@ -16,9 +17,10 @@ from polars_metrics._tables.reports import classification, metric_choice, per_cl
 from polars_metrics._tables.reports.attributes import Subgroups
 from polars_metrics._tables.reports.builder import Report, RowRule
 from polars_metrics._tables.reports.estimates import AnyCell, Cell
+from polars_metrics._tables.reports.forecasts import Forecasts
 from polars_metrics._tables.reports.metric_choice import MetricNames
 from polars_metrics._tables.reports.stand_ins import Columns
-from polars_metrics._tables.reports.survival import Forecasts, Survival
+from polars_metrics._tables.reports.survival import Survival
 
 __all__ = ["Forecasts", "classification_report", "regression_report", "survival_report"]
 
@@ -34,7 +36,7 @@ def classification_report(
     by: Columns | None = None,
     subgroups: Subgroups | None = None,
     metrics: MetricNames | None = None,
-    weight: IntoColumn | None = None,
+    weight: Weight | None = None,
     ci: float | None = None,
     rows: RowRule = "common",
     min_n: int = 0,
@@ -77,7 +79,8 @@ def classification_report(
         scores also AUC and average precision; and for floats without a `threshold`, which must be
         probabilities, also the Brier score, O/E ratio and calibration slope. A function's NaN becomes null.
     weight
-        Sampling weights. Rows of weight 0 count in `n_missing`.
+        Sampling weights, or a `pm.frequency` for rows that stand for several. Rows of weight 0 count in
+        `n_missing`, and rows with a count of 0 do not exist.
     ci
         A confidence level. The interval is null for a metric that has none.
     rows
@@ -121,7 +124,7 @@ def regression_report(
     by: Columns | None = None,
     subgroups: Subgroups | None = None,
     metrics: MetricNames | None = None,
-    weight: IntoColumn | None = None,
+    weight: Weight | None = None,
     ci: float | None = None,
     rows: RowRule = "common",
     min_n: int = 0,
@@ -171,6 +174,7 @@ def survival_report(
     risk: Columns | None = None,
     survival: Forecasts | None = None,
     incidence: Forecasts | None = None,
+    times: Iterable[Time] | None = None,
     tau: Time | None = None,
     cause: int | None = None,
     censoring: pl.DataFrame | None = None,
@@ -180,7 +184,7 @@ def survival_report(
     by: Columns | None = None,
     subgroups: Subgroups | None = None,
     metrics: MetricNames | None = None,
-    weight: IntoColumn | None = None,
+    weight: Weight | None = None,
     ci: float | None = None,
     rows: RowRule = "common",
     min_n: int = 0,
@@ -206,8 +210,12 @@ def survival_report(
         with two times or more, `integrated_brier`.
     incidence
         Predicted risks, in the same form as `survival` and instead of it.
+    times
+        Up to 1,000 increasing times. `survival` or `incidence` then names one List or Array column for each
+        model, with one probability for each time, or maps model names to such columns. This form also holds
+        `antolini_c` and `integrated_auc` by default; the other has them on request.
     tau
-        The horizon of `c_index` and `uno_c`.
+        The horizon of the concordances and of `cox_slope`.
     strata, entry
         As in `Metrics.c_index`. A concordance that does not take them is left out of the default, and is an
         error if asked for. So is, with `entry`, any metric of `survival` or `incidence`.
@@ -234,4 +242,6 @@ def survival_report(
     report = Report(frame, by, weight, ci, rows, min_n, cluster, versus, subgroups=subgroups)
     supplied = {"tau": tau, "cause": cause, "censoring": censoring, "convention": convention}
     data = {"time": time, "event": event, "strata": strata, "entry": entry}
-    return report.finish(frame, Survival(report, risk, survival, incidence, data, supplied).table(metrics))
+    return report.finish(
+        frame, Survival(report, risk, survival, incidence, times, data, supplied).table(metrics)
+    )

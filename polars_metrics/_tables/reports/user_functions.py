@@ -8,7 +8,7 @@ from dataclasses import replace
 import polars as pl
 
 from polars_metrics._inputs.columns import Column, is_number, named
-from polars_metrics._inputs.weights import UNIT_WEIGHT
+from polars_metrics._inputs.weights import UNIT_WEIGHT, Weight, weight_from
 from polars_metrics._tables.group_labels import OVERALL
 from polars_metrics._tables.reports.estimates import Cell, Counts, OutputLine, is_kept
 from polars_metrics._tables.reports.metric_choice import Custom
@@ -26,19 +26,17 @@ def evaluate(
 ) -> tuple[pl.LazyFrame, list[OutputLine]]:
     """One row for each group, and the rows of the report in it. The cells have the same `complete` rows."""
     needed = [replace(column, expr=inputs.original(column)) for column in cells[0].needs]
-    weight = next((column.expr for column in needed if column.role == "weight"), UNIT_WEIGHT)
+    weights = {role: inputs.original(column).alias(column.name) for role, column in cells[0].weights.items()}
+    weight = weight_from(weights) if weights else UNIT_WEIGHT
     counts, estimates, rows = Counts(), [], []
     for index, cell in enumerate(cells):
         estimates.append(_called(cell, weight).alias(f"_estimate{index}"))
         numbers = _numbers(inputs.frame, cell.label, estimates[-1])
-        rows.append(OutputLine(cell, pl.lit(cell.model), *counts.of(cell), numbers))
+        rows.append(counts.line(cell, pl.lit(cell.model), numbers))
 
     every = inputs.table().with_columns(complete.expr.alias(COMPLETE))
     kept = inputs.frame.filter(inputs.original(complete), *map(is_kept, needed))
-    sizes = [
-        pl.len().alias("size"),
-        *(flag.cast(pl.Int64).sum().alias(name) for name, flag in counts.flags.items()),
-    ]
+    sizes = [count.alias(name) for name, count in counts.aggregates.items()]
     names = list(map(stand_in, by))
     keys = [inputs.original(column).alias(stand_in(column)) for column in by]
     parts = []
@@ -51,8 +49,16 @@ def evaluate(
     return pl.concat(parts), rows
 
 
-def _called(cell: Cell[Custom], weight: pl.Expr) -> pl.Expr:
-    expr = cell.entry(named(cell.prediction.name), weight)
+def _called(cell: Cell[Custom], weight: Weight | None) -> pl.Expr:
+    try:
+        expr = cell.entry(named(cell.prediction.name), weight)
+    except (TypeError, AttributeError) as error:
+        if "Frequency" not in str(error):
+            raise
+        raise TypeError(
+            f"`metrics`: {cell.label!r} gets the report's pm.frequency as its weight, which is not an "
+            "expression. Hand it on as a method's `weight=`, or read the column of counts with pl.col."
+        ) from error
     if not isinstance(expr, pl.Expr):
         raise TypeError(
             f"`metrics`: {cell.label!r} must return a Polars expression, not {type(expr).__name__}."

@@ -190,8 +190,9 @@ def _tallied(
 def _counted(rows: pl.LazyFrame, keys: Sequence[str], counts: Column | None) -> pl.LazyFrame:
     """The count of each distinct row, as Int128."""
     if counts is None:
-        # `pl.len()` has 32 bits, and one row of a tally can stand for more rows than that.
-        ones = rows.with_columns(pl.lit(1, pl.Int64).alias(COUNT))
+        # `pl.len()` has 32 bits, and one row of a tally can stand for more rows than that. Polars
+        # sums Int8 in 64 bits, and the narrow ones keep its buffers small.
+        ones = rows.with_columns(pl.lit(1, pl.Int8).alias(COUNT))
         return ones.group_by(keys).agg(pl.col(COUNT).sum().cast(pl.Int128))
     values, fault = read_counts("tally", counts)
     summed = rows.group_by(keys).agg(values.cast(pl.Int128).sum().alias(COUNT), fault.alias("fault"))

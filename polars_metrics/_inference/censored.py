@@ -170,7 +170,7 @@ class RowsOfOneMean(CensoredRows):
 
     def __init__(self, metric: str, columns: Mapping[str, Column], horizon: Horizon) -> None:
         super().__init__(metric, columns, horizon)
-        self._merges = self.repeats and self.weight is None
+        self._merges = self.repeats and self.weight is None and "unit" not in columns
         self.sizes = Sizes(self._merges or self.sizes.counted)
 
     def whole_table(self, within: str | None = None, /, **columns: pl.Expr) -> Table:

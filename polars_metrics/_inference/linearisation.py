@@ -27,8 +27,6 @@ from polars_metrics._sizes import kish, small_sample
 UNITS = pl.List(pl.Struct({"unit": pl.UInt64, "moment": pl.Float64, "slope": pl.Float64}))
 SCHEMA = pl.Struct(
     {
-        # Null where no covariance was asked for.
-        "units": UNITS,
         # The sum of the squared influences of the rows or clusters, and that times the small-sample factor.
         "squares": pl.Float64,
         "variance": pl.Float64,
@@ -42,6 +40,8 @@ SCHEMA = pl.Struct(
         # clusters).
         "least": pl.Float64,
         "clusters": pl.Float64,
+        # Null where no covariance was asked for.
+        "units": UNITS,
         # Whether the estimate is a share of a binary decision, and whether it is a plain count over another.
         "is_share": pl.Boolean,
         "is_binomial": pl.Boolean,
@@ -53,14 +53,16 @@ def linearise(rows: Rows, statistic: Statistic, with_units: bool) -> pl.Expr:
     """A Struct of `SCHEMA`. Rows can be units only if they have the input `unit`, an unsigned id."""
     model, clustered = statistic(rows), "cluster" in rows.columns
     is_share = isinstance(model, OfCounts) and model.support.denominator is not None
-    kinds = {
+    known = {
+        "units": field("units") if with_units else pl.lit(None, UNITS),
         "is_share": pl.lit(is_share),
         "is_binomial": pl.lit(is_share and rows.unweighted and not clustered),
     }
     streams = not (clustered or rows.reweighted or "unit" in rows.columns)
     if streams and (expansion := model.expansion(rows)) is not None:
-        return _streamed(rows, model, expansion, kinds).cast(SCHEMA)
-    return _held(rows, model, with_units, kinds).cast(SCHEMA)
+        return _streamed(rows, model, expansion, known).cast(SCHEMA)
+    assert clustered or "unit" in rows.columns or not with_units, "Only rows with ids can be matched."
+    return _held(rows, model, known).cast(SCHEMA)
 
 
 def _classes(model: Estimator) -> Sequence[pl.Expr]:
@@ -78,7 +80,7 @@ def _sizes() -> dict[str, pl.Expr]:
     return {"weight": 1 / (1 / field("weight")).sum(), "size": 1 / (1 / size).sum(), "least": size.min()}
 
 
-def _streamed(rows: Rows, model: Estimator, expansion: pl.Expr, kinds: dict[str, pl.Expr]) -> pl.Expr:
+def _streamed(rows: Rows, model: Estimator, expansion: pl.Expr, known: dict[str, pl.Expr]) -> pl.Expr:
     flags: Sequence[pl.Expr | None] = [*_classes(model)] or [None]
     weights = [(rows.count(flag).expr, rows.squares(flag).expr) for flag in flags]
     classes = [record({"weight": w.cast(pl.Float64), "size": kish(w, squares)}) for w, squares in weights]
@@ -92,12 +94,10 @@ def _streamed(rows: Rows, model: Estimator, expansion: pl.Expr, kinds: dict[str,
     variance = field("squares") * field("factor")
     spread = {"squares": field("squares"), "variance": variance, "row_variance": variance}
     sizes = {name: field("sizes").struct.field(name) for name in _sizes()}
-    return table.value(
-        record({"units": field("units"), **spread, **sizes, "clusters": pl.lit(None), **kinds})
-    )
+    return table.value(record({**spread, **sizes, "clusters": pl.lit(None), **known}))
 
 
-def _held(rows: Rows, model: Estimator, with_units: bool, kinds: dict[str, pl.Expr]) -> pl.Expr:
+def _held(rows: Rows, model: Estimator, known: dict[str, pl.Expr]) -> pl.Expr:
     sizes, clustered = rows.sizes, "cluster" in rows.columns
     flags = {f"class{index}": flag for index, flag in enumerate(_classes(model))}
     optional = {
@@ -132,12 +132,10 @@ def _held(rows: Rows, model: Estimator, with_units: bool, kinds: dict[str, pl.Ex
     )
     squares = field("units").list.eval(field("moment") * field("slope")).list.sum()
     variance = squares * small_sample(field("units").list.len()) if clustered else field("row_variance")
-    assert clustered or "unit" in carried or not with_units, "Only rows with ids can be matched."
     result = {
-        "units": field("units") if with_units else pl.lit(None, UNITS),
         "squares": squares,
         "variance": variance,
         "row_variance": field("row_variance"),
         **{name: field("sizes").struct.field(name) for name in (*_sizes(), "clusters")},
     }
-    return found.fitted.value(table.value(record(result | kinds)))
+    return found.fitted.value(table.value(record(result | known)))

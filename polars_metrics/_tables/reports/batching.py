@@ -13,6 +13,8 @@ from polars_metrics._inputs.columns import Column, is_number
 from polars_metrics._inputs.outcomes import EventBy
 from polars_metrics._inputs.weights import weight_from
 from polars_metrics._namespace import StackedMetrics
+from polars_metrics._namespace.linearised import Linearised
+from polars_metrics._tables.combining.subgroup_tests import LINEAR
 from polars_metrics._tables.reports.estimates import Cell, Censored, Counts, OutputLine
 from polars_metrics._tables.reports.merging import Merger
 from polars_metrics._tables.reports.metric_choice import MethodCall
@@ -99,7 +101,7 @@ def _block(inputs: Inputs, sources: Sequence[_Source]) -> tuple[Stack, list[Outp
         origin = _of_source(quoted, pl.col(SOURCE).first()) if len(set(quoted)) > 1 else None
         method = getattr(StackedMetrics(_read(cell, prediction), origin), cell.entry.name)
         arguments = _arguments(inputs, cell)
-        versus, name = arguments.pop("versus", None), f"_estimate{index}"
+        unit, versus, name = arguments.pop("unit", None), arguments.pop("versus", None), f"_estimate{index}"
         alone = {key: value for key, value in arguments.items() if key != "cluster" or "ci" in arguments}
         aggregates[name], numbers = method(**alone), {"estimate": pl.col(name)}
         if "ci" in arguments:
@@ -108,6 +110,12 @@ def _block(inputs: Inputs, sources: Sequence[_Source]) -> tuple[Stack, list[Outp
             # A method checks the range of a number at the call, and that of a column only when it runs.
             for cut in (min(cell.thresholds), max(cell.thresholds)):
                 method(**alone | {"threshold": cut})
+        if cell.linearised:
+            name, receiver = f"_linear{index}", _read(cell, prediction)
+            linearised = Linearised(receiver, origin, with_units=cell.with_units, unit=unit)
+            # The level is not used, but `cluster` is refused without one.
+            aggregates[name] = getattr(linearised, cell.entry.name)(**arguments | {"ci": 0.95})
+            numbers[LINEAR] = pl.col(name)
         if other is not None:
             name = f"_delta{index}"
             aggregates[name] = method(**arguments, versus=_read(cell, other))

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import polars as pl
 
 from polars_metrics._binding import plain_errors, record
+from polars_metrics._inference import linearisation
 from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import Column, IntoColumn, is_text, named
 from polars_metrics._inputs.outcomes import EventBy, Outcome, endpoint_of
@@ -17,11 +18,16 @@ from polars_metrics._inputs.rows import Rows
 from polars_metrics._inputs.weights import Weight
 from polars_metrics._metrics.custom import columns_of_loss
 from polars_metrics._tables import frames
+from polars_metrics._tables.combining.adjustment import Adjustment
+from polars_metrics._tables.combining.disparities import compare
+from polars_metrics._tables.combining.references import Reference
+from polars_metrics._tables.combining.subgroup_tests import LINEAR
 from polars_metrics._tables.frames import Frame
 from polars_metrics._tables.lookalikes import warn_of_lookalikes
 from polars_metrics._tables.reports import metric_choice, user_functions
 from polars_metrics._tables.reports.attributes import Subgroups, attributes, keys
 from polars_metrics._tables.reports.batching import blocks
+from polars_metrics._tables.reports.comparison import Comparison
 from polars_metrics._tables.reports.estimates import AnyCell, Censored, OutputLine
 from polars_metrics._tables.reports.metric_choice import Custom, MethodCall
 from polars_metrics._tables.reports.stacking import POINT
@@ -46,6 +52,8 @@ class Report:
         min_n: int,
         cluster: IntoColumn | None,
         versus: str | None,
+        reference: Reference | None,
+        test: Adjustment | None,
         **subgroups: Subgroups | None,
     ) -> None:
         self.inputs = Inputs(frames.lazy(frame))
@@ -59,6 +67,10 @@ class Report:
         self.cluster = None if cluster is None else self.inputs.read("cluster", cluster)
         self.level = None if ci is None else options.fraction("ci", ci)
         self.versus = versus
+        compares = reference is not None or test is not None
+        self.comparison = Comparison(reference, test, self.attributes) if compares else None
+        self._linear: str | None = None
+        """The column of the estimates' linearisations, if the comparison needs any."""
         self._weights_of: dict[MethodCall, dict[str, Column]] = {}
         self._checks: dict[str, list[pl.Expr]] = defaultdict(list)
 
@@ -133,8 +145,8 @@ class Report:
         with_ci = self.level or any("ci" in cell.arguments for cell in listed)
         paired = self.versus is not None or any("versus" in cell.arguments for cell in listed)
         clustered = self.cluster is not None or any("cluster" in cell.arguments for cell in listed)
-        if clustered and not (with_ci or paired):
-            raise ValueError("`cluster` changes only intervals and tests. Give `ci` or `versus` with it.")
+        if clustered and not (with_ci or paired or (self.comparison and self.comparison.test)):
+            raise ValueError("`cluster` changes only intervals and tests. Give `ci`, `versus` or `test` too.")
         extra = ([] if classes is None else [("class_label", pl.String())]) + ([point] if point else [])
         values = [
             "n",
@@ -146,6 +158,9 @@ class Report:
         ]
         labels = [*LABELS, *dict(extra)]
         frames.refuse_clashes(self.by, labels + values)
+        if any(cell.linearised for cell in listed) or (self.comparison and self.comparison.test):
+            self._linear = frames.unused_name(LINEAR, self.by)
+            values.append(self._linear)
 
         by, complete = list(map(stand_in, self.by.values())), self._complete(columns)
         parts = [
@@ -170,11 +185,14 @@ class Report:
         return result.sort(*by, *labels).rename(dict(zip(by, self.by, strict=True)))
 
     def finish(self, frame: Frame, result: pl.LazyFrame) -> Frame:
-        """The result, as the kind of frame that came in. Only an eager one has labels to warn about."""
+        """The result with its comparisons, as the kind of frame that came in."""
         finished = frames.like(frame, result)
+        # Only an eager report has labels to warn about.
         if isinstance(finished, pl.DataFrame):
             warn_of_lookalikes(self._labels(finished).values())
-        return finished
+        if self.comparison is None:
+            return finished
+        return frames.like(frame, compare(finished, self.comparison.rule, self._linear, self.comparison.test))
 
     def _labels(self, result: pl.DataFrame) -> dict[str, pl.Series]:
         """The values of each `by` and subgroup column, from the small result wherever it shows them."""
@@ -219,6 +237,8 @@ class Report:
             n = row.paired if name in DELTA else row.n
             enough = n >= max(1, self.min_n)
             fields[name] = pl.lit(None, pl.Float64) if value is None else pl.when(enough).then(value)
+        if self._linear:
+            fields[self._linear] = row.numbers.get(LINEAR, pl.lit(None, linearisation.SCHEMA))
         return record(fields)
 
     def _checked(self, cells: Iterable[AnyCell], models: Sequence[str]) -> list[AnyCell]:
@@ -228,7 +248,7 @@ class Report:
             if "loss" in cell.arguments:
                 names = columns_of_loss(cell.arguments["loss"])
                 cell = replace(cell, extra_columns=[self.inputs.read("loss", name) for name in names])
-            listed.append(cell)
+            listed.append(self.comparison.prepared(cell, self.inputs) if self.comparison else cell)
         for versus in (self.versus, *(cell.arguments.get("versus") for cell in listed)):
             if versus is not None and not (isinstance(versus, str) and versus in models):
                 raise ValueError(f"`versus`: {versus!r} is not a model of this report. Choose from {models}.")

@@ -56,6 +56,9 @@ class Cell(Generic[_Entry]):
     per_class: bool = False
     extra_columns: Sequence[Column] = ()
     """The columns that a user's loss reads by name."""
+    linearised: bool = False
+    """Whether a comparison of subgroups needs its linearisation, and whether `with_units`."""
+    with_units: bool = False
 
     @property
     def cut(self) -> float | None:
@@ -85,7 +88,7 @@ class Cell(Generic[_Entry]):
     @property
     def needs(self) -> list[Column]:
         """The columns in which a null leaves a row out. In `cluster` it is an error."""
-        return [column for column in self.columns if column.role not in ("cluster", "squares")]
+        return [column for column in self.columns if column.role not in ("cluster", "squares", "unit")]
 
     @property
     def weights(self) -> dict[str, Column]:
@@ -107,7 +110,8 @@ class Cell(Generic[_Entry]):
     def streams(self: Cell[MethodCall]) -> bool:
         """Whether it is made of sums. Clusters, classes and censoring are found among the rows of a group."""
         method, given = self.entry.declaration, self.arguments
-        if ("ci" in given or "versus" in given) and ("cluster" in given or not method.interval_streams):
+        needs_influence = self.linearised or "ci" in given or "versus" in given
+        if needs_influence and ("cluster" in given or not method.interval_streams):
             return False
         return method.streams and not (isinstance(given.get("y"), Censored) or self.of_several_classes)
 

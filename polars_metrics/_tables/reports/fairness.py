@@ -8,7 +8,7 @@ from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._inputs.weights import Weight
-from polars_metrics._tables.combining.disparities import disparities
+from polars_metrics._tables.combining.adjustment import Adjustment
 from polars_metrics._tables.combining.references import Reference
 from polars_metrics._tables.frames import Frame
 from polars_metrics._tables.reports import classification, metric_choice
@@ -36,13 +36,13 @@ def fairness_table(
     min_n: int = 0,
     cluster: IntoColumn | None = None,
     versus: str | None = None,
+    test: Adjustment | None = None,
 ) -> Frame:
     """The usual fairness rates of each subgroup, with their disparities and intervals.
 
-    It is `disparities` of a `classification_report`, and takes their arguments. The default metrics are
+    It is a `classification_report` with a `reference`, and takes its arguments. The default metrics are
     `selection_rate`, `sensitivity`, `fpr`, `ppv`, `npv` and `accuracy`. `selection_rate` uses every row
-    that has a prediction, whether or not its `y` is null. With `cluster`, each group's own interval allows
-    for the clusters, but a comparison treats the two groups as independent, even if they share clusters.
+    that has a prediction, whether or not its `y` is null.
 
     Parameters
     ----------
@@ -68,13 +68,13 @@ def fairness_table(
     │ overall ┆ 5   ┆ 0.6      ┆ null       ┆ null             ┆ null             │
     └─────────┴─────┴──────────┴────────────┴──────────────────┴──────────────────┘
     """
-    report = Report(
-        frame, by, weight, ci, rows, min_n, cluster, versus, sensitive=sensitive, subgroups=subgroups
-    )
+    reference = "largest" if reference is None else reference
+    groups = {"sensitive": sensitive, "subgroups": subgroups}
+    report = Report(frame, by, weight, ci, rows, min_n, cluster, versus, reference, test, **groups)
     if not attributes(report.inputs, sensitive=sensitive):
         raise ValueError(f"`sensitive` names no column. Choose from {report.schema.names()}.")
     if metrics is None:
         audited = (method for method in metric_choice.methods("classification") if method.audited)
         metrics = [method.name for method in audited if y is not None or not method.needs_outcome]
     table = classification.table(report, pred, y, threshold, positive, metrics)
-    return disparities(report.finish(frame, table), reference=reference)
+    return report.finish(frame, table)

@@ -12,6 +12,8 @@ from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._inputs.weights import Weight
 from polars_metrics._namespace.base import refuse_beside
 from polars_metrics._namespace.survival import Convention
+from polars_metrics._tables.combining.adjustment import Adjustment
+from polars_metrics._tables.combining.references import Reference
 from polars_metrics._tables.frames import Frame
 from polars_metrics._tables.reports import classification, metric_choice, per_class
 from polars_metrics._tables.reports.attributes import Subgroups
@@ -42,6 +44,8 @@ def classification_report(
     min_n: int = 0,
     cluster: IntoColumn | None = None,
     versus: str | None = None,
+    reference: Reference | None = None,
+    test: Adjustment | None = None,
 ) -> Frame:
     """A long table of classification metrics, by model, group and subgroup.
 
@@ -93,6 +97,14 @@ def classification_report(
     versus
         One of the models. Adds `versus, delta, delta_se, delta_lower, delta_upper, delta_p_value`: each other
         model minus that one, paired, at 95% unless `ci` says otherwise.
+    reference
+        Compare each subgroup with a reference, and add the columns of `disparities`: `"largest"`,
+        `"overall"`, `"highest"`, or groups as in `{"sex": "M"}`. The intervals allow for the rows or clusters
+        that the two estimates share.
+    test
+        `"holm"` or `"bh"`. Adds `difference_p_value`, two-sided, and `difference_p_adjusted`, adjusted over
+        all the tests of one model and one `by` group. It implies `reference="largest"`, and does not go with
+        `"highest"`. Unweighted rates get Fisher's exact test, and other metrics a cautious t test.
 
     Examples
     --------
@@ -109,7 +121,7 @@ def classification_report(
     │ ppv    ┆ 0.5       ┆ 4   ┆ 1         ┆ 0.5      │
     └────────┴───────────┴─────┴───────────┴──────────┘
     """
-    report = Report(frame, by, weight, ci, rows, min_n, cluster, versus, subgroups=subgroups)
+    report = Report(frame, by, weight, ci, rows, min_n, cluster, versus, reference, test, subgroups=subgroups)
     if classes is None:
         return report.finish(frame, classification.table(report, pred, y, threshold, positive, metrics))
     refuse_beside("classes", threshold=threshold, positive=positive)
@@ -130,6 +142,8 @@ def regression_report(
     min_n: int = 0,
     cluster: IntoColumn | None = None,
     versus: str | None = None,
+    reference: Reference | None = None,
+    test: Adjustment | None = None,
 ) -> Frame:
     """A long table of regression metrics, by model, group and subgroup.
 
@@ -153,7 +167,7 @@ def regression_report(
     │ site      ┆ b       ┆ 1   ┆ 1.0      │
     └───────────┴─────────┴─────┴──────────┘
     """
-    report = Report(frame, by, weight, ci, rows, min_n, cluster, versus, subgroups=subgroups)
+    report = Report(frame, by, weight, ci, rows, min_n, cluster, versus, reference, test, subgroups=subgroups)
     models, truth = report.inputs.models("pred", pred), report.inputs.read("y", y)
     methods = metric_choice.methods("regression")
     chosen = metric_choice.chosen(
@@ -190,6 +204,8 @@ def survival_report(
     min_n: int = 0,
     cluster: IntoColumn | None = None,
     versus: str | None = None,
+    reference: Reference | None = None,
+    test: Adjustment | None = None,
 ) -> Frame:
     """A long table of survival metrics, by model, time, group and subgroup.
 
@@ -239,7 +255,7 @@ def survival_report(
     │ survival ┆ brier_at ┆ 2.0  ┆ 2      ┆ 0.046667 │
     └──────────┴──────────┴──────┴────────┴──────────┘
     """
-    report = Report(frame, by, weight, ci, rows, min_n, cluster, versus, subgroups=subgroups)
+    report = Report(frame, by, weight, ci, rows, min_n, cluster, versus, reference, test, subgroups=subgroups)
     supplied = {"tau": tau, "cause": cause, "censoring": censoring, "convention": convention}
     data = {"time": time, "event": event, "strata": strata, "entry": entry}
     return report.finish(

@@ -72,7 +72,8 @@ def test_overall():
     table = rates(selections(a=(2, 10), b=(6, 10)), reference="overall")
     assert table["reference"].to_list() == ["overall", "overall", None]
     assert agree(table["ratio"].to_list(), [0.5, 1.5, None])
-    assert table.select(LIMITS).count().row(0) == (0, 0, 0, 0)
+    assert table.select(LIMITS).count().row(0) == (2, 2, 2, 2)
+    assert pm.disparities(table, reference="overall").select(LIMITS).count().row(0) == (0, 0, 0, 0)
     with pytest.raises(ValueError, match="needs the report's rows for everyone"):
         pm.disparities(table.filter(attribute="g"), reference="overall")
 

@@ -1,0 +1,46 @@
+"""A report's `reference` and `test`, and what they need each estimate to bring from its rows."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import polars as pl
+
+from polars_metrics._inputs import options
+from polars_metrics._tables.combining import references
+from polars_metrics._tables.combining.adjustment import Adjustment
+from polars_metrics._tables.combining.references import Reference
+from polars_metrics._tables.group_labels import OVERALL
+from polars_metrics._tables.reports.estimates import AnyCell, Cell
+from polars_metrics._tables.reports.metric_choice import MethodCall
+from polars_metrics._tables.reports.stacking import Attributes
+from polars_metrics._tables.reports.stand_ins import Inputs
+
+_ROW_ID = pl.int_range(pl.len(), dtype=pl.UInt64)
+
+
+class Comparison:
+    """How a report compares its subgroups."""
+
+    def __init__(self, reference: Reference | None, test: Adjustment | None, attributes: Attributes) -> None:
+        dtypes = {label: [column.dtype for column in columns] for label, columns in attributes.items()}
+        self.rule = references.rule(reference, dtypes)
+        self.test = options.choice("test", test, None, "holm", "bh")
+        if test is not None and self.rule == "highest":
+            raise ValueError(
+                "`test` does not go with reference='highest': a reference that was chosen for its estimate "
+                "would give false alarms. Name a group, or use 'largest' or 'overall'."
+            )
+
+    def prepared(self, cell: AnyCell, inputs: Inputs) -> AnyCell:
+        """The cell, set to give its linearisation if a test or a correlation needs that."""
+        if not isinstance(cell.entry, MethodCall) or cell.entry.declaration.shape is None:
+            return cell
+        clustered = "cluster" in cell.arguments
+        shares_units = self.rule == OVERALL or (clustered and self.rule != "highest")
+        if not (self.test or (shares_units and "ci" in cell.arguments)):
+            return cell
+        method: Cell[MethodCall] = replace(cell, linearised=True, with_units=shares_units)  # type: ignore[assignment]
+        if shares_units and not (clustered or method.streams):
+            return replace(method, arguments={**cell.arguments, "unit": inputs.read("unit", _ROW_ID)})
+        return method

@@ -1,0 +1,222 @@
+"""Subgroups compared on their rows: correlations, intervals and tests."""
+
+import math
+from functools import partial
+
+import numpy as np
+import polars as pl
+import pytest
+from checklist import agree
+from polars.testing import assert_frame_equal
+from scipy import optimize, stats
+
+import polars_metrics as pm
+
+LIMITS = ["difference_lower", "difference_upper", "ratio_lower", "ratio_upper"]
+P_VALUE, ADJUSTED = TESTS = ["difference_p_value", "difference_p_adjusted"]
+BY_FOUR = pm.event_by("t", "y", at=4)
+
+
+def sample(size=60, seed=0):
+    rng = np.random.default_rng(seed)
+    p = rng.beta(2, 2, size)
+    columns = {
+        "p": p,
+        "y": 1 * (rng.random(size) < p),
+        "t": rng.integers(1, 6, size),
+        "amount": p + rng.random(size),
+    }
+    keys = {"g": rng.choice(list("aab"), size), "site": rng.integers(6, size=size), "id": range(size)}
+    return pl.DataFrame(columns | keys | {"w": rng.lognormal(0, 0.4, size), "n": rng.integers(4, size=size)})
+
+
+def correlation(frame, metric, unit, other):
+    """From central differences of each unit's weights."""
+    moves = frame.select(moved=pl.col(unit).unique()).join(pl.DataFrame({"by": [-1e-5, 1e-5]}), how="cross")
+    rows = pl.concat([frame, frame.with_columns(g=pl.lit("overall"))]).join(moves, how="cross")
+    weight = pl.col("w") * (1 + pl.col("by") * (pl.col(unit) == pl.col("moved")))
+    values = rows.group_by("g", "moved", "by").agg(value=metric(weight=weight)).sort("g", "moved", "by")
+    a, b = (np.diff(values.filter(g=group)["value"])[::2] for group in ("b", other))
+    return a @ b / math.sqrt((a @ a) * (b @ b))
+
+
+def mover(own, other, r):
+    (a, a_low, a_high), (b, b_low, b_high) = own, other
+
+    def limit(q, sign, x, y):
+        return a - q * b + sign * math.sqrt(x * x + q * q * y * y - 2 * r * x * q * y)
+
+    lower, upper = (
+        partial(limit, sign=-1, x=a - a_low, y=b_high - b),
+        partial(limit, sign=1, x=a_high - a, y=b - b_low),
+    )
+    ratio = min(a_low, b_low) > 0 and [optimize.brentq(lower, 0, a / b), optimize.brentq(upper, a / b, 1e6)]
+    return [lower(1), upper(1), *(ratio or [])]
+
+
+TASKS = {
+    "binary": (pm.classification_report, ("y",), ["ppv", "mcc", "brier", "oe_ratio", "gini"]),
+    "censored": (pm.classification_report, (BY_FOUR,), ["sensitivity", "auc"]),
+    "amount": (pm.regression_report, ("amount",), ["rmse", "wape", "r2"]),
+    "time": (
+        lambda frame, p, *truth, **more: pm.survival_report(frame, *truth, risk=p, **more),
+        ("t", "y"),
+        ["c_index"],
+    ),
+}
+
+
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize(("other", "cluster"), [("overall", None), ("a", "site")])
+def test_intervals_allow_for_shared_rows_and_clusters(task, other, cluster):
+    (report, truth, metrics), frame = TASKS[task], sample()
+    reference = other if other == "overall" else {"g": other}
+    options = {"subgroups": "g", "weight": "w", "cluster": cluster, "ci": 0.8, "reference": reference}
+    table = report(frame, "p", *truth, metrics=metrics, **options)
+    for name in metrics:
+        r = correlation(frame, partial(getattr(pm.Metrics("p"), name), *truth), cluster or "id", other)
+        own, base = (table.filter(metric=name, group=group) for group in ("b", other))
+        wanted = mover(*(row.select("estimate", "lower", "upper").row(0) for row in (own, base)), r)
+        assert abs(r) > 1e-3
+        assert agree(list(own.select(LIMITS).row(0)[: len(wanted)]), wanted, 1e-6), name
+
+
+@pytest.mark.parametrize("options", [{}, {"reference": "overall"}, {"cluster": "site"}], ids=str)
+@pytest.mark.parametrize("weight", [None, "w"])
+def test_counted_rows_are_tested_as_the_repeated_ones(options, weight):
+    frame = sample()
+    table = partial(
+        pm.fairness_table,
+        pred="p",
+        y="y",
+        sensitive="g",
+        metrics=["fpr", "brier", "auc"],
+        test="bh",
+        **options,
+    )
+    found = table(frame.lazy(), weight=pm.frequency("n", weight=weight)).collect()
+    assert found[P_VALUE].count() >= 3
+    assert_frame_equal(found, table(frame[np.repeat(frame["id"], frame["n"])], weight=weight), rel_tol=1e-8)
+
+
+@pytest.mark.parametrize("reference", [{"g": "a"}, "overall"], ids=str)
+def test_unweighted_rates_get_fishers_test_against_the_other_rows(reference):
+    frame = sample(200)
+    table = pm.fairness_table(
+        frame, "p", "y", sensitive="g", threshold=[0.3, 0.5], metrics="fnr", reference=reference, test="holm"
+    )
+    for threshold, found in table.filter(group="b").select("threshold", P_VALUE).rows():
+        cases = frame.filter(y=1).with_columns(missed=pl.col("p") < threshold)
+        cells = [[cases.filter(g=g, missed=missed).height for missed in (True, False)] for g in "ba"]
+        tails = (stats.fisher_exact(cells, alternative=side).pvalue for side in ("less", "greater"))
+        assert found == pytest.approx(min(1, 2 * min(tails)), rel=1e-9)
+
+
+@pytest.mark.parametrize("spread", [0.1, 5])
+@pytest.mark.parametrize("reference", ["a", "b"])
+def test_the_smaller_side_has_at_least_the_larger_ones_variance(spread, reference):
+    rng = np.random.default_rng(1)
+    large, small = rng.normal(size=50), rng.normal(1, spread, 6)
+    frame = pl.DataFrame({"p": [*large, *small], "y": 0.0, "g": ["a"] * 50 + ["b"] * 6})
+    table = pm.regression_report(
+        frame, "p", "y", subgroups="g", metrics="bias", reference={"g": reference}, test="holm"
+    )
+    variance = max(small.var(ddof=1), large.var(ddof=1)) / 6 + large.var(ddof=1) / 50
+    wanted = 2 * stats.t(5).sf(abs(small.mean() - large.mean()) / math.sqrt(variance))
+    assert table[P_VALUE].drop_nulls().to_list() == pytest.approx([wanted])
+
+
+def test_groups_that_share_every_cluster_get_the_paired_t_test():
+    rng = np.random.default_rng(2)
+    first = rng.normal(size=12)
+    second = rng.permuted(np.sort(first).reshape(-1, 2), axis=1).ravel()[np.argsort(np.argsort(first))] + 0.1
+    frame = pl.DataFrame(
+        {"p": [*first, *second], "y": 0.0, "g": ["a"] * 12 + ["b"] * 12, "site": [*range(12)] * 2}
+    )
+    table = pm.regression_report(frame, "p", "y", subgroups="g", metrics="bias", cluster="site", test="holm")
+    assert table.filter(group="b")[P_VALUE].item() == pytest.approx(stats.ttest_rel(first, second).pvalue)
+
+
+def test_weighted_rates_of_0_and_1_are_told_apart():
+    frame = pl.DataFrame({"p": [0, 1] * 30, "g": ["a", "b"] * 30, "w": 2.0})
+    assert pm.fairness_table(frame, "p", sensitive="g", weight="w", test="holm")[P_VALUE].max() < 1e-6
+
+
+def test_a_test_adds_two_columns_and_changes_nothing_else():
+    frame = sample(120).with_columns(_linear=pl.col("id") % 2, q=pl.col("p") ** 2)
+    frame = frame.with_columns(g=pl.when(pl.col("id") < 6).then(pl.lit("tiny")).otherwise("g"))
+    metrics = {"ppv": "ppv", "auc": "auc", "ks": "ks", "own": lambda pred, weight: pred.mean()}
+    report = partial(
+        pm.classification_report,
+        frame,
+        ["p", "q"],
+        "y",
+        by="_linear",
+        subgroups="g",
+        metrics=metrics,
+        min_n=5,
+        ci=0.9,
+    )
+    table = report(test="holm")
+    assert_frame_equal(table.drop(TESTS), pm.disparities(report()))
+    assert set(table.drop_nulls(P_VALUE).select("group", "metric").rows()) == {("b", "ppv"), ("b", "auc")}
+    assert table[ADJUSTED].equals(table.select(pm.adjust_p(P_VALUE).over("_linear", "model")).to_series())
+
+
+def test_a_group_of_all_the_rows_has_no_test_and_no_empty_interval():
+    frame = sample().with_columns(g=pl.lit("all"))
+    table = pm.fairness_table(
+        frame, "p", "y", sensitive="g", metrics=["ppv", "auc"], reference="overall", test="holm"
+    )
+    auc, ppv = table.filter(group="all").select("difference_lower", "difference_upper", P_VALUE).rows()
+    assert auc == (None, None, None)
+    assert ppv[0] < 0 < ppv[1] and ppv[2] is None
+
+
+def test_an_empty_frame_and_a_report_of_classes():
+    frame = sample().with_columns(said=(pl.col("p") * 3).cast(int), kind=pl.col("t") % 3)
+    report = partial(
+        pm.classification_report,
+        pred="said",
+        y="kind",
+        classes=[0, 1, 2],
+        subgroups="g",
+        ci=0.9,
+        reference="overall",
+        test="bh",
+    )
+    table = report(frame).filter(attribute="g")
+    assert table[P_VALUE].is_between(0, 1).sum() == table["difference_lower"].count() == table.height
+    assert report(frame.clear())[P_VALUE].count() == 0
+
+
+@pytest.mark.parametrize(
+    "options", [{"reference": "highest", "test": "holm"}, {"test": "sidak"}, {"test": True}]
+)
+def test_bad_tests_are_refused_at_the_call(options):
+    with pytest.raises(ValueError, match=r"`test` (does not go|must be one of)"):
+        pm.fairness_table(sample().lazy(), "p", "y", sensitive="g", **options)
+
+
+@pytest.mark.parametrize("method", ["holm", "bh"])
+def test_adjust_p_equals_its_definition(method, engine):
+    def definition(p, family):
+        ordered = sorted(family)
+        m, place = len(ordered), ordered.index(p)
+        if method == "holm":
+            return min(1, max((m - i) * value for i, value in enumerate(ordered[: place + 1])))
+        return min(m / (i + 1) * value for i, value in enumerate(ordered) if i >= place)
+
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame({"family": rng.geometric(0.2, 300), "p": (rng.random(300) ** 4).round(3)})
+    frame = frame.with_columns(pl.when(pl.int_range(300) % 7 > 0, pl.col("family") != 5).then("p"))
+    families = {key: part["p"].drop_nulls().to_list() for (key,), part in frame.group_by("family")}
+    wanted = [None if p is None else definition(p, families[key]) for key, p in frame.rows()]
+    found = frame.lazy().select(pm.adjust_p("p", method=method).over("family")).collect(engine=engine)
+    assert agree(found["p"].to_list(), wanted)
+
+
+@pytest.mark.parametrize("bad", [math.nan, -0.1, 1.5])
+def test_adjust_p_refuses_what_is_no_p_value(bad):
+    with pytest.raises(pl.exceptions.InvalidOperationError, match="adjust_p: `p` has NaN or a value outside"):
+        pl.DataFrame({"p": [0.5, bad]}).select(pm.adjust_p("p"))

@@ -1,10 +1,12 @@
 """Time the reports and measure their peak memory, each in a process of its own.
 
-    python benchmarks/reports.py [folder of another version of the package, to compare with]
+    python benchmarks/reports.py [usual] [curves] [tenfold] [large] [--other FOLDER]
 
-It needs Linux, and about 1 GB of temporary disk space.
+FOLDER holds another version of the package, to compare with. The script needs Linux, and its section `large`
+about 1 GB of temporary disk space.
 """
 
+import argparse
 import json
 import os
 import re
@@ -20,6 +22,7 @@ from workloads import HORIZON, ms, predictions, table, timed
 import polars_metrics as pm
 
 SUMS_AND_AUC = ["auc", "sensitivity", "brier"]
+OF_COLUMNS = ["auc_at", "brier_at", "scaled_brier_at", "oe_ratio_at", "integrated_brier"]
 
 
 def sample(rows, models, attributes, seed=0):
@@ -28,6 +31,19 @@ def sample(rows, models, attributes, seed=0):
     noisy = {f"p{k}": (frame["p"] + rng.random(rows)) / 2 for k in range(models)}
     groups = {f"a{k}": pl.Series(list("xyz")).gather(rng.integers(3, size=rows)) for k in range(attributes)}
     return frame.drop("p").with_columns(**noisy, **groups)
+
+
+def curves(frame, kind, count, metrics):
+    """The frame and the options of a survival report at many times."""
+    times = np.linspace(1, 2 * HORIZON, count).tolist()
+    columns = {at: pl.col("survival").pow(at / HORIZON).alias(f"s{at}") for at in times}
+    if kind == "curve":
+        frame = frame.with_columns(curve=pl.concat_arr(columns.values()))
+        return frame, {"survival": "curve", "times": times, "metrics": metrics}
+    return frame.with_columns(columns.values()), {
+        "survival": {at: f"s{at}" for at in times},
+        "metrics": metrics,
+    }
 
 
 def report(frame, kind, models, attributes, thresholds, metrics):
@@ -70,12 +86,22 @@ TENFOLD = {
     "attributes": ((10_000, "classification", 5, 4, 0, None), 3),
     "thresholds": ((10_000, "classification", 2, 2, 20, None), 4),
 }
+# Each is rows, and the arguments of `curves`.
+CURVES = {
+    "500 rows, a column for each of 365 times": (500, "columns", 365, None),
+    "the same metrics from one column of curves": (500, "curve", 365, OF_COLUMNS),
+    "with Antolini's C and the integrated AUC, the default for curves": (500, "curve", 365, None),
+}
 PART = 5_000_000
 
 
 def work(folder, rows, *job):
-    frame = pl.scan_parquet(Path(folder) / "*.parquet") if rows > PART else sample(rows, *job[1:3]).lazy()
-    seconds, _ = timed(lambda: report(frame, *job).collect(), repeats=3, budget=4)
+    if job[0] in ("curve", "columns"):
+        frame, options = curves(predictions(rows, shape="distinct"), *job)
+        seconds, _ = timed(lambda: pm.survival_report(frame, "time", "event", **options), repeats=3, budget=4)
+    else:
+        frame = pl.scan_parquet(Path(folder) / "*.parquet") if rows > PART else sample(rows, *job[1:3]).lazy()
+        seconds, _ = timed(lambda: report(frame, *job).collect(), repeats=3, budget=4)
     peak = int(re.search(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[1]) * 1024
     print(json.dumps([seconds, peak / 1e6]))
 
@@ -89,12 +115,14 @@ def measure(folder, job, package=None):
     )
 
 
-def compared(folder, other):
-    for name, job in JOBS.items():
+def compared(folder, jobs, other):
+    for name, job in jobs.items():
         seconds, peak = measure(folder, job)
         row = [name, ms(seconds), f"{peak:,.0f}"]
         if other:
-            before, held = measure(folder, job, other)
+            # Older versions take only a column for each time, so all the curves are compared with that.
+            if job[1] != "curve":
+                before, held = measure(folder, job, other)
             row += [ms(before), f"{held:,.0f}", f"{before / seconds:.1f}x"]
         yield row
 
@@ -111,20 +139,24 @@ def tenfold(folder):
         )
 
 
-def main(other=None):
+def main():
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("sections", nargs="*", default=["usual", "curves", "tenfold", "large"])
+    parser.add_argument("--other")
+    flags = parser.parse_args()
+    header = ("work", "ms", "peak MB", *("other's ms", "other's peak MB", "speed-up") * bool(flags.other))
     with tempfile.TemporaryDirectory() as folder:
-        header = ("work", "ms", "peak MB", *("other's ms", "other's peak MB", "speed-up") * bool(other))
-        table("Reports, with intervals", header, compared(folder, other))
-        table("Ten times the table, on 10,000 rows", ("size", "ms", "time", "peak MB"), tenfold(folder))
-        for seed in range(10):
-            sample(PART, 2, 2, seed).drop("time", "event").write_parquet(Path(folder) / f"{seed}.parquet")
-        results = ((name, *measure(folder, job)) for name, job in LARGE.items())
-        table(
-            "Large reports",
-            header[:3],
-            ((name, ms(seconds), f"{peak:,.0f}") for name, seconds, peak in results),
-        )
+        if "usual" in flags.sections:
+            table("Reports, with intervals", header, compared(folder, JOBS, flags.other))
+        if "curves" in flags.sections:
+            table("Survival reports at many times", header, compared(folder, CURVES, flags.other))
+        if "tenfold" in flags.sections:
+            table("Ten times the table, on 10,000 rows", ("size", "ms", "time", "peak MB"), tenfold(folder))
+        if "large" in flags.sections:
+            for seed in range(10):
+                sample(PART, 2, 2, seed).drop("time", "event").write_parquet(Path(folder) / f"{seed}.parquet")
+            table("Large reports", header[:3], compared(folder, LARGE, None))
 
 
 if __name__ == "__main__":
-    work(*json.loads(sys.argv[2])) if sys.argv[1:2] == ["--job"] else main(*sys.argv[1:])
+    work(*json.loads(sys.argv[2])) if sys.argv[1:2] == ["--job"] else main()

@@ -8,8 +8,8 @@ import polars as pl
 
 from polars_metrics._binding import Table, field
 from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Part, Support, W, combined, mean
-from polars_metrics._inputs.follow_up import entry_time, follow_up, on_clock, risk, risk_meets
-from polars_metrics._inputs.options import Time
+from polars_metrics._inputs.follow_up import deadline, entry_time, follow_up, on_clock, risk, risk_meets
+from polars_metrics._inputs.options import GroupTime, Time
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels import incidence, runs
 from polars_metrics._kernels.bins import BIN
@@ -32,6 +32,13 @@ def _inputs(rows: Rows, cause: int | None) -> dict[str, pl.Expr]:
     followed = follow_up(rows, cause)
     entry = {"entry": entry_time(rows, followed.time)} if "entry" in rows.columns else {}
     return {"time": followed.time, "event": followed.event, "case": followed.case, **entry}
+
+
+def _up_to(rows: Rows, cause: int | None, at: Time | GroupTime) -> tuple[dict[str, pl.Expr], float]:
+    """The inputs of a metric at a horizon, and that horizon on the scale of their `time`."""
+    inputs = _inputs(rows, cause)
+    horizon = deadline(rows, inputs["time"], at)
+    return inputs | {"time": horizon.time}, horizon.end
 
 
 def fit_risk(table: Table, at: float, *, delayed: bool = False) -> Fit:
@@ -73,8 +80,9 @@ def curve(rows: Rows, cause: int | None) -> pl.Expr:
     return table.select(time=field("shown"), **values, at_risk=at_risk, where=runs.ends(TIME)).to_list()
 
 
-def oe_ratio_at(rows: Rows, predicts: str, cause: int | None, at: Time) -> Estimator:
-    inputs, (time,) = _inputs(rows, cause) | {"p": risk(rows, predicts)}, on_clock(rows, "at", [at])
+def oe_ratio_at(rows: Rows, predicts: str, cause: int | None, at: Time | GroupTime) -> Estimator:
+    inputs, time = _up_to(rows, cause, at)
+    inputs["p"] = risk(rows, predicts)
 
     def quick() -> pl.Expr:
         table = in_time_order(rows.table(**inputs))
@@ -89,9 +97,11 @@ def oe_ratio_at(rows: Rows, predicts: str, cause: int | None, at: Time) -> Estim
     return OfRows(inputs, fit, quick, support=Support((case, ~case), rows=1, clusters=1))
 
 
-def net_benefit_at(rows: Rows, predicts: str, cause: int | None, at: Time, threshold: float) -> Estimator:
-    inputs = _inputs(rows, cause) | {"treated": risk_meets(rows, predicts, threshold)}
-    (time,), treated = on_clock(rows, "at", [at]), field("treated")
+def net_benefit_at(
+    rows: Rows, predicts: str, cause: int | None, at: Time | GroupTime, threshold: float
+) -> Estimator:
+    inputs, time = _up_to(rows, cause, at)
+    inputs["treated"], treated = risk_meets(rows, predicts, threshold), field("treated")
 
     def gain(share: Total, observed: Total) -> Total:
         return benefit(share * observed, share * (1 - observed), threshold)

@@ -114,8 +114,7 @@ class Survival:
                 if cause is not None and _ranks(entry.declaration) and "cause" not in entry.options:
                     arguments.pop("cause", None)
                     arguments["event"] = _is_cause(arguments["event"], cause)
-                stacks = "censoring" in entry.declaration.arguments
-                if stacks and "at" in own and "at" not in entry.options and len(self.times) > 1:
+                if "at" in own and "at" not in entry.options and len(self.times) > 1:
                     arguments["at"] = GroupTime(POINT, latest=self.times[-1])
                     cell = replace(cell, points=(own["at"],))
             yield cell

@@ -1,0 +1,127 @@
+"""Survival reports of whole curves, and their times as rows of one query."""
+
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import polars_metrics as pm
+
+TIMES = [0.3, 0.7, 1.1, 1.5]
+AT_A_TIME = {name: name for name in ("auc_at", "brier_at", "scaled_brier_at", "oe_ratio_at")}
+AT_A_TIME["net_benefit_at"] = pm.metric("net_benefit_at", threshold=0.3)
+
+
+def patients(seed=0, size=150):
+    """Times tie with the horizons. Follow-up is cut at the last in site 0, and ends before it in site 1."""
+    rng = np.random.default_rng(seed)
+    rate, site = np.exp(rng.normal(size=size) / 2), rng.integers(3, size=size)
+    event, lost = (
+        rng.exponential(1.5 / rate),
+        np.minimum(rng.exponential(4, size), np.array([1.5, 1.2, 9])[site]),
+    )
+    curves = {
+        name: 1 - np.exp(-np.outer(own / 1.5, TIMES))
+        for name, own in (("new", rate), ("old", rng.permutation(rate)))
+    }
+    frame = pl.DataFrame({"t": np.minimum(event, lost).round(1), "e": event <= lost, "site": site, **curves})
+    frame = frame.with_columns(pl.col("old").arr.to_list(), code=pl.col("e") * rng.integers(1, 3, size=size))
+    return frame.with_columns(
+        *(pl.col("new").arr.get(k).alias(f"new{k}") for k in range(4)),
+        *(pl.col("old").list.get(k).alias(f"old{k}") for k in range(4)),
+        own=rng.uniform(0.5, 1, size),
+        chances=rng.uniform(0.5, 1, (size, 4)),
+    )
+
+
+FRAME = patients()
+COLUMNS = {model: {at: f"{model}{k}" for k, at in enumerate(TIMES)} for model in ("new", "old")}
+
+
+@pytest.mark.parametrize(
+    ("dtype", "options"),
+    [
+        (pl.Float32, {"ci": 0.9}),
+        (pl.Float64, {"censoring": patients(1), "ci": 0.9}),
+        (pl.Float64, {"convention": "sksurv", "weight": "own"}),
+    ],
+)
+def test_stacked_times_equal_one_time_at_a_time(dtype, options):
+    frame = FRAME.with_columns(pl.col("t").cast(dtype))
+    options = {"metrics": AT_A_TIME, "by": "site", **options}
+    stacked = pm.survival_report(frame, "t", "e", incidence="new", times=TIMES, **options)
+    assert 0 < stacked["estimate"].null_count() < stacked.height / 3
+    for at in TIMES[1::2]:
+        alone = pm.survival_report(frame, "t", "e", incidence={"new": {at: COLUMNS["new"][at]}}, **options)
+        assert_frame_equal(stacked.filter(at=at), alone, rel_tol=1e-9)
+
+
+def test_durations_equal_numbers():
+    frame = FRAME.with_columns(days=pl.duration(days=(pl.col("t") * 10).round(), time_unit="ms"))
+    options = {"incidence": "new", "metrics": AT_A_TIME}
+    days = pm.survival_report(
+        frame, "days", "e", times=[timedelta(round(at * 10)) for at in TIMES], **options
+    )
+    numbers = pm.survival_report(frame, "t", "e", times=TIMES, **options)
+    assert_frame_equal(days.with_columns(pl.col("at").dt.total_days() / 10), numbers)
+    with pytest.raises(TypeError, match="Give `at` as timedelta"):
+        pm.survival_report(frame, "days", "e", times=TIMES, **options)
+
+
+def test_curves_equal_a_column_for_each_time():
+    holed = pl.when(pl.int_range(pl.len()) % 9 > 0).then("old2")
+    frame = FRAME.with_columns(holed).with_columns(old=pl.concat_list(COLUMNS["old"].values()))
+    metrics = ["brier_at", "integrated_brier", pm.metric("integrated_brier", times=TIMES[1:3])]
+    options = {"cause": 2, "metrics": metrics, "rows": "each", "versus": "old"}
+    curves = pm.survival_report(
+        frame, "t", "code", incidence=pl.selectors.by_name("new", "old"), times=TIMES, **options
+    )
+    assert set(curves["n_missing"]) == {0, 17} and curves["delta"].count() == 6
+    assert_frame_equal(curves, pm.survival_report(frame, "t", "code", incidence=COLUMNS, **options))
+
+
+def test_a_function_gets_the_whole_curve():
+    metrics = {"last": lambda pred, weight: pred.arr.last().mean()}
+    report = pm.survival_report(FRAME, "t", "e", incidence={"forest": "new"}, times=TIMES, metrics=metrics)
+    assert report.select("model", "at", "estimate").row(0) == (
+        "forest",
+        None,
+        pytest.approx(FRAME["new3"].mean()),
+    )
+
+
+def test_a_metric_is_planned_once_for_all_times():
+    def plan(times):
+        incidence = dict.fromkeys(range(times), "new0")
+        report = pm.survival_report(FRAME.lazy(), "t", "e", incidence=incidence, metrics=AT_A_TIME)
+        return report.explain().count("sort_by")
+
+    assert plan(2) == plan(20) > 0
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({"times": TIMES[:3]}, TypeError, "'new'.* one probability for each of the 3 `times`"),
+        (
+            {"times": TIMES[:3], "incidence": "old"},
+            pl.exceptions.InvalidOperationError,
+            "'old'.* wrong length",
+        ),
+        ({"times": [*TIMES, 2], "incidence": "old"}, pl.exceptions.InvalidOperationError, "wrong length"),
+        ({"times": TIMES[::-1]}, ValueError, "strictly increasing"),
+        ({"times": range(1001)}, ValueError, "1,000"),
+        ({"times": None}, ValueError, "also give `times`"),
+        ({"times": None, "incidence": {"forest": "new"}}, ValueError, "also give `times`"),
+        ({"incidence": "new0"}, TypeError, "a List or Array of probabilities"),
+        ({"incidence": COLUMNS}, ValueError, "Leave `times` out"),
+        ({"incidence": None, "risk": "new0"}, ValueError, "Give one of them"),
+    ],
+)
+def test_bad_curves(options, error, message):
+    with pytest.raises(error, match=message):
+        pm.survival_report(
+            FRAME, "t", "e", **{"incidence": "new", "times": TIMES, "metrics": "auc_at"} | options
+        )

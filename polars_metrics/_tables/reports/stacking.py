@@ -1,7 +1,11 @@
-"""Evaluate one set of expressions for many models, attributes and thresholds, by making those rows.
+"""Evaluate one set of expressions for many models, attributes, thresholds and times.
 
-Planning an expression costs more than running it on thousands of rows, so a report cannot afford a copy for
-each cell. There are two ways to stack the rows, and neither holds the whole stack in memory.
+Planning an expression costs more than running it on thousands of rows, so a report cannot afford one for each
+cell. It copies the rows instead, once for each cell, and aggregates all the copies in one group-by. Such a
+set of copies is a stack. `_streamed` and `_held` build one in two ways, and neither holds all of it in memory.
+
+A source is one model's columns, at one time or class if it has several. A point is a threshold, a time or a
+class.
 """
 
 from __future__ import annotations
@@ -35,9 +39,9 @@ class Stack:
     sources: Sequence[Mapping[str, str]]
     """For each model, the columns that stand under common names. `SOURCE` is its position here."""
     points: pl.Series | None
-    """Thresholds or classes, named `POINT`. Each goes with every source."""
+    """Thresholds or classes, named `POINT`. Every source is copied once for each."""
     constants: pl.Series | None
-    """In place of `points`, the one `POINT` of each source."""
+    """In place of `points`, one `POINT` for each source: the time or class that its columns predict."""
     masks: Mapping[str, str]
     """For each prediction, a Boolean column. Where that is false, the prediction is made null."""
     restored: Mapping[str, str]
@@ -50,7 +54,7 @@ class Stack:
 
     def evaluate(self, table: pl.LazyFrame, by: Sequence[str], attributes: Attributes) -> pl.LazyFrame:
         """For each copy of each group: `by`, `attribute`, `group`, the keys and the aggregates."""
-        # With a cache of its own, a stack reads its source once, and need not keep pace with another.
+        # A cache for each stack makes it read the table once, independently of the other stacks.
         copied = bool(attributes) or len(self.sources) > 1 or self.points is not None
         result = (_held if self.holds and copied else _streamed)(table.cache(), by, attributes, self)
         if copied and not by:
@@ -93,17 +97,18 @@ class Stack:
 
 
 def _streamed(table: pl.LazyFrame, by: Sequence[str], attributes: Attributes, stack: Stack) -> pl.LazyFrame:
-    """For sums, and for a lone copy: the rows flow through one group-by, a few rows at a time.
+    """For metrics made of sums, and for a single copy: the rows stream through one group-by.
 
-    It must be one: where two read the same source, Polars buffers all that the slower has yet to take.
+    It must be a single group-by. When two read the same source, Polars buffers every row that the slower one
+    has not yet taken.
     """
     parts = _Parts(attributes)
     keys = [*by, *parts.keys, *[SOURCE] * (len(stack.sources) > 1)]
-    # Merged rows add up, so those of the first attribute also stand for everyone.
+    # The merged rows of one attribute's groups, taken together, also serve for the overall rows.
     reused = stack.merger is not None and bool(attributes)
     rows = _copied(table, [*by, *stack.columns], parts.values[reused:])
     if len(parts.values[reused:]) > 1 and len(stack.sources) > 1:
-        # Copying has made the batches larger, and would again. A join cuts them back to their usual size.
+        # Each round of copying multiplies the size of Polars' batches. A join splits them up again.
         rows = _crossed(pl.Series("_one", [True]), rows)
     rows = _copied(rows, [*by, *parts.keys, *stack.shared], stack.values)
     if stack.merger is not None:
@@ -136,7 +141,7 @@ def _crossed(values: pl.Series, frame: pl.LazyFrame) -> pl.LazyFrame:
 
 
 class _Parts:
-    """The columns that tell apart the groups of all attributes, after those of everyone, in one frame."""
+    """Group keys that all attributes share: the attribute's position, and its columns as `_part0`, ..."""
 
     def __init__(self, attributes: Attributes) -> None:
         self._attributes = {OVERALL: [], **attributes}
@@ -189,7 +194,7 @@ def _held(table: pl.LazyFrame, by: Sequence[str], attributes: Attributes, stack:
     for attribute, columns in {OVERALL: [], **attributes}.items():
         lists = [pl.col(name).implode() for name in stack.columns]
         groups.append(grouped(table, list(map(pl.col, by)), attribute, columns, lists))
-    # The labels are repeated on every row, so they must be small.
+    # The labels are repeated on every row, so they are stored as codes.
     labels = pl.Schema(
         {"_attribute": pl.Enum([OVERALL, *attributes]), "_group": pl.Categorical(pl.Categories.random())}
     )
@@ -201,7 +206,7 @@ def _held(table: pl.LazyFrame, by: Sequence[str], attributes: Attributes, stack:
         dtype = stack.points.dtype
         copies = pl.concat(copies.with_columns(pl.lit(point, dtype).alias(POINT)) for point in stack.points)
 
-    # Every batch has a fixed cost, so small groups travel together.
+    # Each batch has a fixed cost, so small groups are packed into one.
     batch = pl.col(COMPLETE).list.len().cast(pl.UInt64).cum_sum() // _BATCH_ROWS
     copies = copies.with_columns(_batch=batch).set_sorted("_batch")
     copies = copies.group_by("_batch", maintain_order=True).agg(pl.all()).drop("_batch").explode(cs.all())

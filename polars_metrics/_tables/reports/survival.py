@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import timedelta
+from functools import cache
 from typing import Any
 
 import polars as pl
@@ -105,10 +106,11 @@ class Survival:
                 )
             if "threshold" in entry.options:
                 options.number("threshold", entry.options["threshold"])
+        events_of = cache(labelled)
         for model, prediction, own in self._predictions(entry):
             arguments = self.report.arguments(entry, **self.supplied, **own)
             cause = arguments.get("cause", self.supplied["cause"])
-            events = labelled(arguments["event"], cause)
+            events = events_of(arguments["event"], cause)
             cell = Cell(model, label, entry, prediction, arguments, events, own.get("at"))
             if isinstance(entry, MethodCall):
                 if cause is not None and _ranks(entry.declaration) and "cause" not in entry.options:

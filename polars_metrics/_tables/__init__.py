@@ -10,7 +10,7 @@ from polars_metrics._tables.presenting.page import write_html
 from polars_metrics._tables.reports.fairness import fairness_table
 from polars_metrics._tables.reports.metric_choice import metric
 from polars_metrics._tables.reports.tasks import classification_report, regression_report, survival_report
-from polars_metrics._tables.resampling import bootstrap
+from polars_metrics._tables.resampling.bootstrap import bootstrap
 from polars_metrics._tables.tallies import tally
 
 __all__ = [

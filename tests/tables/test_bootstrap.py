@@ -3,6 +3,7 @@
 import io
 import itertools
 import sys
+from contextlib import nullcontext
 
 import numpy as np
 import polars as pl
@@ -14,7 +15,7 @@ from polars.testing import assert_frame_equal
 from sklearn.datasets import load_breast_cancer
 
 import polars_metrics as pm
-from polars_metrics._tables import resampling
+from polars_metrics._tables.resampling import bootstrap as resampling
 
 p = pm.col("p").metrics
 
@@ -63,8 +64,15 @@ def twin(frame, exprs, by, cluster, strata, replicates, ci, seed):
     stream, draws = splitmix64(next(splitmix64(seed))), {key: [] for key in keys}
     for _, key in itertools.product(range(replicates), keys):
         layers = [list(groups[key][stratum].values()) for stratum in nulls_first(groups[key])]
-        rows = [index for units in layers for _ in units for index in units[next(stream) % len(units)]]
-        draws[key].append(frame[rows].select(exprs).row(0))
+        rows, scales = [], []
+        for units in layers:
+            picks = [units[next(stream) % len(units)] for _ in units]
+            picks = picks[:-1] if strata and len(units) > 1 else picks  # Rao and Wu draw one fewer.
+            rows += (drawn := [index for unit in picks for index in unit])
+            scales += [len(units) / len(picks)] * len(drawn)
+        draws[key].append(
+            frame[rows].with_columns(pl.col("w", "one") * pl.Series(scales)).select(exprs).row(0)
+        )
     for key in keys:
         original = (frame.filter(pl.col(by).eq_missing(key)) if by else frame).select(exprs)
         for column, values in zip(original, zip(*draws[key], strict=True), strict=True):
@@ -104,14 +112,6 @@ def test_equals_plain_resampling(by, cluster, strata, weight, seed):
     assert result.columns == [*[by] * bool(by), "metric", "estimate", "se", "lower", "upper", "n_valid"]
     assert [row[:-5] for row in result.rows()] == list(labels)
     assert agree([list(row[-5:]) for row in result.rows()], list(numbers))
-
-
-def test_the_generator_is_splitmix64():
-    gamma = 0x9E3779B97F4A7C15
-    states = [0, 1, 2**63, 2**64 - 1, gamma, 2 * gamma % 2**64]
-    mixed = resampling._mix(pl.Series(states, dtype=pl.UInt64)).to_list()
-    assert mixed == [next(splitmix64(state)) for state in states]
-    assert mixed[-2:] == [0xE220A8397B1DCDAF, 0x6E789E6AA1B965F4]
 
 
 @pytest.mark.parametrize("by", [None, "site"])
@@ -199,8 +199,138 @@ def test_undefined_replicates_are_counted_out():
 def test_one_row_or_cluster_has_no_interval():
     one_patient = FRAME.with_columns(patient=1)
     for frame, options in ((FRAME[0], {}), (one_patient, {"cluster": "patient"}), (FRAME, {"strata": "q"})):
-        result = pm.bootstrap(frame, lambda _: p.brier("y"), replicates=5, **options)
+        with (
+            pytest.warns(UserWarning, match="60 of the strata.* one row")
+            if "strata" in options
+            else nullcontext()
+        ):
+            result = pm.bootstrap(frame, lambda _: p.brier("y"), replicates=5, **options)
         assert result.select("estimate", "se", "lower", "upper").count().row(0) == (1, 0, 0, 0)
+
+
+def test_two_clusters_to_a_stratum_give_the_design_based_standard_error():
+    loss = np.random.default_rng(1).gamma(2, size=(20, 2))
+    frame = pl.DataFrame({"stratum": np.arange(40) // 2, "unit": range(40), "p": loss.ravel(), "y": 0.0})
+    options = {"strata": "stratum", "cluster": "unit", "replicates": 3000}
+    result = pm.bootstrap(frame, lambda w: p.mae("y", weight=w), **options)
+    assert result["se"].item() == pytest.approx(np.sqrt(2 * loss.var(axis=1, ddof=1).sum()) / 40, rel=0.04)
+
+
+@pytest.mark.parametrize("counted", [False, True])
+def test_a_stratum_keeps_its_weight_and_its_rows(counted):
+    """So a subgroup of exactly `min_n` rows is in every replicate."""
+    frame = AUDIT.group_by(pl.all(), maintain_order=True).len("n") if counted else AUDIT
+
+    def metrics(w):
+        tp = p.confusion_matrix("y", weight=w).struct
+        gap = p.demographic_parity("g", min_n=21, weight=w).struct.field("ratio")
+        return gap, (tp.field("tp") + tp.field("fn")).alias("total")
+
+    weight = pm.frequency("n") if counted else None
+    gap, total = pm.bootstrap(
+        frame.filter(pl.col("g").ne_missing("a")), metrics, strata="g", weight=weight, replicates=50
+    ).to_dicts()
+    assert (gap["n_valid"], total["estimate"], total["se"]) == (50, 121, 0)
+
+
+def test_selectors_do_not_see_the_drawn_weights():
+    frame = FRAME.select("p", "q", "y", n=pl.col("patient") + 1)
+
+    def run(models, weight):
+        def metrics(w):
+            return pm.Metrics(models).brier("y", weight=w)
+
+        return pm.bootstrap(frame, metrics, strata="y", weight=weight, replicates=5)
+
+    for weight in (None, pm.frequency("n")):
+        assert_frame_equal(run(pl.exclude("y", "n"), weight), run(pl.col("p", "q"), weight))
+    totals = pm.bootstrap(frame, lambda w: (cs.float() * w).sum(), strata="y", replicates=5)
+    assert totals["metric"].to_list() == ["p", "q"]
+
+
+COUNTED = visits(40).with_columns(
+    n=pl.Series([0, 1, 1, 2, 30] * 8, dtype=pl.UInt8), arm=pl.col("patient") % 2
+)
+
+
+@pytest.mark.parametrize(
+    ("options", "weight"),
+    [
+        ({}, None),
+        ({"by": "arm"}, 1 / pl.col("n")),
+        ({"strata": "arm"}, "w"),
+        ({"strata": "stratum"}, None),
+        ({"cluster": "patient", "strata": "arm"}, "w"),
+    ],
+)
+def test_counted_rows_are_resampled_as_their_copies(options, weight):
+    frame = COUNTED.with_columns(stratum=pl.int_range(40) // 2)
+    if options.get("strata") == "stratum":
+        frame = frame.with_columns(n=pl.Series([1, 1, 1, 2] * 10))
+    training = visits(seed=1).with_columns(n=pl.col("patient") + 1)
+
+    def run(frame, training, weight):
+        def metrics(w):
+            at = {"at": 5, "predicts": "risk", "censoring": training}
+            return p.brier("y", weight=w), auc(w), p.brier_at("time", "y", **at, weight=w)
+
+        return pm.bootstrap(frame, metrics, weight=weight, replicates=1500, **options)
+
+    def repeated(frame):
+        return frame[np.repeat(np.arange(frame.height), frame["n"])]
+
+    found = run(frame, training, pm.frequency("n", weight=weight))
+    expected = run(repeated(frame), repeated(training), weight)
+    assert_frame_equal(
+        found.drop("se", "lower", "upper", "n_valid"), expected.drop("se", "lower", "upper", "n_valid")
+    )
+    # Clusters are even drawn alike.
+    assert_frame_equal(
+        found.select("se"), expected.select("se"), rel_tol=1e-9 if "cluster" in options else 0.1
+    )
+    for end in ("lower", "upper"):
+        assert ((found[end] - expected[end]).abs() < 0.5 * expected["se"]).all()
+
+
+@pytest.mark.parametrize("strata", [None, "y"])
+def test_a_trillion_copies(strata, monkeypatch):
+    counts = [9 * 10**9, 10**9, 29 * 10**9, 961 * 10**9]
+    table = pl.DataFrame({"y": [1, 1, 0, 0], "p": [1, 0, 1, 0], "n": counts})
+
+    def run(replicates):
+        options = {"weight": pm.frequency("n"), "strata": strata, "replicates": replicates}
+        return pm.bootstrap(table, lambda w: p.sensitivity("y", weight=w), **options)
+
+    assert run(3000)["estimate", "se"].row(0) == (0.9, pytest.approx(np.sqrt(0.9 * 0.1 / 1e10), rel=0.04))
+    first = run(9)
+    monkeypatch.setattr(resampling, "_BATCH_REPLICATES", 2)
+    assert_frame_equal(run(9), first, check_exact=True)
+
+
+def test_a_count_of_zero_makes_no_group_and_one_copy_has_no_interval():
+    frame = pl.DataFrame(
+        {"g": [0, 1, 2], "c": [None, 1, 2], "p": [np.nan, 0.5, 0.5], "y": 1, "n": [0.0, 1.0, 2.0]}
+    )
+
+    def run(frame, **options):
+        return pm.bootstrap(
+            frame, lambda w: p.brier("y", weight=w), weight=pm.frequency("n"), replicates=5, **options
+        )
+
+    assert run(frame, by="g")["g", "se"].rows() == [(1, None), (2, 0)]
+    assert run(frame, cluster="c")["se"].item() == 0
+    assert run(frame[0]).rows() == [("brier", None, None, None, None, 0)]
+    for bad in (-1.0, 0.5, None):
+        with pytest.raises(ValueError, match=r"column 'n'.* null, negative, fractional"):
+            run(frame.with_columns(pl.col("n").replace(2.0, bad)))
+
+
+def test_the_counts_must_come_from_the_weight_that_the_function_is_given():
+    counts = pm.frequency("n")
+    with pytest.raises(ValueError, match="ignores `weight`"):
+        pm.bootstrap(COUNTED, lambda _: auc(counts), weight=counts)
+    with pytest.warns(UserWarning, match=r"expressions \[2\]"):
+        pm.bootstrap(COUNTED, lambda w: (auc(w), pl.col("n").sum()), weight=counts, replicates=2)
 
 
 def test_a_constant_weight_counts_on_every_row():
@@ -301,6 +431,7 @@ def test_an_invalid_value_gives_the_short_message(config):
     assert str(caught.value).startswith("brier: the prediction") and len(str(caught.value)) < 400
 
 
+@pytest.mark.filterwarnings("ignore:`strata`.* only one")
 def test_empty_frames():
     assert pm.bootstrap(FRAME.clear(), auc, replicates=5).rows() == [("auc", None, None, None, None, 0)]
     options = {"by": "site", "cluster": "patient", "strata": "patient", "replicates": 5}
@@ -313,6 +444,7 @@ AWKWARD = ["^a$", "*", 'a.b[0] {"é"}', "_key0", "_cluster0", "_sample", "rows",
 
 
 @pytest.mark.parametrize("shift", range(len(AWKWARD)))
+@pytest.mark.filterwarnings("ignore:`strata`.* only one")
 def test_awkward_names_in_every_role(shift):
     def run(by, cluster, y, pred, weight):
         frame = FRAME.rename({"site": by, "patient": cluster, "y": y, "p": pred, "w": weight})

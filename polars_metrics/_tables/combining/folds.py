@@ -76,7 +76,7 @@ def compare_folds(report: Frame, *, across: Names, versus: str, folds: int, ci: 
     )
 
     other, difference = pl.col("other"), pl.col("difference")
-    # A spread that is only the rounding of the estimates counts as 0: the test would divide noise by noise.
+    # If the differences vary only by rounding, their spread counts as 0. A test of it would be meaningless.
     varied = difference.max() - difference.min() > 2e-15 * (estimate.abs() + other.abs()).max()
     se = (difference.var() * (1 / pl.len() + 1 / (folds - 1))).sqrt() * varied
     defined = difference.is_finite().fill_null(False).all()
@@ -119,9 +119,9 @@ def _unpaired(
     split: Sequence[str],
     values: Sequence[str],
 ) -> pl.Expr:
-    """What is wrong if a model's folds are not those of `versus`, or null.
+    """An error message if a model's folds are not those of `versus`, and otherwise null.
 
-    A row for which `versus` has no fold at all, such as a time that it does not predict, is just undefined.
+    If `versus` lacks a metric in all folds, as for a time that it does not predict, that is no error.
     """
     schema = report.collect_schema()
     cell = [named(name) for name in keys if name not in ("model", *split)]

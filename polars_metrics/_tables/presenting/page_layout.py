@@ -14,6 +14,7 @@ from statistics import median_high
 
 import polars as pl
 
+from polars_metrics._inputs.columns import named
 from polars_metrics._tables.group_labels import OVERALL
 from polars_metrics._tables.presenting.formatting import NOTES, TextColumn, wide_columns
 from polars_metrics._tables.presenting.notation import DASH, TABLE
@@ -57,7 +58,7 @@ def laid_out(table: pl.DataFrame) -> PageTable:
     if table.is_empty() or not _is_ours(table):
         return PageTable([column for series in table for column in _plain(series)])
     roles = result_roles(table.schema)
-    wide = wide_columns(table, "auto")
+    wide = wide_columns(_overall_first(table, roles), "auto")
     keys = {str(c.name): c.texts for c in wide if c.model is None and c.name in roles.keys}
     values = wide[len(keys) :]
     groups = [PageColumn(name, keys[name]) for name in roles.by]
@@ -94,13 +95,23 @@ def _is_ours(table: pl.DataFrame) -> bool:
     return table.select(repeated_keys(result_roles(table.schema).keys)).item() is None
 
 
-def _headings(groups: Sequence[PageColumn], named: int) -> tuple[list[str], int]:
-    """Each line's heading, and how many `groups` it replaces. The first `named` are written with their name.
+def _overall_first(table: pl.DataFrame, roles: Roles) -> pl.DataFrame:
+    """A report is sorted by attribute, which puts "overall" among the others. A user's own order is kept."""
+    if "attribute" not in roles.labels:
+        return table
+    by, attribute = list(map(named, roles.by)), pl.col("attribute").cast(pl.String)
+    if not table.equals(table.sort(*by, attribute, maintain_order=True)):
+        return table
+    return table.sort(*by, attribute != OVERALL, maintain_order=True)
+
+
+def _headings(groups: Sequence[PageColumn], own: int) -> tuple[list[str], int]:
+    """Each line's heading, and how many `groups` it replaces. The first `own` are written with their name.
 
     Columns become headings only if the lines keep their order, and a heading has two or more on average.
     """
-    parts = [[f"{column.header}: {text}" for text in column.texts] for column in groups[:named]]
-    parts += [list(column.texts) for column in groups[named:]]
+    parts = [[f"{column.header}: {text}" for text in column.texts] for column in groups[:own]]
+    parts += [list(column.texts) for column in groups[own:]]
     for used in range(len(groups), 0, -1):
         headings = list(map(", ".join, zip(*parts[:used], strict=True)))
         if sum(1 for _ in groupby(headings)) == len(set(headings)) <= len(headings) / 2:

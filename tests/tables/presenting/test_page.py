@@ -75,6 +75,11 @@ def test_a_report_has_the_cells_of_format_report_under_its_subgroups(write):
     assert page.texts("th")[4] == f"sex: F (n = {n}, events = {events})"
 
 
+def test_the_overall_rows_come_first(write):
+    page = write(report(PATIENTS.rename({"sex": "gender"}), subgroups="gender", metrics="auc"))
+    assert page.texts("td")[::5] == ["overall", "gender: F", "gender: M"]
+
+
 def test_lines_keep_their_order_and_what_they_share_is_said_once(write):
     page = write(report(subgroups="sex").sort("metric"))
     assert [text for text in page.texts("td") if text[0] in "os"] == ["overall", "sex: F", "sex: M"] * 2

@@ -1,0 +1,1 @@
+"""The bootstrap: its arguments, its random draws, and the spread of its replicates."""

@@ -110,6 +110,17 @@ PARAMETERS = {
     same `time`, `event` and `weight` on it. By default G comes from each group's own rows.""",
     "convention": """`"standard"`, as in R: an event weighs 1/G(T-), and events at `tau` count. `"sksurv"`,
     as in scikit-survival: it weighs 1/G(T), and events at `tau` are left out.""",
+    "bounds": """The range `(low, high)` of a row's value; an end may be infinite. A value outside is an
+    error. The interval then stays inside, being symmetric on the logit or the log scale.""",
+    "from_confusion.bounds": """The range `(low, high)` of the function; an end may be infinite. The interval
+    then stays inside, being symmetric on the logit or the log scale. It is null unless the estimate is
+    strictly inside.""",
+    "level": "The nominal coverage of the intervals, such as 0.9 for those from the 5% to the 95% quantile.",
+    "quantiles": """The levels of the quantiles in each list, strictly increasing and strictly between 0 and
+    1. Quantiles that have crossed are scored as given.""",
+    "gains_curve.y": """The truth: a binary label, an amount of 0 or more such as revenue, or for a censored
+    outcome a `pm.event_by`.""",
+    "gains_curve.bins": "The number of equal shares.",
     "min_n": "Leave out the subgroups with fewer rows than this.",
     "weight": """Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with
     a null in any input. For rows that each stand for several, give `pm.frequency`.""",

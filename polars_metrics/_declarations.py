@@ -10,7 +10,19 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 Task = Literal["classification", "regression", "survival", "fairness", "ranking", "drift", "any"]
-Reads = Literal["decision", "score", "probability", "number", "risk", "forecast", "forecasts", "time", "any"]
+Reads = Literal[
+    "decision",
+    "score",
+    "probability",
+    "number",
+    "interval",
+    "distribution",
+    "risk",
+    "forecast",
+    "forecasts",
+    "time",
+    "any",
+]
 Gives = Literal["number", "struct", "curve"]
 Shape = Literal["normal", "transformed", "wilson"]
 
@@ -25,7 +37,8 @@ class Declaration:
     task: Task
     reads: Reads
     """What the receiver is. A decision is a label, or a score with a threshold; a risk orders survival
-    times; a forecast is a probability at a time, and forecasts are a list of them."""
+    times; a forecast is a probability at a time, and forecasts are a list of them. An interval is a
+    list of two ends, and a distribution a list of draws or of quantiles."""
     gives: Gives = "number"
     bounds: tuple[float, float] = (-math.inf, math.inf)
     best: float | None = None
@@ -47,6 +60,8 @@ class Declaration:
     audited: bool = False
     """Whether a fairness table holds it by default."""
     needs_outcome: bool = True
+    known_as: tuple[str, ...] = ()
+    """Its names in other tools, without `neg_` or `_score`. The error for one of these gives ours."""
     arguments: frozenset[str] = field(default_factory=frozenset)
     """The names of all its arguments, from its signature."""
     required: frozenset[str] = field(default_factory=frozenset)

@@ -28,6 +28,8 @@ SCHEMA = {
     "points": pl.Int64,
     "ps": pl.List(pl.Float64),
     "qs": pl.List(pl.Float64),
+    "ends": pl.List(pl.Float64),
+    "draws": pl.List(pl.Float64),
     "change": pl.Float64,
     "forecast": pl.Float64,
     "visits": pl.Int64,
@@ -48,6 +50,8 @@ NARROW = {
 } | {
     "ps": pl.Array(pl.Float32, 3),
     "qs": pl.List(pl.Float32),
+    "ends": pl.Array(pl.Float32, 2),
+    "draws": pl.Array(pl.Float32, 4),
     "y": pl.Boolean,
     "event": pl.Boolean,
     "code": pl.UInt8,
@@ -74,6 +78,8 @@ def row(code, agrees, p, q, time, kind, said_kind, sex, w, hole=None):
         "points": round(200 * q) - 100,
         "ps": [p, None if hole == "inside" else q, round(abs(p - q), 3)],
         "qs": [q, 0.25, p],
+        "ends": [None, 0.0] if hole == "inside" else sorted([round(5 * p - 2.2, 3), round(6.6 * q, 3)]),
+        "draws": [round(10 * p - 5, 3), None if hole == "inside" else q, 0.0, time - 2],
         "change": round(time * 1.1 - 2.2, 3),
         "forecast": round(10 * p - 5, 3),
         "visits": int(time) * 15,
@@ -88,12 +94,14 @@ def row(code, agrees, p, q, time, kind, said_kind, sex, w, hole=None):
         "w": w,
         "copies": int(w + 0.75),
     }
-    holes = {"q": ["q", "entry"], "time": ["time", "exit"]}.get(hole, [hole])
+    holes = {"q": ["q", "entry"], "time": ["time", "exit"], "forecast": ["forecast", "ends", "draws"]}.get(
+        hole, [hole]
+    )
     return values | {name: None for name in holes if name in values}
 
 
 WEIGHTS = [1.0, 2.0, 0.0, 0.25, 3.0, 0.5]
-HOLES = [*(name for name in SCHEMA if name not in ("entry", "exit")), "inside"]
+HOLES = [*(name for name in SCHEMA if name not in ("entry", "exit", "ends", "draws")), "inside"]
 
 
 @st.composite

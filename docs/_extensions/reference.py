@@ -21,6 +21,8 @@ PREDICTIONS = {
     "score": "score",
     "probability": "probability",
     "number": "number",
+    "interval": "list of two ends",
+    "distribution": "list of draws",
     "risk": "risk",
     "forecast": "risk by a time",
     "forecasts": "list of risks",

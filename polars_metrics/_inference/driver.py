@@ -36,7 +36,7 @@ def evaluate(rows: Rows, statistic: Statistic, request: Request) -> pl.Expr:
     def shaped(summary: Summary, level: float = request.level) -> pl.Expr:
         if other is not None:
             return shapes.test(summary, level, factor)
-        shape = (textbook and textbook.shape) or request.shape
+        shape = (textbook and textbook.shape) or model.shape or request.shape
         return shapes.interval(summary, level, shape, model.bounds or request.bounds, model.rescaled)
 
     if textbook and textbook.summary and other is None:

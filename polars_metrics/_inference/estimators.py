@@ -92,6 +92,8 @@ class Estimator:
     support: Support = Support()
     bounds: tuple[float, float] | None = None
     """Its range before any rescaling, where that is not the declared one."""
+    shape: Shape | None = None
+    """Likewise the shape of its interval."""
     rescaled: tuple[float, float] | None = None
     """A factor and then a shift, applied last."""
     magnitude: float = 0

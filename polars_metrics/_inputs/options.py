@@ -162,6 +162,30 @@ def times(values: Iterable[Time], shortest: int = 2) -> list[Time]:
     return items
 
 
+def quantiles(values: Iterable[float]) -> list[float]:
+    items = [float(fraction("quantiles", value)) for value in sequence("quantiles", values, 1, MAX_POINTS)]
+    for lower, higher in pairwise(items):
+        if lower >= higher:
+            raise OptionError(
+                f"`quantiles` must be strictly increasing, but {higher} follows {lower}. Sort the levels, "
+                "and give the values in each list in the same order."
+            )
+    return items
+
+
+def bounds(values: tuple[float, float] | None) -> tuple[float, float] | None:
+    """A range, or None if it has no finite end."""
+    if values is None:
+        return None
+    ends = [_plain(value) for value in values] if isinstance(values, tuple | list) else []
+    if len(ends) != 2 or not all(map(_is_number, ends)) or ends[0] >= ends[1]:
+        raise OptionError(
+            f"`bounds` must be two numbers (low, high) with low < high, not {values!r}. For an open end, "
+            "give float('inf') or float('-inf')."
+        )
+    return None if all(map(math.isinf, ends)) else (float(ends[0]), float(ends[1]))
+
+
 def level(ci: float | None, versus: object = None, cluster: object = None) -> float | None:
     """The confidence level, if an interval or a test is wanted."""
     if ci is None and versus is None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from math import inf
 from typing import NoReturn, Self
@@ -22,6 +22,7 @@ READ_AS_TEXT = (
 )
 # How far outside [0, 1] rounding can take a probability, even in half precision.
 _ROUNDING = 1e-3
+_FLOAT = pl.Float64()
 
 
 class Rows:
@@ -121,9 +122,7 @@ class Rows:
     def number(self, role: str) -> pl.Expr:
         """Read finite numbers, as Float64."""
         value = self._numeric(role).cast(pl.Float64)
-        if self.columns[role].dtype.is_float():
-            # This takes half the time of `is_infinite`.
-            self.refuse(role, value.abs() == inf, "an infinite value", "Correct or drop those rows.")
+        self.refuse_infinite(role)
         return value
 
     def score(self, role: str = "prediction") -> pl.Expr:
@@ -155,18 +154,35 @@ class Rows:
         self, length: int, option: str, noun: tuple[str, str] = ("score", "scores"), role: str = "prediction"
     ) -> pl.Expr:
         """Read lists that hold one number for each item of an option. Wide integers stay exact."""
-        column = self.columns[role]
         cure = f"Give one {noun[0]} for each of the {length} `{option}`, as in pl.concat_arr(columns)."
+        inner = self.columns[role].inner
+        exact = inner if inner == pl.UInt128 else pl.Int128()
+        return self.lists(noun[1], length, cure, role, exact if is_wide(inner) else _FLOAT)
+
+    def lists(
+        self, noun: str, length: int | None, cure: str, role: str = "prediction", dtype: pl.DataType = _FLOAT
+    ) -> pl.Expr:
+        """Read a List or Array of numbers, of one length or of any, as a List."""
+        column = self.columns[role]
         if column.dtype != pl.Null and not (column.is_list and is_number(column.inner)):
-            self.wrong_dtype(role, f"a List or Array of {noun[1]}", cure)
-        if isinstance(column.dtype, pl.Array) and column.dtype.size != length:
-            self.wrong_dtype(role, f"a length of {length}", cure)
-        value = column.as_list.cast(pl.List(pl.Int128 if is_wide(column.inner) else pl.Float64))
-        self.refuse(role, value.list.len() != length, "a list of the wrong length", cure)
+            self.wrong_dtype(role, f"a List or Array of {noun}", cure)
+        value = column.as_list.cast(pl.List(dtype))
+        if length is not None:
+            if isinstance(column.dtype, pl.Array) and column.dtype.size != length:
+                self.wrong_dtype(role, f"a length of {length}", cure)
+            self.refuse(role, value.list.len() != length, "a list of the wrong length", cure)
+            # The formula runs beside the checks, and must not fail first with a message of Polars' own.
+            self._well_formed.append((value.list.len() == length).fill_null(True))
         self.refuse_nan(role)
-        # The formula runs beside the checks, and must not fail first with a message of Polars' own.
-        self._well_formed.append((value.list.len() == length).fill_null(True))
         return value
+
+    def require(self, conditions: Callable[[Column], Iterable[pl.Expr]]) -> None:
+        """Also leave out the rows on which either model's prediction fails a condition. Call this first."""
+        if self.columns["prediction"].role == "prediction":
+            models = (self.columns[role] for role in ("prediction", "versus") if role in self.columns)
+            self.keep = pl.all_horizontal(
+                self.keep, *(each for model in models for each in conditions(model))
+            )
 
     def key(self, role: str) -> pl.Expr:
         """Read values of any hashable dtype that say which rows belong together."""
@@ -222,6 +238,13 @@ class Rows:
         if column.inner.is_float():
             cure = f"If NaN means missing, use {_each(column, '.fill_nan(None)')} to leave those rows out."
             self.refuse(role, column.any(pl.Expr.is_nan), "NaN", cure)
+
+    def refuse_infinite(self, role: str) -> None:
+        column = self.columns[role]
+        if column.inner.is_float():
+            # This takes half the time of `is_infinite`.
+            infinite = column.any(lambda value: value.cast(pl.Float64).abs() == inf)
+            self.refuse(role, infinite, "an infinite value", "Correct or drop those rows.")
 
     def _refuse_improbable(self, role: str, cure: str = "") -> None:
         for margin, advice in (

@@ -97,9 +97,8 @@ def of_classes(
 
 
 def accuracy(rows: Rows, classes: Sequence[Label] | None) -> Estimator:
-    """The share of hits, as the sensitivity of rows that are all positive."""
     truth, guess = class_labels(rows, classes)
-    return threshold.rate(rows, threshold.SENSITIVITY, rows.keep, truth == guess)
+    return threshold.share_of(rows, truth == guess)
 
 
 def averaged(rows: Rows, classes: Sequence[Label] | None, function: OfCells, average: str) -> Estimator:

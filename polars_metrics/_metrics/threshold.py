@@ -122,6 +122,11 @@ def rate(rows: Rows, function: Rate, actual: pl.Expr, predicted: pl.Expr) -> OfC
     )
 
 
+def share_of(rows: Rows, hit: pl.Expr) -> Estimator:
+    """The share of the rows that meet a condition, as the sensitivity of rows that are all positive."""
+    return rate(rows, SENSITIVITY, rows.keep, hit)
+
+
 def net_benefit(rows: Rows, cut: Cut) -> Estimator:
     rows.probability()
     if cut.threshold is not None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from math import inf
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import polars as pl
 
@@ -25,6 +25,7 @@ from polars_metrics._namespace.drift import DriftMetrics
 from polars_metrics._namespace.error_rates import ErrorRateMetrics
 from polars_metrics._namespace.f_scores import FScoreMetrics
 from polars_metrics._namespace.fairness import FairnessMetrics
+from polars_metrics._namespace.forecasts import ForecastMetrics
 from polars_metrics._namespace.horizon import HorizonMetrics
 from polars_metrics._namespace.losses import LossMetrics
 from polars_metrics._namespace.observed import ObservedMetrics
@@ -35,6 +36,7 @@ from polars_metrics._namespace.retrieval import RetrievalMetrics
 from polars_metrics._namespace.scoring import ScoringMetrics
 from polars_metrics._namespace.selection import SelectionMetrics
 from polars_metrics._namespace.smooth import SmoothMetrics
+from polars_metrics._namespace.spelling import suggestion
 
 
 class Metrics(
@@ -53,6 +55,7 @@ class Metrics(
     OperatingMetrics,
     RegressionMetrics,
     LossMetrics,
+    ForecastMetrics,
     ConcordanceMetrics,
     HorizonMetrics,
     ObservedMetrics,
@@ -97,6 +100,13 @@ class Metrics(
         if list(weight_columns(weight)) == ["weight"]:
             raise OptionError("`weight` takes only a pm.frequency here. To add up weights, use their .sum().")
         return self._build("count", complete_rows, weight, **others)
+
+    # Hidden from type checkers, which would otherwise accept any name.
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            hint = "" if name.startswith("_") else suggestion(name)
+            raise AttributeError(f"polars_metrics has no metric {name!r}.{hint}")
 
 
 class StackedMetrics(Metrics):

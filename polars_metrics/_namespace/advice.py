@@ -52,7 +52,7 @@ def no_interval(
     if declaration.task == "ranking":
         return (
             f"one query has no `{option}`. Compute the metric for each query, and take the interval of its "
-            f"mean from those results, as in pl.col({declaration.name!r}).metrics.bias(pl.lit(0), ci=0.95)."
+            f"mean from those results, as in pl.col({declaration.name!r}).metrics.mean(ci=0.95)."
         )
     options = {name: value for name, value in kwargs.items() if name != "weight"}
     positional = "".join(

@@ -99,7 +99,16 @@ class AgreementMetrics(Base):
             "balanced_accuracy", statistic, Asked(weight, ci, versus, cluster), labels.inputs, y=y
         )
 
-    @metric("MCC", "classification", "decision", bounds=(-1, 1), best=1, shape="transformed", streams=True)
+    @metric(
+        "MCC",
+        "classification",
+        "decision",
+        bounds=(-1, 1),
+        best=1,
+        shape="transformed",
+        streams=True,
+        known_as=("matthews_corrcoef", "matthews_correlation"),
+    )
     def mcc(
         self,
         y: Outcome,
@@ -175,6 +184,7 @@ class AgreementMetrics(Base):
         best=1,
         shape="transformed",
         streams=True,
+        known_as=("kappa", "kap"),
     )
     def cohen_kappa(
         self,

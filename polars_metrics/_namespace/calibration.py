@@ -78,7 +78,15 @@ class CalibrationMetrics(Base):
         statistic = partial(calibration.oe_ratio, positive=options.positive(positive))
         return self._infer("oe_ratio", statistic, Asked(weight, ci, versus, cluster), y=y)
 
-    @metric("ECE", "classification", "probability", bounds=(0, 1), best=0, streams=True)
+    @metric(
+        "ECE",
+        "classification",
+        "probability",
+        bounds=(0, 1),
+        best=0,
+        streams=True,
+        known_as=("calibration_error", "expected_calibration_error"),
+    )
     def ece(
         self, y: Outcome, *, bins: int = 10, positive: Label | None = None, weight: Weight | None = None
     ) -> pl.Expr:

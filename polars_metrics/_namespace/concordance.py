@@ -18,7 +18,16 @@ from polars_metrics._namespace.survival import Convention, Predicts, censoring_o
 
 
 class ConcordanceMetrics(Base):
-    @metric("Harrell's C", "survival", "risk", bounds=(0, 1), best=1, shape="normal", reported=True)
+    @metric(
+        "Harrell's C",
+        "survival",
+        "risk",
+        bounds=(0, 1),
+        best=1,
+        shape="normal",
+        reported=True,
+        known_as=("concordance", "concordance_index", "concordance_index_censored"),
+    )
     def c_index(
         self,
         time: IntoColumn,
@@ -164,7 +173,16 @@ class ConcordanceMetrics(Base):
         optional = {"strata": strata, "entry": entry}
         return self._build("concordance_counts", formula, weight, optional, time=time, event=event)
 
-    @metric("Uno's C", "survival", "risk", bounds=(0, 1), best=1, shape="normal", reported=True)
+    @metric(
+        "Uno's C",
+        "survival",
+        "risk",
+        bounds=(0, 1),
+        best=1,
+        shape="normal",
+        reported=True,
+        known_as=("concordance_index_ipcw",),
+    )
     def uno_c(
         self,
         time: IntoColumn,

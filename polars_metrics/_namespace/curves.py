@@ -1,4 +1,4 @@
-"""The ROC and precision-recall curves."""
+"""The ROC, precision-recall and gains curves."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from polars_metrics._inputs import options
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._inputs.weights import Weight
-from polars_metrics._metrics import discrimination
+from polars_metrics._metrics import discrimination, gains
 from polars_metrics._namespace.base import Base, metric
 
 
@@ -58,7 +58,13 @@ class CurveMetrics(Base):
         formula = partial(discrimination.roc_curve, positive=options.positive(positive))
         return self._build("roc_curve", formula, weight, y=y)
 
-    @metric("Precision-recall curve", "classification", "score", gives="curve")
+    @metric(
+        "Precision-recall curve",
+        "classification",
+        "score",
+        gives="curve",
+        known_as=("precision_recall_curve",),
+    )
     def pr_curve(self, y: Outcome, *, positive: Label | None = None, weight: Weight | None = None) -> pl.Expr:
         """Precision against recall at every threshold.
 
@@ -98,3 +104,43 @@ class CurveMetrics(Base):
         """
         formula = partial(discrimination.pr_curve, positive=options.positive(positive))
         return self._build("pr_curve", formula, weight, y=y)
+
+    @metric(
+        "Gains curve", "classification", "score", gives="curve", known_as=("cumulative_gain", "lift_curve")
+    )
+    def gains_curve(
+        self, y: Outcome, *, bins: int = 10, positive: Label | None = None, weight: Weight | None = None
+    ) -> pl.Expr:
+        """How much of the outcome is found in each top share of the scores: the gains and lift table.
+
+        A List of Struct `share, captured, lift`, at the shares `1 / bins` to 1 of the weight, from the
+        highest score down. `captured` is the share of the total of `y` that is found by then, and `lift` is
+        `captured / share`. A tie that an edge cuts is shared out in proportion. Null if `y` totals 0.
+
+        Parameters
+        ----------
+        y
+            The truth: a binary label, an amount of 0 or more such as revenue, or for a censored outcome a
+            `pm.event_by`.
+        bins
+            The number of equal shares.
+        positive
+            The label of the positive class, needed unless the labels are Boolean or 0/1. All other labels in
+            a group must be one and the same.
+        weight
+            Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
+            in any input. For rows that each stand for several, give `pm.frequency`.
+
+        References
+        ----------
+        Ling CX, Li C (1998). Data mining for direct marketing: problems and solutions. Proceedings of the
+        Fourth International Conference on Knowledge Discovery and Data Mining, 73-79.
+
+        Examples
+        --------
+        >>> df = pl.DataFrame({"spent": [60, 0, 20, 20], "p": [0.9, 0.6, 0.6, 0.1]})
+        >>> df.select(pl.col("p").metrics.gains_curve("spent", bins=2)).item().to_list()
+        [{'share': 0.5, 'captured': 0.7, 'lift': 1.4}, {'share': 1.0, 'captured': 1.0, 'lift': 1.0}]
+        """
+        formula = partial(gains.gains_curve, positive=options.positive(positive), bins=options.bins(bins))
+        return self._build("gains_curve", formula, weight, y=y)

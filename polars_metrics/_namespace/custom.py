@@ -1,11 +1,13 @@
-"""Users' own metrics."""
+"""Users' own scores and metrics."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 import polars as pl
 
+from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
@@ -18,12 +20,61 @@ from polars_metrics._namespace.decision_options import Labelling, Threshold
 
 
 class CustomMetrics(Base):
+    @metric("Mean", "regression", "number", shape="normal", streams=True, needs_outcome=False)
+    def mean(
+        self,
+        *,
+        bounds: tuple[float, float] | None = None,
+        weight: Weight | None = None,
+        ci: float | None = None,
+        versus: IntoColumn | None = None,
+        cluster: IntoColumn | None = None,
+    ) -> pl.Expr:
+        """The mean of any score, with its interval and paired test.
+
+        The receiver is a finite number or a Boolean for each row, such as a benchmark's score for each
+        question or the NDCG of each query. Null for an empty group. A Boolean is a proportion, and has the
+        standard error and the interval of `accuracy`: Wilson's.
+
+        Parameters
+        ----------
+        bounds
+            The range `(low, high)` of a row's value; an end may be infinite. A value outside is an error. The
+            interval then stays inside, being symmetric on the logit or the log scale.
+        weight
+            Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
+            in any input. For rows that each stand for several, give `pm.frequency`.
+        ci
+            A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
+        versus
+            Another model's prediction. The result is then the paired difference, this model minus that one,
+            on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
+        cluster
+            Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
+            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+
+        References
+        ----------
+        Miller E (2024). Adding error bars to evals: a statistical approach to language model evaluations.
+        arXiv:2411.00640.
+
+        Examples
+        --------
+        >>> df = pl.DataFrame({"right": [True] * 29 + [False]})
+        >>> result = df.select(pl.col("right").metrics.mean(ci=0.95)).item()
+        >>> {name: round(value, 3) for name, value in result.items()}
+        {'estimate': 0.967, 'se': 0.033, 'lower': 0.833, 'upper': 0.994}
+        """
+        statistic = partial(custom.mean, bounds=options.bounds(bounds))
+        return self._infer("mean", statistic, Asked(weight, ci, versus, cluster))
+
     @metric("Mean loss", "regression", "number", shape="normal", streams=True, second_task="classification")
     def mean_loss(
         self,
         y: IntoColumn,
         loss: Callable[[pl.Expr, pl.Expr], pl.Expr],
         *,
+        bounds: tuple[float, float] | None = None,
         weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
@@ -31,8 +82,9 @@ class CustomMetrics(Base):
     ) -> pl.Expr:
         """The mean of a loss of your own, with its interval and paired test.
 
-        `loss` gets the prediction and the truth as Float64. A null or non-finite loss on a row that counts is
-        an error. Null for an empty group.
+        `loss` gets the prediction and the truth as Float64. The prediction may also be a List, Array or
+        Struct of numbers, and a null inside it leaves the row out. A null or non-finite loss on a row that
+        counts is an error. Null for an empty group.
 
         Parameters
         ----------
@@ -40,6 +92,9 @@ class CustomMetrics(Base):
             The truth: a column name or an expression.
         loss
             A function from the prediction and the truth to an element-wise expression: each row's loss.
+        bounds
+            The range `(low, high)` of a row's value; an end may be infinite. A value outside is an error. The
+            interval then stays inside, being symmetric on the logit or the log scale.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
             in any input. For rows that each stand for several, give `pm.frequency`.
@@ -63,7 +118,7 @@ class CustomMetrics(Base):
         >>> df.select(pl.col("p").metrics.mean_loss("y", lambda p, y: (p - y).abs().clip(0, 1))).item()
         0.625
         """
-        statistic = custom.loss_of(loss)
+        statistic = custom.loss_of(loss, options.bounds(bounds))
         return self._infer("mean_loss", statistic, Asked(weight, ci, versus, cluster), y=y)
 
     @metric("Function of the confusion matrix", "classification", "decision", shape="normal", streams=True)
@@ -74,6 +129,7 @@ class CustomMetrics(Base):
         *,
         threshold: Threshold | None = None,
         positive: Label | None = None,
+        bounds: tuple[float, float] | None = None,
         weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
@@ -97,6 +153,9 @@ class CustomMetrics(Base):
         positive
             The label of the positive class, needed unless the labels are Boolean or 0/1. All other labels in
             a group must be one and the same.
+        bounds
+            The range `(low, high)` of the function; an end may be infinite. The interval then stays inside,
+            being symmetric on the logit or the log scale. It is null unless the estimate is strictly inside.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
             in any input. For rows that each stand for several, give `pm.frequency`.
@@ -122,7 +181,7 @@ class CustomMetrics(Base):
         0.4
         """
         labels = Labelling(threshold, positive)
-        statistic = custom.function_of(function, labels.cut)
+        statistic = custom.function_of(function, labels.cut, options.bounds(bounds))
         return self._infer(
             "from_confusion", statistic, Asked(weight, ci, versus, cluster), labels.inputs, y=y
         )

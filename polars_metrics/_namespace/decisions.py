@@ -22,7 +22,16 @@ from polars_metrics._namespace.decision_options import Labelling, Threshold
 
 
 class DecisionMetrics(Base):
-    @metric("LR+", "classification", "decision", bounds=(0, inf), best=inf, shape="transformed", streams=True)
+    @metric(
+        "LR+",
+        "classification",
+        "decision",
+        bounds=(0, inf),
+        best=inf,
+        shape="transformed",
+        streams=True,
+        known_as=("positive_likelihood_ratio",),
+    )
     def lr_positive(
         self,
         y: Outcome,
@@ -84,6 +93,7 @@ class DecisionMetrics(Base):
         best=0,
         shape="transformed",
         streams=True,
+        known_as=("negative_likelihood_ratio",),
     )
     def lr_negative(
         self,

@@ -31,6 +31,7 @@ class DiscriminationMetrics(Base):
         shape="normal",
         reported=True,
         by_class=(None,),
+        known_as=("roc_auc", "auroc", "roc_auc_ovr", "roc_auc_ovo", "auc_roc", "area_under_roc"),
     )
     def auc(
         self,
@@ -247,7 +248,14 @@ class DiscriminationMetrics(Base):
         return self._build("ks", formula, weight, y=y)
 
     @metric(
-        "Average precision", "classification", "score", bounds=(0, 1), best=1, shape="wilson", reported=True
+        "Average precision",
+        "classification",
+        "score",
+        bounds=(0, 1),
+        best=1,
+        shape="wilson",
+        reported=True,
+        known_as=("pr_auc", "auprc", "aucpr", "ap"),
     )
     def average_precision(
         self,

@@ -14,7 +14,16 @@ from polars_metrics._namespace.base import Base, metric
 
 
 class DriftMetrics(Base):
-    @metric("PSI", "drift", "any", bounds=(0, inf), best=0, streams=True, needs_outcome=False)
+    @metric(
+        "PSI",
+        "drift",
+        "any",
+        bounds=(0, inf),
+        best=0,
+        streams=True,
+        needs_outcome=False,
+        known_as=("population_stability_index",),
+    )
     def psi(
         self, reference: pl.Series, *, bins: int = 10, eps: float = 1e-4, weight: Weight | None = None
     ) -> pl.Expr:

@@ -28,6 +28,7 @@ class FScoreMetrics(Base):
         streams=True,
         reported=True,
         by_class=(None, "macro", "weighted"),
+        known_as=("f_meas", "f_measure"),
     )
     def f1(
         self,

@@ -20,7 +20,14 @@ from polars_metrics._namespace.decision_options import Labelling, Threshold
 
 
 class FairnessMetrics(Base):
-    @metric("Demographic parity", "fairness", "decision", gives="struct", needs_outcome=False)
+    @metric(
+        "Demographic parity",
+        "fairness",
+        "decision",
+        gives="struct",
+        needs_outcome=False,
+        known_as=("demographic_parity_difference", "demographic_parity_ratio"),
+    )
     def demographic_parity(
         self,
         sensitive: IntoColumn,
@@ -77,7 +84,13 @@ class FairnessMetrics(Base):
         formula = _disparity(["selection_rate"], labels, min_n)
         return self._build("demographic_parity", formula, weight, labels.inputs, sensitive=sensitive)
 
-    @metric("Equal opportunity", "fairness", "decision", gives="struct")
+    @metric(
+        "Equal opportunity",
+        "fairness",
+        "decision",
+        gives="struct",
+        known_as=("equal_opportunity_difference", "equal_opportunity_ratio"),
+    )
     def equal_opportunity(
         self,
         y: Outcome,
@@ -136,7 +149,13 @@ class FairnessMetrics(Base):
         formula = _disparity(["tpr"], labels, min_n)
         return self._build("equal_opportunity", formula, weight, labels.inputs, y=y, sensitive=sensitive)
 
-    @metric("Equalized odds", "fairness", "decision", gives="struct")
+    @metric(
+        "Equalized odds",
+        "fairness",
+        "decision",
+        gives="struct",
+        known_as=("equalized_odds_difference", "equalized_odds_ratio"),
+    )
     def equalized_odds(
         self,
         y: Outcome,

@@ -23,7 +23,16 @@ from polars_metrics._namespace.survival import Convention, Predicts, censoring_o
 
 
 class HorizonMetrics(Base):
-    @metric("AUC", "survival", "forecast", bounds=(0, 1), best=1, shape="normal", reported=True)
+    @metric(
+        "AUC",
+        "survival",
+        "forecast",
+        bounds=(0, 1),
+        best=1,
+        shape="normal",
+        reported=True,
+        known_as=("cumulative_dynamic_auc",),
+    )
     def auc_at(
         self,
         time: IntoColumn,

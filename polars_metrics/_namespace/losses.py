@@ -17,7 +17,16 @@ from polars_metrics._namespace.base import Asked, Base, metric
 
 
 class LossMetrics(Base):
-    @metric("MAPE", "regression", "number", bounds=(0, inf), best=0, shape="transformed", streams=True)
+    @metric(
+        "MAPE",
+        "regression",
+        "number",
+        bounds=(0, inf),
+        best=0,
+        shape="transformed",
+        streams=True,
+        known_as=("mean_absolute_percentage_error",),
+    )
     def mape(
         self,
         y: IntoColumn,
@@ -145,7 +154,16 @@ class LossMetrics(Base):
         """
         return self._infer("wape", regression.wape, Asked(weight, ci, versus, cluster), y=y)
 
-    @metric("RMSLE", "regression", "number", bounds=(0, inf), best=0, shape="transformed", streams=True)
+    @metric(
+        "RMSLE",
+        "regression",
+        "number",
+        bounds=(0, inf),
+        best=0,
+        shape="transformed",
+        streams=True,
+        known_as=("root_mean_squared_log_error",),
+    )
     def rmsle(
         self,
         y: IntoColumn,
@@ -185,7 +203,14 @@ class LossMetrics(Base):
         return self._infer("rmsle", regression.rmsle, Asked(weight, ci, versus, cluster), y=y)
 
     @metric(
-        "Pinball loss", "regression", "number", bounds=(0, inf), best=0, shape="transformed", streams=True
+        "Pinball loss",
+        "regression",
+        "number",
+        bounds=(0, inf),
+        best=0,
+        shape="transformed",
+        streams=True,
+        known_as=("mean_pinball_loss", "quantile_loss"),
     )
     def pinball_loss(
         self,
@@ -237,7 +262,14 @@ class LossMetrics(Base):
         return self._infer("pinball_loss", statistic, Asked(weight, ci, versus, cluster), y=y)
 
     @metric(
-        "Poisson deviance", "regression", "number", bounds=(0, inf), best=0, shape="transformed", streams=True
+        "Poisson deviance",
+        "regression",
+        "number",
+        bounds=(0, inf),
+        best=0,
+        shape="transformed",
+        streams=True,
+        known_as=("mean_poisson_deviance",),
     )
     def poisson_deviance(
         self,
@@ -284,7 +316,14 @@ class LossMetrics(Base):
         )
 
     @metric(
-        "Gamma deviance", "regression", "number", bounds=(0, inf), best=0, shape="transformed", streams=True
+        "Gamma deviance",
+        "regression",
+        "number",
+        bounds=(0, inf),
+        best=0,
+        shape="transformed",
+        streams=True,
+        known_as=("mean_gamma_deviance",),
     )
     def gamma_deviance(
         self,

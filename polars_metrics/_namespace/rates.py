@@ -27,6 +27,7 @@ class RateMetrics(Base):
         reported=True,
         audited=True,
         by_class=(None,),
+        known_as=("tpr", "true_positive_rate", "sens"),
     )
     def sensitivity(
         self,
@@ -170,6 +171,7 @@ class RateMetrics(Base):
         shape="wilson",
         streams=True,
         reported=True,
+        known_as=("tnr", "true_negative_rate", "spec"),
     )
     def specificity(
         self,
@@ -236,6 +238,7 @@ class RateMetrics(Base):
         shape="wilson",
         streams=True,
         audited=True,
+        known_as=("false_positive_rate",),
     )
     def fpr(
         self,
@@ -301,6 +304,7 @@ class RateMetrics(Base):
         best=0,
         shape="wilson",
         streams=True,
+        known_as=("false_negative_rate",),
     )
     def fnr(
         self,

@@ -25,6 +25,7 @@ class RegressionMetrics(Base):
         streams=True,
         interval_streams=False,
         reported=True,
+        known_as=("rsq_trad", "r_squared"),
     )
     def r2(
         self,
@@ -130,6 +131,7 @@ class RegressionMetrics(Base):
         shape="transformed",
         streams=True,
         reported=True,
+        known_as=("mean_absolute_error", "l1"),
     )
     def mae(
         self,
@@ -173,7 +175,16 @@ class RegressionMetrics(Base):
         """
         return self._infer("mae", regression.mae, Asked(weight, ci, versus, cluster), y=y)
 
-    @metric("MSE", "regression", "number", bounds=(0, inf), best=0, shape="transformed", streams=True)
+    @metric(
+        "MSE",
+        "regression",
+        "number",
+        bounds=(0, inf),
+        best=0,
+        shape="transformed",
+        streams=True,
+        known_as=("mean_squared_error", "l2"),
+    )
     def mse(
         self,
         y: IntoColumn,
@@ -225,6 +236,7 @@ class RegressionMetrics(Base):
         shape="transformed",
         streams=True,
         reported=True,
+        known_as=("root_mean_squared_error",),
     )
     def rmse(
         self,

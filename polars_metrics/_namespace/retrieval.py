@@ -118,7 +118,7 @@ class RetrievalMetrics(Base):
         formula = partial(retrieval.recall_at_k, k=_depth(k), positive=options.positive(positive))
         return self._build("recall_at_k", formula, None, y=y)
 
-    @metric("Reciprocal rank", "ranking", "score", bounds=(0, 1), best=1)
+    @metric("Reciprocal rank", "ranking", "score", bounds=(0, 1), best=1, known_as=("mrr",))
     def reciprocal_rank(
         self, y: IntoColumn, *, k: int | None = None, positive: Label | None = None
     ) -> pl.Expr:

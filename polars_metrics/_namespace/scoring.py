@@ -93,6 +93,7 @@ class ScoringMetrics(Base):
         best=1,
         shape="transformed",
         streams=True,
+        known_as=("d2_brier", "brier_skill"),
     )
     def scaled_brier(
         self,
@@ -151,6 +152,7 @@ class ScoringMetrics(Base):
         shape="transformed",
         streams=True,
         by_class=(None,),
+        known_as=("logloss", "cross_entropy", "mn_log_loss"),
     )
     def log_loss(
         self,

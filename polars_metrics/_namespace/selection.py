@@ -27,6 +27,7 @@ class SelectionMetrics(Base):
         reported=True,
         audited=True,
         by_class=(None,),
+        known_as=("positive_predictive_value",),
     )
     def ppv(
         self,
@@ -171,6 +172,7 @@ class SelectionMetrics(Base):
         streams=True,
         reported=True,
         audited=True,
+        known_as=("negative_predictive_value",),
     )
     def npv(
         self,

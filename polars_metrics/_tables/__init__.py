@@ -11,6 +11,7 @@ from polars_metrics._tables.reports.fairness import fairness_table
 from polars_metrics._tables.reports.metric_choice import metric
 from polars_metrics._tables.reports.tasks import classification_report, regression_report, survival_report
 from polars_metrics._tables.resampling.bootstrap import bootstrap
+from polars_metrics._tables.scoring import score_function
 from polars_metrics._tables.tallies import tally
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "metric",
     "pool",
     "regression_report",
+    "score_function",
     "summarize",
     "survival_report",
     "tally",

@@ -19,6 +19,6 @@ def twin(method):
     families = [
         importlib.import_module(f"{__name__}.{family.name}") for family in pkgutil.iter_modules(__path__)
     ]
-    return (
-        count if method == "count" else next((vars(f)[method] for f in families if method in vars(f)), None)
-    )
+    own = (vars(f)[method] for f in families if getattr(vars(f).get(method), "__module__", "") == f.__name__)
+    aliases = (vars(f)[method] for f in families if method in vars(f))
+    return count if method == "count" else next(own, None) or next(aliases, None)

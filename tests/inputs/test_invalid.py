@@ -49,6 +49,13 @@ def faults(each):
             if each.declaration.reads in ("probability", "forecasts"):
                 yield role, column, [0.1, 1.5, 0.1], "probability outside [0, 1]"
             yield role, column, [0.5, 0.5], "length"
+        elif column in ("ends", "draws"):
+            yield role, column, [0.1, math.nan], "NaN"
+            if each.method != "coverage":
+                yield role, column, [0.1, math.inf], "infinite"
+            if column == "ends":
+                yield role, column, [0.2, 0.1], "lower > upper"
+                yield role, column, [0.1, 0.2, 0.3], "length"
         elif samples.SCHEMA[column].is_numeric():
             yield role, column, math.nan, "NaN"
         if column in ("p", "interior") and each.declaration.reads not in ("score", "any"):

@@ -67,8 +67,9 @@ def test_an_integer_meets_a_threshold_exactly(dtype):
     assert [point["tp"] for point in curve] == expected
 
 
-def test_the_top_k_of_scores_whose_differences_overflow():
-    scores = pl.Series([[2**127 - 1, -(2**127), 2**127 - 2]] * 3, dtype=pl.List(pl.Int128))
+@pytest.mark.parametrize(("dtype", "low"), [(pl.Int128, -(2**127)), (pl.UInt128, 0)], ids=str)
+def test_the_top_k_of_scores_whose_differences_overflow(dtype, low):
+    scores = pl.Series([[low + 2**128 - 1, low, low + 2**128 - 2]] * 3, dtype=pl.List(dtype))
     frame = pl.DataFrame({"y": [0, 1, 2], "p": scores})
     result = frame.select(P.top_k_accuracy("y", classes=[0, 1, 2], k=2).over("y"))
     assert result.to_series().to_list() == [1, 0, 1]

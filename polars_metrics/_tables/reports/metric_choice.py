@@ -12,6 +12,7 @@ import polars as pl
 
 from polars_metrics._declarations import DECLARATIONS, Declaration
 from polars_metrics._namespace import Metrics
+from polars_metrics._namespace.spelling import suggestion
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,7 +69,9 @@ def metric(name: str, /, **options: Any) -> MetricEntry:
     """
     known = [method.name for method in methods("classification", "regression", "survival")]
     if name not in known:
-        raise ValueError(f"pm.metric: {name!r} is not a metric that a report takes. Choose from {known}.")
+        raise ValueError(
+            f"pm.metric: {name!r} is not a metric that a report takes.{suggestion(name)} Choose from {known}."
+        )
     for option in options.keys() - parameters(name):
         raise ValueError(f"pm.metric: {name} has no option {option!r}. Choose from {list(parameters(name))}.")
     return MetricEntry(MethodCall(name, options))
@@ -113,8 +116,9 @@ def chosen(
             taken = callable(entry) or (isinstance(entry, str) and entry in known)
         if not (isinstance(label, str) and taken):
             raise ValueError(
-                f"`metrics`: {entry!r} is not a metric of this report. Choose from {list(known)}. For a "
-                "metric of your own, map a name to a function (pred, weight) -> expression."
+                f"`metrics`: {entry!r} is not a metric of this report.{suggestion(entry)} Choose from "
+                f"{list(known)}. For a metric of your own, map a name to a function (pred, weight) -> "
+                "expression."
             )
         found = known[entry] if isinstance(entry, str) else entry
         if entries.setdefault(label, found) is not found:

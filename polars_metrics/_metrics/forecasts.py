@@ -1,0 +1,83 @@
+"""Scores of prediction intervals, of quantile forecasts and of ensembles of draws."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import inf
+
+import polars as pl
+
+from polars_metrics._inference.estimators import Estimator
+from polars_metrics._inference.means import OfMeans
+from polars_metrics._inputs.rows import Rows
+from polars_metrics._metrics.threshold import share_of
+
+_ITEM = pl.element()
+
+
+def _ends(rows: Rows, *, finite: bool) -> tuple[pl.Expr, pl.Expr]:
+    cure = 'Give each row its two ends, as in pl.concat_arr("lower", "upper").'
+    ends = rows.lists("interval ends", 2, cure)
+    lower, upper = (ends.list.get(index, null_on_oob=True) for index in (0, 1))
+    cure = "Put the lower end first. If quantiles have crossed, sort each list."
+    rows.refuse("prediction", lower > upper, "reversed ends, with lower > upper", cure)
+    if finite:
+        cure = "Only `coverage` takes those. Clip the ends to the range of the target, or drop those rows."
+        rows.refuse("prediction", (lower.abs() == inf) | (upper.abs() == inf), "an infinite value", cure)
+    return lower, upper
+
+
+def coverage(rows: Rows) -> Estimator:
+    values = (*_ends(rows, finite=False), rows.number("y"))
+    # The truth meets an end in the lesser of the two precisions, so that a Float32 0.7 ties with 0.7.
+    dtypes = [rows.columns[role].inner for role in ("prediction", "y")]
+    dtype = next((narrow for narrow in (pl.Float16, pl.Float32) if narrow in dtypes), pl.Float64)
+    lower, upper, y = (value.cast(dtype) for value in values)
+    return share_of(rows, y.is_between(lower, upper))
+
+
+def interval_width(rows: Rows) -> Estimator:
+    lower, upper = _ends(rows, finite=True)
+    return OfMeans(upper - lower, nonnegative=True)
+
+
+def interval_score(rows: Rows, level: float) -> Estimator:
+    (lower, upper), y = _ends(rows, finite=True), rows.number("y")
+    outside = pl.max_horizontal(lower - y, y - upper).clip(lower_bound=0)
+    return OfMeans(upper - lower + 2 / (1 - level) * outside, nonnegative=True)
+
+
+def _finite(rows: Rows, noun: str, length: int | None, cure: str) -> pl.Expr:
+    values = rows.lists(noun, length, cure)
+    rows.refuse_infinite("prediction")
+    return values
+
+
+def crps_of_quantiles(rows: Rows, levels: Sequence[float]) -> Estimator:
+    size = len(levels)
+    cure = f"Give one value for each of the {size} `quantiles`, as in pl.concat_arr(columns)."
+    values = _finite(rows, "quantiles", size, cure)
+    # A list of the wrong length is refused, and must not fail first with a message of Polars' own.
+    errors = pl.when(values.list.len() == size).then(values).list.to_array(size) - rows.number("y")
+
+    def side(error: pl.Expr, costs: list[float]) -> pl.Expr:
+        return errors.arr.eval(error.clip(lower_bound=0)).arr.dot(pl.lit(costs, pl.Array(pl.Float64, size)))
+
+    loss = side(_ITEM, [1 - level for level in levels]) + side(-_ITEM, list(levels))
+    return OfMeans(loss * (2 / size), nonnegative=True)
+
+
+def crps_of_draws(rows: Rows) -> Estimator:
+    """Of m sorted draws, the i-th from 0 is the greater in i pairs and the lesser in m - 1 - i.
+
+    So the sum of the distances between all pairs is one sort and one weighted sum.
+    """
+    rows.require(lambda column: [column.as_list.list.len() > 0] if column.is_list else [])
+    draws = _finite(rows, "draws", None, "Give each row a list of draws, as in pl.concat_arr(columns).")
+    size = draws.list.len().cast(pl.Int64)
+    # The bits of floats that are not negative sort as the floats do, and integers sort twice as fast.
+    bits = (draws - draws.list.min()).list.eval(_ITEM.reinterpret(dtype=pl.Int64))
+    ascending = bits.list.sort().list.eval(_ITEM.reinterpret(dtype=pl.Float64))
+    spread = (ascending * pl.int_ranges(1 - size, size, 2)).list.sum() / size
+    distance = (draws - rows.number("y")).list.eval(_ITEM.abs()).list.sum()
+    return OfMeans((distance - spread) / size, nonnegative=True)

@@ -133,6 +133,16 @@ PARAMETERS = {
     "interval": """`"normal"` is symmetric, as in R. `"logit"` covers better near the ends of the range. The
     interval of a difference is always symmetric.""",
     "calibration_curve.ci": "A confidence level. Adds `lower, upper`: Wilson's interval for each bin.",
+    "calibration_curve_at.ci": """A confidence level. Adds `lower, upper`: the interval of each bin's
+    Kaplan-Meier or Aalen-Johansen risk, which is null at a risk of 0 or 1.""",
+    **dict.fromkeys(
+        (
+            f"{name}.cluster"
+            for name in ("calibration_curve", "calibration_curve_at", "smooth_calibration_curve")
+        ),
+        """Rows that share this value may be correlated. It needs `ci`, which then uses Student's t on the
+    clusters behind each point less 1. A point that rests on one cluster has null limits.""",
+    ),
 }
 
 

@@ -169,10 +169,10 @@ class Table:
         """Compute each of the `aggregates` once, and combine them with `body`."""
         return self.select(where=None, **aggregates).value(body(*map(field, aggregates)))
 
-    def to_list(self, optional: str | None = None) -> pl.Expr:
+    def to_list(self, *optional: str) -> pl.Expr:
         """The rows as a result: null for a group with no row, or with a null outside an `optional` column."""
         whole = pl.all_horizontal(
-            field(name).is_not_null() for name in self.columns if name != optional
+            field(name).is_not_null() for name in self.columns if name not in optional
         ).all()
         defined = (pl.element().len() > 0) & whole
         return self.value(pl.when(defined).then(pl.element().implode()))

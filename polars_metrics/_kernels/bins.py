@@ -83,6 +83,12 @@ def totals_by_bin(
     return table.filter(pl.any_horizontal(field(name) > 0 for name in counts))
 
 
+def rows_by_bin(rows: Rows, bins: Bins, **columns: pl.Expr) -> Table:
+    """The rows in the order of their `bin`. `run` numbers the bins that hold any row, from 0."""
+    table = rows.table(x=bins.value, **columns).sort(_X)
+    return table.with_columns(bin=bins.index.cast(pl.UInt32), run=bins.index.rle_id())
+
+
 def _held(
     rows: Rows,
     bins: Bins,
@@ -94,6 +100,5 @@ def _held(
     factors = {name: field(f"of_{name}") for name in given}
     totals = {name: (_W * factors[name] if name in factors else _W).sum() for name in (*counts, *sums)}
     totals |= {name: rows.sizes.squares(_W * factors[name]) for name in squares}
-    table = rows.table(x=bins.value, **{f"of_{name}": term for name, term in given.items()}).sort(_X)
-    table = table.with_columns(bin=bins.index.cast(pl.UInt32), run=bins.index.rle_id())
+    table = rows_by_bin(rows, bins, **{f"of_{name}": term for name, term in given.items()})
     return table.per(field("run"), shared=True, **totals, bin=BIN.first()).sort(BIN)

@@ -14,10 +14,9 @@ import math
 import polars as pl
 
 from polars_metrics._binding import Table, field, record
-from polars_metrics._kernels import wilson
 from polars_metrics._sizes import Sizes
 
-_STEPS = 100
+STEPS = 100
 _CUTS_PER_WINDOW = 64
 # Beside a heavy tie, windows hold little weight. These cuts also make the fit exact up to 500 values.
 _CUTS_BY_RANK = 256
@@ -29,7 +28,6 @@ _ROUNDING = 1e-11
 TINY = 1e-300
 
 _X, _W, _D, _K, _KNOT, _RADIUS = map(field, ("x", "w", "d", "k", "knot", "radius"))
-_MEAN, _SPREAD, _LEVEL, _SLOPE = map(field, ("mean", "spread", "level", "slope"))
 
 
 def items(name: str) -> pl.Expr:
@@ -47,7 +45,7 @@ def _slices(name: str, start: pl.Expr, length: pl.Expr) -> pl.Expr:
 
 def _knots() -> pl.Expr:
     """The values nearest to the points that cut their range into equal steps; the lower of two as near."""
-    shares = pl.int_range(_STEPS * (_X.len() > 0)) / _STEPS - _ROUNDING
+    shares = pl.int_range(STEPS * (_X.len() > 0)) / STEPS - _ROUNDING
     halfway = ((_X + _X.shift(-1)) / 2).fill_null(math.inf)
     nearest = halfway.search_sorted(_X.first() + shares * (_X.last() - _X.first()))
     return _X.gather(nearest).append(_X.tail(1)).unique(maintain_order=True)
@@ -134,11 +132,19 @@ def _windows(cells: Table, sums: list[str]) -> Table:
     return held.select(where=None, knot=knot, radius=radius, d=(lists.pop("x") - knot) / radius, **lists)
 
 
-def fit(rows: Table, span: float, sizes: Sizes, level: float | None = None) -> Table:
-    """The curve `predicted, observed`, and with a level `lower, upper`, of signed rows sorted by `x`."""
-    squares = [] if level is None else ["all2", "cases2"]
-    table = _windows(_cells(rows, span, sizes, bool(squares)), ["all", "cases", *squares])
-    table = table.with_columns(k=_D.list.eval((1 - pl.element().abs().clip(upper_bound=1) ** 3) ** 3))
+def tricube(distance: pl.Expr) -> pl.Expr:
+    return (1 - distance.abs().clip(upper_bound=1) ** 3) ** 3
+
+
+def fit(rows: Table, span: float, sizes: Sizes, *, for_band: bool = False) -> Table:
+    """The curve `predicted, observed` of signed rows that are sorted by `x`.
+
+    `for_band` gives each `knot` with its `observed` value, the cells of its window, and its line. That has a
+    `level` at the window's `mean` distance from the knot, and a `slope`. Distances are in radii.
+    """
+    squares = ["all2", "cases2"] if for_band else []
+    table = _windows(_cells(rows, span, sizes, for_band), ["all", "cases", *squares])
+    table = table.with_columns(k=_D.list.eval(tricube(pl.element())))
     kept = ["knot", "radius", "d", *(["k", *squares] if squares else [])]
     table = table.select(*kept, all=_K * field("all"), cases=_K * field("cases"))
     w, hits = field("all"), field("cases")
@@ -151,33 +157,6 @@ def fit(rows: Table, span: float, sizes: Sizes, level: float | None = None) -> T
     spread = pl.when(sloped).then(spread).otherwise(math.inf)
     slope = (field("yd") / _W - mean * share) / spread
     observed = (share - slope * mean).clip(0, 1)
-    if level is None:
+    if not for_band:
         return table.select(predicted=_KNOT, observed=observed)
-    lines = table.select(*kept, "w", observed=observed, mean=mean, spread=spread, level=share, slope=slope)
-    return _with_band(lines, wilson.normal_quantile(level))
-
-
-def _with_band(lines: Table, z: float) -> Table:
-    """Add the smallest interval that holds both the sandwich one and Wilson's on the effective size.
-
-    A fitted value is a weighted sum of outcomes. The sandwich allows for their variances to differ within the
-    window and for weights that depend on them, and Wilson's keeps a width where they are all the same.
-    """
-    share = _K * ((_D - _MEAN) * (-_MEAN / _SPREAD) + 1) / _W
-    line = ((_D - _MEAN) * _SLOPE + _LEVEL).list.eval(pl.element().clip(0, 1))
-    table = lines.select("knot", "observed", "all2", "cases2", square=share * share, line=line)
-    square, line, observed = field("square"), field("line"), field("observed")
-    residuals = field("cases2") * (1 - 2 * line) + field("all2") * line * line
-    table = table.select(
-        "knot",
-        "observed",
-        margin=z * (square * residuals).list.sum().clip(lower_bound=0).sqrt(),
-        size=(1 / (square * field("all2")).list.sum()),
-    )
-    lower, upper = wilson.limits(observed, field("size"), z)
-    return table.select(
-        predicted=_KNOT,
-        observed=observed,
-        lower=pl.min_horizontal(lower, observed - field("margin")).clip(0, 1),
-        upper=pl.max_horizontal(upper, observed + field("margin")).clip(0, 1),
-    )
+    return table.select(*kept, "w", observed=observed, mean=mean, spread=spread, level=share, slope=slope)

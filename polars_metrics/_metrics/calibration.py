@@ -8,14 +8,14 @@ from collections.abc import Callable
 import polars as pl
 
 from polars_metrics._binding import Table, field
-from polars_metrics._inference import shapes
+from polars_metrics._inference import parts, shapes
 from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Support, Textbook
 from polars_metrics._inference.means import OfMeans
 from polars_metrics._inputs.labels import outcome
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels import logistic, wilson
-from polars_metrics._kernels.bins import Bins, totals_by_bin
+from polars_metrics._kernels.bins import Bins, rows_by_bin, totals_by_bin
 from polars_metrics._kernels.newton import Coefficient
 from polars_metrics._sizes import kish
 from polars_metrics._totals import in_range, indicator, ratio
@@ -88,8 +88,17 @@ def _bins(rows: Rows, bins: int, strategy: str) -> Bins:
     return Bins.between(p, pl.Series(sorted(set(edges)), dtype=pl.Float64), right_closed=True)
 
 
+def _fit_share(table: Table) -> Fit:
+    actual = field("actual")
+    share = pl.when(actual.all()).then(1.0).otherwise((_W * actual).sum() / _W.sum())
+    return Fit(table, share, _W / _W.sum() * (actual - share))
+
+
 def curve(rows: Rows, positive: Label | None, bins: int, strategy: str, level: float | None) -> pl.Expr:
     p, actual = rows.probability(), outcome(rows, positive)
+    if level is not None and (cluster := parts.cluster_column(rows)):
+        table = rows_by_bin(rows, _bins(rows, bins, strategy), p=p, actual=actual, **cluster)
+        return parts.risk_by_bin(rows, table, _fit_share, level, "wilson")
     squares = {} if level is None else {"of_cases": actual, "of_controls": ~actual}
     counts, cases, controls = {"cases": actual, "controls": ~actual}, field("cases"), field("controls")
     table = totals_by_bin(rows, _bins(rows, bins, strategy), counts, {"expected": p}, squares).select(

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
 from polars_metrics._binding import Table, field
+from polars_metrics._inference import parts
 from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Part, Support, W, combined, mean
 from polars_metrics._inputs.follow_up import deadline, entry_time, follow_up, on_clock, risk, risk_meets
 from polars_metrics._inputs.options import GroupTime, Time
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels import incidence, runs
-from polars_metrics._kernels.bins import BIN
+from polars_metrics._kernels.bins import BIN, Bins, rows_by_bin
 from polars_metrics._kernels.kaplan_meier import (
     EVENT,
     TIME,
@@ -134,15 +136,21 @@ def net_benefit_at(
     return OfRows(inputs, fit, quick)
 
 
-def calibration_curve_at(rows: Rows, predicts: str, cause: int | None, at: Time, bins: int) -> pl.Expr:
-    table = rows.table(**_inputs(rows, cause), p=risk(rows, predicts))
+def calibration_curve_at(
+    rows: Rows, predicts: str, cause: int | None, at: Time, bins: int, level: float | None
+) -> pl.Expr:
+    inputs, p, (time,) = _inputs(rows, cause), risk(rows, predicts), on_clock(rows, "at", [at])
+    if level is not None:
+        table = rows_by_bin(rows, Bins.of_quantiles(p, bins), **inputs, p=p, **parts.cluster_column(rows))
+        return parts.risk_by_bin(rows, table, partial(fit_risk, at=time), level, "transformed")
+    table = rows.table(**inputs, p=p)
     table = table.sort(_P).with_columns(bin=quantile_bin(_P, bins)).sort(BIN, time_order(TIME, EVENT))
     points = table.per(
         BIN,
         shared=True,
         bin=BIN.first(),
         predicted=W.dot(_P) / W.sum(),
-        observed=incidence.observed_risk(*on_clock(rows, "at", [at])),
+        observed=incidence.observed_risk(time),
         n=W.sum().cast(rows.count_dtype),
     )
-    return points.sort(BIN).select("predicted", "observed", "n").to_list(optional="observed")
+    return points.sort(BIN).select("predicted", "observed", "n").to_list("observed")

@@ -5,10 +5,11 @@ from __future__ import annotations
 import polars as pl
 
 from polars_metrics._binding import Table, field
+from polars_metrics._inference import parts
 from polars_metrics._inputs.labels import outcome
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.rows import Rows
-from polars_metrics._kernels import lowess
+from polars_metrics._kernels import lowess, lowess_band
 from polars_metrics._kernels.kaplan_meier import time_order
 from polars_metrics._kernels.lowess import hold, items
 from polars_metrics._sizes import Sizes
@@ -29,7 +30,12 @@ def _sorted(rows: Rows, positive: Label | None) -> Table:
 
 
 def curve(rows: Rows, positive: Label | None, span: float, level: float | None) -> pl.Expr:
-    return lowess.fit(_sorted(rows, positive), span, rows.sizes, level).to_list()
+    if level is None:
+        return lowess.fit(_sorted(rows, positive), span, rows.sizes).to_list()
+    if not (cluster := parts.cluster_column(rows)):
+        return lowess_band.of_rows(_sorted(rows, positive), span, rows.sizes, level).to_list()
+    table = rows.signed_table(outcome(rows, positive), x=rows.probability(), **cluster)
+    return lowess_band.of_clusters(table, span, rows.sizes, level).to_list("lower", "upper")
 
 
 def _gaps(table: Table, span: float, sizes: Sizes) -> Table:

@@ -243,6 +243,7 @@ class CalibrationMetrics(Base):
         positive: Label | None = None,
         weight: Weight | None = None,
         ci: float | None = None,
+        cluster: IntoColumn | None = None,
     ) -> pl.Expr:
         """Observed against predicted risk, in bins of the prediction.
 
@@ -266,6 +267,9 @@ class CalibrationMetrics(Base):
             in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level. Adds `lower, upper`: Wilson's interval for each bin.
+        cluster
+            Rows that share this value may be correlated. It needs `ci`, which then uses Student's t on the
+            clusters behind each point less 1. A point that rests on one cluster has null limits.
 
         References
         ----------
@@ -291,9 +295,9 @@ class CalibrationMetrics(Base):
             positive=options.positive(positive),
             bins=options.bins(bins),
             strategy=options.choice("strategy", strategy, "quantile", "uniform"),
-            level=options.level(ci),
+            level=options.level(ci, None, cluster),
         )
-        return self._build("calibration_curve", formula, weight, y=y)
+        return self._build("calibration_curve", formula, weight, {"cluster": cluster}, y=y)
 
 
 def _eps(eps: float | None) -> float | None:

@@ -161,6 +161,8 @@ class ObservedMetrics(Base):
         bins: int = 10,
         cause: int | None = None,
         weight: Weight | None = None,
+        ci: float | None = None,
+        cluster: IntoColumn | None = None,
     ) -> pl.Expr:
         """Observed against predicted risk at a time, in quantile bins of the risk.
 
@@ -187,6 +189,12 @@ class ObservedMetrics(Base):
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
             in any input. For rows that each stand for several, give `pm.frequency`.
+        ci
+            A confidence level. Adds `lower, upper`: the interval of each bin's Kaplan-Meier or Aalen-Johansen
+            risk, which is null at a risk of 0 or 1.
+        cluster
+            Rows that share this value may be correlated. It needs `ci`, which then uses Student's t on the
+            clusters behind each point less 1. A point that rests on one cluster has null limits.
 
         References
         ----------
@@ -209,9 +217,14 @@ class ObservedMetrics(Base):
         └───────────┴──────────┴─────┘
         """
         formula = partial(
-            observed.calibration_curve_at, **_forecast(at, predicts, cause), bins=options.bins(bins)
+            observed.calibration_curve_at,
+            **_forecast(at, predicts, cause),
+            bins=options.bins(bins),
+            level=options.level(ci, None, cluster),
         )
-        return self._build("calibration_curve_at", formula, weight, time=time, event=event)
+        return self._build(
+            "calibration_curve_at", formula, weight, {"cluster": cluster}, time=time, event=event
+        )
 
     @metric("Kaplan-Meier survival", "survival", "time", gives="curve", bounds=(0, 1), shape="transformed")
     def kaplan_meier(

@@ -8,6 +8,7 @@ from typing import Literal
 import polars as pl
 
 from polars_metrics._inputs import options
+from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._inputs.weights import Weight
@@ -25,6 +26,7 @@ class SmoothMetrics(Base):
         positive: Label | None = None,
         weight: Weight | None = None,
         ci: float | None = None,
+        cluster: IntoColumn | None = None,
     ) -> pl.Expr:
         """Observed against predicted risk, smoothed as by R's `lowess(iter=0)`.
 
@@ -47,6 +49,9 @@ class SmoothMetrics(Base):
             in any input. For rows that each stand for several, give `pm.frequency`.
         ci
             A confidence level. Adds `lower, upper`, an interval at each point.
+        cluster
+            Rows that share this value may be correlated. It needs `ci`, which then uses Student's t on the
+            clusters behind each point less 1. A point that rests on one cluster has null limits.
 
         References
         ----------
@@ -64,9 +69,12 @@ class SmoothMetrics(Base):
         [0.18, 0.26, 0.32, 0.5, 0.52, 0.57, 0.64]
         """
         formula = partial(
-            smooth.curve, positive=options.positive(positive), span=_span(span), level=options.level(ci)
+            smooth.curve,
+            positive=options.positive(positive),
+            span=_span(span),
+            level=options.level(ci, None, cluster),
         )
-        return self._build("smooth_calibration_curve", formula, weight, y=y)
+        return self._build("smooth_calibration_curve", formula, weight, {"cluster": cluster}, y=y)
 
     @metric("ICI", "classification", "probability", bounds=(0, 1), best=0)
     def ici(

@@ -73,7 +73,8 @@ def test_options_are_keyword_only(each):
 def test_a_metric_with_an_influence_takes_every_option_of_uncertainty(each):
     expected = {"ci", "cluster", "versus"} - ({"versus"} if each.declaration.reads == "time" else set())
     if each.declaration.shape is None:
-        expected = {"ci"} & set(each.parameters) if each.declaration.gives == "curve" else set()
+        has_band = each.declaration.gives == "curve" and "ci" in each.parameters
+        expected = {"ci", "cluster"} if has_band else set()
     assert {"ci", "cluster", "versus"} & set(each.parameters) == expected
 
 

@@ -1,0 +1,66 @@
+"""Intervals for the parts of a group, such as the bins of a calibration curve. The parts count as fixed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import polars as pl
+
+from polars_metrics._binding import Table, field, record
+from polars_metrics._declarations import Shape
+from polars_metrics._inference import shapes
+from polars_metrics._inference.estimators import Fit, W
+from polars_metrics._inference.influence import CLUSTER, U
+from polars_metrics._inputs.rows import Rows
+from polars_metrics._kernels import runs
+from polars_metrics._kernels.bins import BIN
+from polars_metrics._sizes import Sizes, small_sample
+from polars_metrics._totals import in_range
+
+
+def cluster_column(rows: Rows) -> dict[str, pl.Expr]:
+    """The column that a curve's table of rows needs for clustered intervals, or none without clusters."""
+    return {"cluster": rows.cluster()} if "cluster" in rows.columns else {}
+
+
+def risk_by_bin(rows: Rows, table: Table, fit: Callable[[Table], Fit], level: float, shape: Shape) -> pl.Expr:
+    """The curve `predicted, observed, n, lower, upper` from `rows_by_bin` with a prediction `p`.
+
+    `fit` estimates the risk from one bin's rows. Its interval is the one that those rows alone would get:
+    that of a rate if `shape` is Wilson's, and otherwise that of a Kaplan-Meier estimate.
+    """
+    sizes, clustered = rows.sizes, "cluster" in table.columns
+    bins = table.per(
+        field("run"),
+        shared=True,
+        bin=BIN.first(),
+        predicted=in_range(W.dot(field("p")) / W.sum(), 0, 1),
+        n=W.sum().cast(rows.count_dtype),
+        rows=pl.element().implode(),
+    )
+    fitted = fit(Table(field("rows"), table.columns))
+    kept = ("w", *sizes.columns, *["cluster"] * clustered)
+    found = fitted.table.select(*kept, u=fitted.influence, estimate=fitted.estimate)
+
+    def totals(of: Sizes) -> pl.Expr:
+        return record({"m": of.size(), "squares": of.squares(U), "kish": of.kish(W)})
+
+    units = runs.sums_by(CLUSTER, u=U, w=W).value(totals(Sizes())) if clustered else totals(sizes)
+    m, squares, kish = map(field("units").struct.field, ("m", "squares", "kish"))
+    summary = shapes.Summary(
+        found.select(where=None, estimate=field("estimate").first(), units=units, kish=sizes.kish(W)),
+        field("estimate"),
+        se=pl.when(m > 1).then((squares * small_sample(m) if shape == "wilson" else squares).sqrt()),
+        magnitude=pl.lit(1.0),
+        df=m - 1 if clustered else None,
+        size=(field("kish"), kish),
+    )
+    result = field("result").struct.field
+    points = bins.select("bin", "predicted", "n", result=shapes.interval(summary, level, shape, (0, 1), None))
+    fields = {
+        "observed": result("estimate"),
+        "n": field("n"),
+        "lower": result("lower"),
+        "upper": result("upper"),
+    }
+    return points.sort(BIN).select("predicted", where=None, **fields).to_list("observed", "lower", "upper")

@@ -17,6 +17,7 @@ from polars_metrics.plot._confusion import confusion_matrix
 from polars_metrics.plot._decision import decision
 from polars_metrics.plot._distribution import risk_distribution
 from polars_metrics.plot._forest import forest
+from polars_metrics.plot._gains import gains
 from polars_metrics.plot._scores import precision_recall, roc
 from polars_metrics.plot._survival import brier_over_time
 from polars_metrics.plot._trend import trend
@@ -27,6 +28,7 @@ __all__ = [
     "confusion_matrix",
     "decision",
     "forest",
+    "gains",
     "precision_recall",
     "risk_distribution",
     "roc",

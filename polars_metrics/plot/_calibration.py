@@ -11,12 +11,15 @@ from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
+from polars_metrics._inputs.weights import Weight
 from polars_metrics._namespace import Metrics
 from polars_metrics._tables.frames import Names
-from polars_metrics.plot import _distribution, _notes, _style, _text
+from polars_metrics._tables.presenting.notation import DASH
+from polars_metrics.plot import _distribution, _intervals, _notes, _observed, _style, _text
 from polars_metrics.plot._groups import Models
 from polars_metrics.plot._lines import (
     COLOUR,
+    OPACITY,
     Axis,
     Extra,
     as_text,
@@ -27,9 +30,8 @@ from polars_metrics.plot._lines import (
     per_panel,
     values,
 )
+from polars_metrics.plot._observed import Observed
 from polars_metrics.plot._style import Chart
-
-_MAX_BINS = 100
 
 
 def calibration(
@@ -39,19 +41,22 @@ def calibration(
     *,
     bins: int = 10,
     strategy: Literal["quantile", "uniform"] = "quantile",
+    observed: Observed = "weights",
     smooth: bool = False,
     ci: float | None = None,
+    cluster: IntoColumn | None = None,
     distribution: bool = False,
     by: Names | None = None,
     color: str | None = None,
+    min_n: int = 0,
     positive: Label | None = None,
-    weight: IntoColumn | None = None,
+    weight: Weight | None = None,
 ) -> Chart:
     """Observed against predicted risk, with the diagonal of perfect calibration.
 
-    A table beneath gives each model's calibration intercept, slope and ICI. The first two are undefined if a
-    risk is exactly 0 or 1. Both axes end just above the highest risk that is drawn. The arguments not listed
-    here are those of `roc`.
+    A table beneath gives each curve's size, calibration intercept, slope and ICI. The intercept and slope
+    are undefined if a risk is exactly 0 or 1. Both axes end just above the highest risk that is drawn. The
+    arguments not listed here are those of `roc`.
 
     Parameters
     ----------
@@ -59,14 +64,18 @@ def calibration(
         The number of bins, at most 100.
     strategy
         `"quantile"` gives bins of about equal weight, and `"uniform"` bins of equal width.
+    observed
+        For a `pm.event_by`, how a bin's risk is estimated: by censoring `"weights"`, or by `"kaplan_meier"`
+        within the bin, as in `calibration_curve_at`, which needs quantile bins. The smooth curve, the
+        histograms and the table always use the weights.
     smooth
         Draw the curve of `smooth_calibration_curve`, and the bins as hollow points.
     ci
         The confidence level of a band round the smooth curve, or else of a bar for each bin, and of intervals
-        for the intercept and slope.
+        for the intercept and slope. A curve far less precise than others in its panel is drawn fainter.
     distribution
         Show the distribution of the risks beneath the curves, upwards for the events and downwards for the
-        other rows. Each is scaled to its own tallest spike.
+        other rows, on one scale.
 
     Examples
     --------
@@ -74,79 +83,93 @@ def calibration(
     >>> pm.plot.calibration(df, "p", "y", bins=2)
     alt.LayerChart(...)
     """
-    bins = options.integer("bins", bins, 1, _MAX_BINS)
+    bins = options.integer("bins", bins, 1, _style.MAX_BINS)
     smooth, distribution = options.flag("smooth", smooth), options.flag("distribution", distribution)
+    options.level(ci, None, cluster)
+    at_horizon = _observed.kaplan_meier_arguments(y, observed)
+    if at_horizon and options.choice("strategy", strategy, "quantile", "uniform") == "uniform":
+        raise ValueError("`observed='kaplan_meier'` has only quantile bins. Leave out `strategy`.")
     shared: dict[str, Any] = {"positive": positive, "weight": weight}
+    asked: dict[str, Any] = {"ci": ci, "cluster": cluster}
 
     def measure(model: pl.Expr) -> dict[str, pl.Expr]:
-        metrics = Metrics(model)
-        binned = metrics.calibration_curve(
-            y, bins=bins, strategy=strategy, ci=None if smooth else ci, **shared
-        )
+        metrics, of_bins = Metrics(model), {} if smooth else asked
+        if at_horizon:
+            binned = metrics.calibration_curve_at(**at_horizon, bins=bins, weight=weight, **of_bins)
+        else:
+            binned = metrics.calibration_curve(y, bins=bins, strategy=strategy, **shared, **of_bins)
         return {
-            **({"bins": binned} if smooth else {}),
-            "curve": metrics.smooth_calibration_curve(y, ci=ci, **shared) if smooth else binned,
-            "intercept": metrics.calibration_intercept(y, ci=ci, **shared),
-            "slope": metrics.calibration_slope(y, ci=ci, **shared),
+            "bins": binned,
+            **({"curve": metrics.smooth_calibration_curve(y, **shared, **asked)} if smooth else {}),
+            "intercept": metrics.calibration_intercept(y, **shared, **asked),
+            "slope": metrics.calibration_slope(y, **shared, **asked),
             "ici": metrics.ici(y, **shared),
             "highest": _distribution.highest_risk(model),
         }
 
-    models = Models(frame, pred, y, by, weight, color)
-    lists = {"x": values("predicted"), "y": values("observed")}
+    models = Models(frame, pred, y, by, weight, min_n, color, cluster)
+    drawn = "curve" if smooth else "bins"
+    lists = {"x": values("predicted", drawn), "y": values("observed", drawn)}
     if ci is not None:
-        lists |= {end: values(end) for end in ("lower", "upper")}
+        lists |= {end: values(end, drawn) for end in _intervals.ENDS}
     if smooth:
         lists |= {"bin_x": values("predicted", "bins"), "bin_y": values("observed", "bins")}
     curves = models.evaluate(measure).with_columns(**lists)
     risks = curves["highest"].drop_nulls().to_list() if distribution else []
     top = min(1, ceiling(max([highest(*curves.select(*lists)), *risks])))
     offset = _distribution.strips_height(curves) if distribution else 0
-    predicted = Axis("Predicted risk" + _text.horizon(y, "by"), (0, top), offset=offset)
-    observed = Axis("Observed risk" + _text.horizon(y, "by"), (0, top))
+    estimator = f" ({_observed.estimator_name(at_horizon['cause'])})" if at_horizon else ""
+    across = Axis("Predicted risk" + _text.horizon(y, "by"), (0, top), offset=offset)
+    up = Axis("Observed risk" + _text.horizon(y, "by") + estimator * (not smooth), (0, top))
 
-    level = "" if ci is None else f" ({_text.level_name(ci)})"
-    statistics = {
-        f"Intercept{level}": _notes.written(curves["intercept"], 2),
-        f"Slope{level}": _notes.written(curves["slope"], 2),
-        "ICI": _notes.written(curves["ici"], 3 if top > 0.1 else 5),
-    }
+    counted = _text.are_counts(y, weight)
+    statistics = _statistics(curves, counted, ci, 3 if highest(curves["x"]) > 0.1 else 5)
     extras = [_notes.undefined(curves, "lower right"), _notes.table(curves, statistics, offset)]
     if ci is not None:
-        extras.append(_intervals(predicted, observed, smooth))
+        extras.append(_intervals.around(curves, across, up, ci, bars=not smooth))
     if smooth:
-        extras.append(_bins(predicted, observed))
+        extras.append(
+            _bins(across, up, f"Bins of equal {'size' if strategy == 'quantile' else 'width'}{estimator}")
+        )
     if distribution:
-        extras.append(_distribution.strips(models, y, positive, weight, predicted))
+        extras.append(_distribution.strips(models, y, positive, weight, across))
     return draw(
-        curves if smooth else curves.with_columns(n=as_text("n")),
+        curves.with_columns(n=as_text("n", "bins")),
         {"Perfect calibration": per_panel(curves, pair(0, top), pair(0, top))},
-        predicted,
-        observed,
+        across,
+        up,
         extras,
-        details=None if smooth else {"n": "Rows" if _text.are_counts(y, weight) else "Weight"},
+        details=None if smooth else {"n": "Rows" if counted else "Weight"},
         markers=not smooth,
     )
 
 
-def _intervals(x: Axis, y: Axis, smooth: bool) -> Extra:
-    ends = (
-        alt.Chart()
-        .transform_flatten(["x", "lower", "upper"])
-        .transform_filter("datum.is_model")
-        .encode(x=x.x("x"), y=y.y("lower"), y2="upper:Q", detail="series:N")
+def _statistics(curves: pl.DataFrame, counted: bool, ci: float | None, decimals: int) -> dict[str, list[str]]:
+    """The columns of the table beneath a panel. Events are shown only if they are counts of rows."""
+    field = pl.element().struct.field
+    events = pl.col("bins").list.eval(field("n") * field("observed")).list.sum()
+    sizes = {"n": pl.col("n")} | ({"Events": events} if counted else {})
+    texts = curves.select(**{name: _text.count(size).fill_null(DASH) for name, size in sizes.items()})
+    level = "" if ci is None else f" ({_text.level_name(ci)})"
+    # The corner of the panel already says why a whole curve is missing.
+    curves = curves.with_columns(
+        absence=pl.when(pl.col("bins").is_null()).then(pl.lit(DASH)).otherwise("absence")
     )
-    band = ends.mark_area(color=COLOUR, opacity=_style.BAND, aria=False)
-    layer = band if smooth else ends.mark_rule(color=COLOUR, opacity=0.7)
-    return Extra({end: pl.col(end) for end in ("lower", "upper")}, [layer])
+    return texts.to_dict(as_series=False) | {
+        f"Intercept{level}": _notes.written(curves, "intercept", 2),
+        f"Slope{level}": _notes.written(curves, "slope", 2),
+        "ICI": _notes.written(curves, "ici", decimals),
+    }
 
 
-def _bins(x: Axis, y: Axis) -> Extra:
+def _bins(x: Axis, y: Axis, name: str) -> Extra:
     points = (
         alt.Chart()
         .transform_flatten(["bin_x", "bin_y"])
-        .mark_point(color=COLOUR, size=26, opacity=0.9, strokeWidth=1, shape=alt.ExprRef("datum.glyph"))
+        .mark_point(color=COLOUR, size=26, opacity=OPACITY, strokeWidth=1, shape=alt.ExprRef("datum.glyph"))
         .encode(x=x.x("bin_x"), y=y.y("bin_y"))
     )
     glyph = pl.lit(pl.Series(_style.SHAPES)).gather(pl.col("pattern"))
-    return Extra({"bin_x": pl.col("bin_x"), "bin_y": pl.col("bin_y"), "glyph": glyph}, [points])
+    return Extra(
+        {"bin_x": pl.col("bin_x"), "bin_y": pl.col("bin_y"), "glyph": glyph}, [points], {name: "point"}
+    )

@@ -8,13 +8,12 @@ import altair as alt
 import polars as pl
 
 from polars_metrics._inputs import options
-from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
+from polars_metrics._inputs.weights import MAX_ROWS, Weight
 from polars_metrics._namespace import Metrics
 from polars_metrics._namespace.decision_options import Threshold
 from polars_metrics._tables.frames import Names
-from polars_metrics._tables.presenting.notation import CHART
 from polars_metrics.plot import _style, _text
 from polars_metrics.plot._groups import Models, own_panels
 from polars_metrics.plot._style import Chart
@@ -35,8 +34,9 @@ def confusion_matrix(
     threshold: Threshold | None = None,
     classes: Iterable[Label] | None = None,
     by: Names | None = None,
+    min_n: int = 0,
     positive: Label | None = None,
-    weight: IntoColumn | None = None,
+    weight: Weight | None = None,
 ) -> Chart:
     """The table of actual against predicted classes, with each count's share of its actual class.
 
@@ -71,7 +71,7 @@ def confusion_matrix(
         )
         return {"counts": counts}
 
-    models = Models(frame, pred, y, by, weight)
+    models = Models(frame, pred, y, by, weight, min_n)
     data = _cells(models.evaluate(measure), names)
     counted = _text.are_counts(y, weight)
     title = "Predicted"
@@ -90,7 +90,7 @@ def confusion_matrix(
 
 
 def _cells(tables: pl.DataFrame, names: list[str]) -> pl.DataFrame:
-    """A row for each cell, but without room for counts none for the empty cells off the diagonal."""
+    """A row for each cell. A matrix too large to show counts leaves out its empty cells off the diagonal."""
     counts, k = pl.col("counts"), len(names)
     if isinstance(tables.schema["counts"], pl.Struct):
         counts = pl.concat_list(counts.struct.field(cell) for cell in ("tp", "fn", "fp", "tn"))
@@ -99,7 +99,7 @@ def _cells(tables: pl.DataFrame, names: list[str]) -> pl.DataFrame:
     place, count = pl.int_range(pl.len()).over("panel"), pl.col("count").cast(pl.Float64)
     total = count.sum().over("panel", "actual")
     cells = (
-        tables.select("series", panel=own_panels(tables), count=counts)
+        tables.select("series", "absence", panel=own_panels(tables), count=counts)
         .explode("count")
         .with_columns(
             actual=pl.lit(pl.Series(names)).gather(place // k),
@@ -118,10 +118,10 @@ def _cells(tables: pl.DataFrame, names: list[str]) -> pl.DataFrame:
 
 
 def _written(count: float | None) -> str | None:
-    """Four digits of a sum of weights, but all those before the point."""
+    """A count or a sum of weights, to four significant digits or to the nearest whole number."""
     if count is None:
         return None
-    return CHART.number(count, 0) if count >= 1_000 else f"{count:,.4g}"
+    return f"{count:,.0f}" if 1_000 <= count <= MAX_ROWS else f"{count:,.4g}"
 
 
 def _layers(names: list[str], title: str, counted: bool, size: int, widest: int) -> list[alt.Chart]:
@@ -157,12 +157,15 @@ def _layers(names: list[str], title: str, counted: bool, size: int, widest: int)
     ink = alt.when(alt.datum.shade > 0.65).then(alt.value("white")).otherwise(alt.value("black"))
     if len(names) > _MOST_WITH_COUNTS:
         ground = alt.Chart().transform_filter("datum.is_first")
-        return [ground.mark_rect(fill=_SHADES[0], aria=False), cells.mark_rect().encode(fill=shades)]
+        note = ground.transform_filter("!isValid(datum.count)").mark_text().encode(text="absence:N")
+        return [ground.mark_rect(fill=_SHADES[0], aria=False), cells.mark_rect().encode(fill=shades), note]
     shares = len(names) <= _MOST_WITH_SHARES
     counts = cells.encode(color=ink)
     layers = [
         cells.mark_rect(stroke="white", strokeWidth=2).encode(fill=shades),
-        counts.transform_filter("!isValid(datum.count)").mark_text(text="undefined", fontSize=9, limit=step),
+        counts.transform_filter("!isValid(datum.count)")
+        .mark_text(fontSize=9, limit=step)
+        .encode(text="absence:N"),
         counts.transform_filter("isValid(datum.count)")
         .mark_text(fontSize=15 if roomy else 11, dy=-7 * shares)
         .encode(text="text:N"),

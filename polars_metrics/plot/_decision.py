@@ -2,24 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import math
+import sys
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
 
+import altair as alt
 import polars as pl
 
 from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
+from polars_metrics._inputs.weights import Weight
 from polars_metrics._namespace import Metrics
 from polars_metrics._tables.frames import Names
-from polars_metrics.plot import _notes, _text
+from polars_metrics.plot import _intervals, _notes, _observed, _style, _text
 from polars_metrics.plot._groups import Models
+from polars_metrics.plot._intervals import ENDS
 from polars_metrics.plot._lines import Axis, ceiling, draw, highest, pair, per_group, per_panel, values
+from polars_metrics.plot._observed import Observed
 from polars_metrics.plot._style import Chart
 
 _MAX_THRESHOLDS = 1_000
-# Finer towards 0, where the curves of a rare outcome lie.
-_GRID = sorted({step / scale for scale in (100, 1_000, 10_000) for step in range(1, 100)})
+_MOST_STEPS = 100
+_THRESHOLDS_IN_A_QUERY = 10
+# Where to look for the end of the default thresholds. It is finer towards 0, for rare outcomes.
+_SEARCHED = sorted({step / scale for scale in (100, 1_000, 10_000) for step in range(1, 100)})
 
 
 def decision(
@@ -28,21 +38,32 @@ def decision(
     y: Outcome,
     *,
     thresholds: Iterable[float] | None = None,
+    observed: Observed = "weights",
+    ci: float | None = None,
+    cluster: IntoColumn | None = None,
     by: Names | None = None,
     color: str | None = None,
+    min_n: int = 0,
     positive: Label | None = None,
-    weight: IntoColumn | None = None,
+    weight: Weight | None = None,
 ) -> Chart:
     """The net benefit of each model by threshold, with that of treating all and of treating none.
 
-    The vertical axis stops a little below 0, where a model does harm. If every model stays in its upper half,
-    it starts just below them instead. The arguments not listed here are those of `roc`.
+    The axis on top gives each threshold's odds: at 1:9, one true positive is worth nine false ones. The
+    vertical axis stops a little below 0, where a model does harm. If every model stays in its upper half, it
+    starts just below them instead. The arguments not listed here are those of `roc`.
 
     Parameters
     ----------
     thresholds
-        From 2 to 1,000 risks from which one might act, each at least 0 and below 1. By default they end a
-        little after the last at which a model keeps a twentieth of its greatest net benefit.
+        From 2 to 1,000 risks from which one might act, each at least 0 and below 1. By default they are
+        evenly spaced, and end a little after the last at which a model keeps a twentieth of its greatest net
+        benefit.
+    observed
+        For a `pm.event_by`: `"weights"` draws `net_benefit` with censoring weights, and `"kaplan_meier"`
+        draws `net_benefit_at`, which estimates the risk among the treated rows alone.
+    ci
+        The confidence level of a band, which joins the intervals at the single thresholds.
 
     Examples
     --------
@@ -50,37 +71,95 @@ def decision(
     >>> pm.plot.decision(df, "p", "y", thresholds=[0.1, 0.2, 0.3])
     alt.LayerChart(...)
     """
-    listed = options.sequence("thresholds", _GRID if thresholds is None else thresholds, 2, _MAX_THRESHOLDS)
-    cuts = sorted(options.number("thresholds", value, 0, 1, "[)") for value in listed)
+    cuts = None
+    if thresholds is not None:
+        listed = options.sequence("thresholds", thresholds, 2, _MAX_THRESHOLDS)
+        cuts = sorted(float(options.number("thresholds", value, 0, 1, "[)")) for value in listed)
+    at_horizon = _observed.kaplan_meier_arguments(y, observed)
+    options.level(ci, None, cluster)
+    models = Models(frame, pred, y, by, weight, min_n, color, cluster)
+    outcome: dict[str, Any] = {"y": y, "positive": positive}
 
-    def measure(model: pl.Expr) -> dict[str, pl.Expr]:
-        return {"curve": Metrics(model).decision_curve(y, thresholds=cuts, positive=positive, weight=weight)}
+    def curves_at(cuts: list[float]) -> pl.DataFrame:
+        return models.evaluate(
+            lambda model: {"curve": Metrics(model).decision_curve(**outcome, thresholds=cuts, weight=weight)}
+        )
 
-    curves = Models(frame, pred, y, by, weight, color).evaluate(measure)
-    span = (cuts[0], cuts[-1])
-    if thresholds is None:
-        span = (0, _useful_end(curves))
-        curves = curves.with_columns(pl.col("curve").list.head(sum(cut <= span[1] for cut in cuts)))
-    curves = curves.with_columns(
+    cuts = cuts or _evenly_spaced(_useful_end(curves_at(_SEARCHED)))
+    curves = curves_at(cuts).with_columns(
         x=values("threshold"), y=values("net_benefit"), treat_all=values("treat_all")
     )
+    if ci is not None or at_horizon:
+        method = Metrics.net_benefit_at if at_horizon else Metrics.net_benefit
+        benefit = partial(method, **at_horizon or outcome, weight=weight, ci=ci, cluster=cluster)
+        curves = curves.with_columns(curve=_one_by_one(models, benefit, cuts), x=pl.lit(cuts))
+        lists = {"y": "curve"} if ci is None else {"y": values("estimate"), **{e: values(e) for e in ENDS}}
+        curves = curves.with_columns(**lists)
+
+    span = (cuts[0], cuts[-1])
     top = max(0.0, highest(curves["y"], curves["treat_all"])) or 1.0
     lowest = min(curves["y"].list.min().drop_nulls(), default=0)
     zoomed = top / 2 < lowest < top
+    if ci is not None:
+        top = max(top, highest(curves["upper"]))
+        lowest = min(lowest, *curves["lower"].list.min().drop_nulls(), top)
+        zoomed &= top / 3 < lowest
     margin = (top - lowest if zoomed else top) / 20
-    return draw(
-        curves,
-        {
-            "Treat all": per_group(curves, pl.col("x"), pl.col("treat_all")),
-            "Treat none" + " (0, below the axis)" * zoomed: per_panel(curves, pair(*span), pair(0, 0)),
-        },
-        Axis("Threshold probability", span),
-        Axis("Net benefit" + _text.horizon(y, "at"), ((lowest if zoomed else 0) - 3 * margin, top + margin)),
-        [_notes.undefined(curves, "upper right")],
-    )
+    title = "Net benefit" + _text.horizon(y, "at")
+    title += f" ({_observed.estimator_name(at_horizon['cause'])})" if at_horizon else ""
+    across = Axis("Threshold probability", span)
+    up = Axis(title, ((lowest if zoomed else 0) - 3 * margin, top + margin))
+    extras = [_notes.undefined(curves, "upper right")]
+    if ci is not None:
+        extras.append(_intervals.around(curves, across, up, ci))
+    references = {
+        "Treat all": per_group(curves, pl.col("x"), pl.col("treat_all")),
+        "Treat none" + " (0, below the axis)" * zoomed: per_panel(curves, pair(*span), pair(0, 0)),
+    }
+    return draw(curves, references, across, up, extras, above=_odds())
 
 
 def _useful_end(curves: pl.DataFrame) -> float:
     benefit, threshold = pl.element().struct.field("net_benefit"), pl.element().struct.field("threshold")
     useful = curves["curve"].list.eval(threshold.filter(benefit > benefit.max().abs() / 20))
     return min(1, ceiling(1.15 * highest(useful)))
+
+
+def _evenly_spaced(end: float) -> list[float]:
+    """Thresholds from 0 to `end`, in the smallest round steps of which there are at most `_MOST_STEPS`."""
+    unit = 10.0 ** math.floor(math.log10(end / _MOST_STEPS))
+    step = next(unit * size for size in (1, 2, 5, 10) if round(end / (unit * size)) <= _MOST_STEPS)
+    cuts = (round(step * place, 12) for place in range(round(end / step) + 1))
+    return [cut for cut in cuts if cut < 1]
+
+
+def _one_by_one(models: Models, benefit: Callable[..., pl.Expr], cuts: list[float]) -> pl.Series:
+    """For each curve, a List with the result of a method of net benefit at each threshold.
+
+    Each result may hold its own copy of the rows, so one query takes only a few thresholds.
+    """
+
+    def at(model: pl.Expr, cut: float) -> pl.Expr:
+        if cut == 0:  # The methods refuse a threshold of 0, at which every row is treated.
+            model, cut = pl.when(model.is_not_null()).then(1.0), sys.float_info.min
+        return benefit(Metrics(model), threshold=cut)
+
+    def measure(model: pl.Expr, some: list[float]) -> dict[str, pl.Expr]:
+        return {"results": pl.concat_list(at(model, cut) for cut in some)}
+
+    batches = (cuts[i : i + _THRESHOLDS_IN_A_QUERY] for i in range(0, len(cuts), _THRESHOLDS_IN_A_QUERY))
+    parts = (models.evaluate(partial(measure, some=some))["results"] for some in batches)
+    return pl.select(pl.concat_list(map(pl.lit, parts))).to_series()
+
+
+def _odds() -> alt.Axis:
+    """The ticks of the threshold t, written as the odds t : (1 - t)."""
+
+    def rounded(odds: str) -> str:
+        return f"format({odds}, {odds} < 10 ? '.2~r' : ',.0f')"
+
+    t = "datum.value"
+    odds = f"{t} <= 0.5 ? '1:' + {rounded(f'(1 / {t} - 1)')} : {rounded(f'({t} / (1 - {t}))')} + ':1'"
+    label = f"{t} <= 0 ? '0' : {t} >= 1 ? '' : {odds}"
+    title = "Threshold odds (harm : benefit)"
+    return _style.axis(title=title, orient="top", grid=False, labelExpr=label, labelFlush=False)

@@ -9,9 +9,9 @@ import altair as alt
 import polars as pl
 
 from polars_metrics._inputs import options
-from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
+from polars_metrics._inputs.weights import Weight
 from polars_metrics._namespace import Metrics
 from polars_metrics._tables.frames import Names
 from polars_metrics.plot import _style, _text
@@ -19,7 +19,6 @@ from polars_metrics.plot._groups import Models, own_panels
 from polars_metrics.plot._lines import COLOUR, SIZE, Axis, Extra, ceiling
 from polars_metrics.plot._style import Chart
 
-_MAX_BINS = 100
 _HEIGHT = 200
 _SIDES = ("events", "others")
 _STRIP_BINS = 65
@@ -34,8 +33,9 @@ def risk_distribution(
     *,
     bins: int = 40,
     by: Names | None = None,
+    min_n: int = 0,
     positive: Label | None = None,
-    weight: IntoColumn | None = None,
+    weight: Weight | None = None,
 ) -> Chart:
     """Histograms of the predicted risks, upwards for the events and downwards for the other rows.
 
@@ -53,8 +53,8 @@ def risk_distribution(
     >>> pm.plot.risk_distribution(df, "p", "y", bins=5)
     alt.FacetChart(...)
     """
-    bins = options.integer("bins", bins, 1, _MAX_BINS)
-    models = Models(frame, pred, y, by, weight)
+    bins = options.integer("bins", bins, 1, _style.MAX_BINS)
+    models = Models(frame, pred, y, by, weight, min_n)
 
     def measure(model: pl.Expr) -> dict[str, pl.Expr]:
         checked = Metrics(model).calibration_curve(
@@ -70,7 +70,7 @@ def risk_distribution(
 
     count, total = pl.col("count"), pl.col("count").sum().over("panel", "outcome")
     sides = [
-        counts.select(panel=panels, count=side, outcome=pl.lit(name), sign=sign)
+        counts.select(panel=panels, absence=ends["absence"], count=side, outcome=pl.lit(name), sign=sign)
         for side, name, sign in zip(_SIDES, names, (1, -1), strict=True)
     ]
     place = pl.int_range(pl.len()).over("panel", "outcome")
@@ -87,8 +87,8 @@ def risk_distribution(
     counted = _text.are_counts(y, weight)
     size = " (n = " + _text.count(pl.col("total")) + ")" if counted else pl.lit("")
     note = pl.col("outcome") + pl.when(pl.col("total") > 0).then(size).otherwise(pl.lit(": none"))
-    # An outcome without rows is "none", unless the other has none either.
-    note = pl.when(count.sum().over("panel") > 0).then(note).otherwise(pl.lit("undefined"))
+    # An outcome without rows reads "none". If both are without, the panel says why.
+    note = pl.when(count.sum().over("panel") > 0).then(note).otherwise("absence")
     data = data.with_columns(note=pl.when(pl.col("total").is_not_null()).then(note))
 
     reach = 1.3 * max(data["share"].drop_nulls(), default=1)
@@ -124,13 +124,13 @@ def risk_distribution(
 
 
 def highest_risk(model: pl.Expr) -> pl.Expr:
-    """For the end of an axis. Evaluate it beside a metric, which refuses what is no probability."""
+    """The highest risk, for the end of an axis. It checks nothing, so evaluate a metric beside it."""
     risk = model.cast(pl.Float64, strict=False)
     return risk.filter(risk.is_between(0, 1)).max()
 
 
 def histograms(
-    models: Models, y: Outcome, positive: Label | None, weight: IntoColumn | None, top: float, bins: int
+    models: Models, y: Outcome, positive: Label | None, weight: Weight | None, top: float, bins: int
 ) -> tuple[pl.DataFrame, float]:
     """The Lists `events` and `others` for each series, in bins from 0 to `top` or more, and their width."""
     parts = min(options.MAX_BINS, math.floor(bins / top + 1e-9))
@@ -145,22 +145,27 @@ def histograms(
     for curve in models.evaluate(measure)["curve"].to_list():
         events, others = [0.0] * bins, [0.0] * bins
         for part in curve or []:
-            # The curve skips empty bins, but the mean risk says which this is. Bins are closed on the right.
+            # The curve skips empty bins, so a bin is found from its mean risk. Bins are closed on the right.
             place = min(max(math.ceil(round(part["predicted"] * parts, 4)) - 1, 0), bins - 1)
             events[place] += part["n"] * part["observed"]
             others[place] += part["n"] * (1 - part["observed"])
         rows.append((events, others))
-    return pl.DataFrame(rows, dict.fromkeys(_SIDES, pl.List(pl.Float64)), orient="row"), 1 / parts
+    counts = pl.DataFrame(rows, dict.fromkeys(_SIDES, pl.List(pl.Float64)), orient="row")
+    if _text.are_counts(y, weight):
+        counts = counts.select(pl.all().list.eval(pl.element().round()))
+    return counts, 1 / parts
 
 
 def strips_height(curves: pl.DataFrame) -> int:
     return 6 + _STRIP * max(curves["panel"].unique_counts(), default=0)
 
 
-def strips(models: Models, y: Outcome, positive: Label | None, weight: IntoColumn | None, x: Axis) -> Extra:
-    """Spikes between the panel and its axis: a strip for each series, with each outcome at its own scale."""
+def strips(models: Models, y: Outcome, positive: Label | None, weight: Weight | None, x: Axis) -> Extra:
+    """Histograms between the panel and its axis: a strip for each series, whose two halves share a scale."""
     counts, width = histograms(models, y, positive, weight, x.domain[1], _STRIP_BINS)
-    scaled = pl.when(pl.element() > 0).then((pl.element() / pl.element().max() * _SPIKE).clip(lower_bound=1))
+    counts = counts.select(pl.col(_SIDES) / pl.max_horizontal(pl.col(_SIDES).list.max()).replace(0, 1))
+    # A bin that holds any row is at least one pixel tall.
+    scaled = pl.when(pl.element() > 0).then((pl.element() * _SPIKE).clip(lower_bound=1))
     middles = [min((place + 0.5) * width, x.domain[1]) for place in range(_STRIP_BINS)]
     columns: dict[str, pl.Expr | pl.Series] = {side: counts[side].list.eval(scaled) for side in _SIDES}
     columns["risk"] = pl.Series([middles] * counts.height, dtype=pl.List(pl.Float64))

@@ -6,24 +6,37 @@ from collections.abc import Callable, Mapping
 
 import polars as pl
 
-from polars_metrics._inputs.columns import Column, IntoColumn, named
+from polars_metrics._inputs import options
+from polars_metrics._inputs.columns import Column, IntoColumn, named, parse
 from polars_metrics._inputs.outcomes import Outcome, columns_of
+from polars_metrics._inputs.weights import Weight, frequency, weight_columns
+from polars_metrics._namespace import Metrics
 from polars_metrics._tables import frames
 from polars_metrics._tables.frames import Names
 from polars_metrics._tables.lookalikes import warn_of_lookalikes
+from polars_metrics._tables.presenting.notation import CHART
 from polars_metrics.plot import _style, _text
 
 _MAX_CURVES = 24
 
 
 class Groups:
-    """The groups of `by` and `color`, sorted and labelled. They are counted before any metric is computed."""
+    """The groups of `by` and `color`, sorted and labelled. Too many are refused before any metric runs."""
 
     def __init__(
-        self, frame: pl.DataFrame | pl.LazyFrame, by: Names | None, color: str | None = None
+        self,
+        frame: pl.DataFrame | pl.LazyFrame,
+        by: Names | None,
+        weight: Weight | None,
+        color: str | None = None,
     ) -> None:
         source = frames.lazy(frame)
         self.schema = source.collect_schema()
+        for role, column in weight_columns(weight).items():
+            _check_name(role, column, self.schema)
+        if (counts := weight_columns(weight).get("frequency")) is not None:
+            # A row with a count of 0 must not make a group or move an axis. The metrics refuse bad counts.
+            source = source.filter(_as_number("frequency", counts).ne_missing(0))
         stem = "_key"
         while any(name.startswith(stem) for name in self.schema):
             stem += "_"
@@ -51,6 +64,20 @@ class Groups:
         return ordered.drop(self.keys)
 
 
+def _check_name(role: str, column: object, schema: pl.Schema) -> None:
+    if isinstance(column, str):
+        frames.column_names(role, column, schema)
+
+
+def _as_number(role: str, column: IntoColumn) -> pl.Expr:
+    return parse(role, column).cast(pl.Float64, strict=False)
+
+
+def absence(min_n: int) -> pl.Expr:
+    """What to write for a null result, from the column `n`."""
+    return pl.when(pl.col("n") < min_n).then(pl.lit(_text.too_few(min_n))).otherwise(pl.lit(CHART.undefined))
+
+
 def _labelled(
     groups: pl.DataFrame, option: str, columns: dict[str, str], name: str, limit: int, what: str
 ) -> pl.DataFrame:
@@ -73,34 +100,49 @@ class Models:
         pred: Names,
         y: Outcome,
         by: Names | None,
-        weight: IntoColumn | None,
+        weight: Weight | None,
+        min_n: int,
         color: str | None = None,
+        cluster: IntoColumn | None = None,
     ) -> None:
-        self._groups = Groups(frame, by, color)
+        self._min_n = options.integer("min_n", min_n, 0)
+        self._groups = Groups(frame, by, weight, color)
+        self._y, self._weight = y, weight_columns(weight)
         self.names = frames.model_names("pred", pred, self._groups.schema)
         _style.refuse_many_models(self.names)
         curves = range(len(self.names) * self._groups.colours)
         _style.refuse_beyond(_MAX_CURVES, curves, "curves in a panel", "Use `by` in place of `color`.")
-        for role, column in {**columns_of(y), "weight": weight}.items():
-            if isinstance(column, str):
-                frames.column_names(role, column, self._groups.schema)
+        for role, column in {**columns_of(y), "cluster": cluster}.items():
+            _check_name(role, column, self._groups.schema)
+
+    def _size(self, model: pl.Expr) -> pl.Expr:
+        """The number of rows that the metrics use, as in a report's `n`."""
+        weight, counts = map(self._weight.get, ("weight", "frequency"))
+        weighed = [] if weight is None else [_as_number("weight", weight).replace(0, None)]
+        return Metrics(model).count(self._y, *weighed, weight=None if counts is None else frequency(counts))
 
     def evaluate(self, measure: Callable[[pl.Expr], Mapping[str, pl.Expr]]) -> pl.DataFrame:
         """One row for each `panel` and `series`, with the columns that `measure` makes of a prediction.
 
         A series is a model within a `group` of `color`. `hue` and `pattern` number its colour and its dashes.
+        `n` counts its rows. Under `min_n` its results are null, and `absence` is the text for a null result.
         """
         groups = self._groups
         inputs = [Column("pred", named(name), groups.schema[name]) for name in self.names]
-        # Masking, unlike filtering, keeps the panel of a group that has no complete row.
+        # Incomplete rows become null. Filtering them out would lose the panel of a group that has no other.
         complete = pl.all_horizontal(column.complete for column in inputs)
-        measures = [measure(pl.when(complete).then(column.expr)) for column in inputs]
+        masked = [pl.when(complete).then(column.expr) for column in inputs]
+        measures = list(map(measure, masked))
         exprs = [expr.alias(f"{name}{i}") for i, each in enumerate(measures) for name, expr in each.items()]
-        wide = frames.collect(frames.aggregate(groups.frame, [pl.col(key) for key in groups.keys], exprs))
+        keys, size = [pl.col(key) for key in groups.keys], self._size(masked[0]).alias("n")
+        wide = frames.collect(frames.aggregate(groups.frame, keys, [*exprs, size]))
+        enough = pl.when(pl.col("n") >= self._min_n)
         results = groups.label(
             pl.concat(
-                wide.select(*groups.keys, **{name: f"{name}{i}" for name in measures[i]}).with_columns(
-                    model=pl.lit(model), model_place=pl.lit(i, pl.UInt32)
+                wide.select(
+                    *keys, "n", **{name: enough.then(f"{name}{i}") for name in measures[i]}
+                ).with_columns(
+                    absence=absence(self._min_n), model=pl.lit(model), model_place=pl.lit(i, pl.UInt32)
                 )
                 for i, model in enumerate(self.names)
             )

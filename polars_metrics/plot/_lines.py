@@ -1,15 +1,15 @@
 """Draw curves and their reference lines.
 
-The chart's data has one row for each curve, with its points in lists that the renderer unpacks. That keeps
-the JSON short, and far below Altair's limit of 5,000 rows. Unpacking must be a layer's first transform:
-after another, Vega-Lite may hand the layer the rows of all the panels.
+The chart's data has one row for each curve, with its points in Lists that Vega unpacks. That keeps the JSON
+short, and far below Altair's limit of 5,000 rows. Unpacking must be a layer's first transform. If it follows
+another transform, Vega-Lite may give the layer the rows of all the panels.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import altair as alt
@@ -17,11 +17,14 @@ import polars as pl
 import polars.selectors as cs
 
 from polars_metrics.plot import _style, _text
+from polars_metrics.plot._key import Symbol, key
 from polars_metrics.plot._style import Chart
 
 SIZE = 260
-# Encoding the colour instead would let faint layers fade the legend.
+# Extra layers read their colour from the data. If they encoded it, their opacity would fade the legend.
 COLOUR = alt.ExprRef("datum.colour")
+OPACITY = alt.ExprRef("isValid(datum.strength) ? min(1, 0.1 + 1.2 * datum.strength) : 1")
+"""An extra layer can fade a whole curve with a column `strength` below 1."""
 _REFERENCE_DASHES = ((4, 3), (1, 2))
 
 
@@ -29,24 +32,29 @@ _REFERENCE_DASHES = ((4, 3), (1, 2))
 class Axis:
     title: str
     domain: tuple[float, float] = (0, 1)
-    """Always given: Vega-Lite cannot share among panels a domain that it must find in lists."""
+    """It is always given, because Vega-Lite cannot work out a shared domain from the panels' Lists."""
     unit: str | None = None
-    """It may be a user's text, so it goes on the axis alone, and not in the field's title."""
+    """It may be a user's text, so it goes in the title of the axis and not in that of the field."""
     offset: int = 0
+    """The distance of the axis from the panel, in pixels."""
 
-    def x(self, field: str) -> alt.X:
-        return alt.X(f"{field}:Q", **self._settings)
+    def x(self, name: str) -> alt.X:
+        return alt.X(f"{name}:Q", **self._settings)
 
-    def y(self, field: str) -> alt.Y:
-        return alt.Y(f"{field}:Q", **self._settings)
+    def y(self, name: str) -> alt.Y:
+        return alt.Y(f"{name}:Q", **self._settings)
+
+    @property
+    def scale(self) -> alt.Scale:
+        return alt.Scale(domain=[float(f"{end:.12g}") for end in self.domain], nice=False, zero=False)
 
     @property
     def _settings(self) -> dict[str, Any]:
         title = f"{self.title} ({self.unit})" if self.unit else self.title
         return {
             "title": self.title,
-            "scale": alt.Scale(domain=list(self.domain), nice=False, zero=False),
-            "axis": _style.axis(title=title, offset=self.offset),
+            "scale": self.scale,
+            "axis": _style.axis(title=title, offset=self.offset, labelFlush=False, labelSeparation=4),
         }
 
 
@@ -56,6 +64,8 @@ class Extra:
 
     columns: Mapping[str, pl.Expr | pl.Series]
     layers: Sequence[alt.Chart]
+    named: Mapping[str, Symbol] = field(default_factory=dict)
+    """Their entries in the legend."""
 
 
 def values(name: str, curve: str = "curve") -> pl.Expr:
@@ -107,10 +117,11 @@ def draw(
     details: Mapping[str, str] | None = None,
     markers: bool = False,
     steps: bool = False,
+    above: alt.Axis | None = None,
 ) -> Chart:
     """Draw `curves`, which has the columns `panel, series, hue, pattern` and the Lists `x, y`.
 
-    `details` maps further Lists, of text, to their titles in the tooltip.
+    `details` maps further Lists, of text, to their titles in the tooltip. `above` is a second axis for `x`.
     """
     details = details or {}
     added = {name: column for extra in extras for name, column in extra.columns.items()}
@@ -130,20 +141,22 @@ def draw(
         cs.list().list.eval(pl.element().cast(pl.Float64).round_sig_figs(5)).fill_null([])
     )
 
-    legend = (
-        _style.legend(symbolStrokeWidth=1.5, symbolOpacity=1)
-        if markers
-        else _style.legend(symbolType="stroke", symbolSize=700, symbolOpacity=1)
-    )
+    symbol_size = 100 if markers else 700
+    symbols: dict[str, Any] = {"symbolStrokeWidth": 1.5} if markers else {"symbolType": "stroke"}
+    legend = _style.legend(symbolSize=symbol_size, symbolOpacity=1, **symbols)
     points = (
         alt.Chart()
         .transform_flatten(["x", "y", *details])
         .encode(x=x.x("x"), y=y.y("y"), color=alt.Color("series:N", scale=looks["colour"], legend=legend))
     )
-    # Only a curve that leaves the panel is clipped, for clipping halves a line that runs along the edge.
+    # Clipping halves a line that runs along the panel's edge, so it is on only if a curve leaves the panel.
     clip = min(data["y"].list.min().drop_nulls(), default=math.inf) < y.domain[0]
     line = points.mark_line(
-        order=False, clip=clip, interpolate="step-before" if steps else "linear", strokeJoin="round"
+        order=False,
+        opacity=OPACITY,
+        clip=clip,
+        interpolate="step-before" if steps else "linear",
+        strokeJoin="round",
     ).encode(
         strokeDash=alt.StrokeDash("series:N", scale=looks["dash"], legend=legend),
         strokeWidth=alt.when(alt.datum.is_model).then(alt.value(1.8)).otherwise(alt.value(1.2)),
@@ -155,7 +168,7 @@ def draw(
         *(alt.Tooltip(f"{name}:N", title=title) for name, title in details.items()),
     ]
     if markers:
-        dots = points.transform_filter(alt.datum.is_model).mark_point(size=36, opacity=1, strokeWidth=1)
+        dots = points.transform_filter(alt.datum.is_model).mark_point(size=36, opacity=OPACITY, strokeWidth=1)
         dots = dots.encode(
             fill=alt.Fill("series:N", scale=looks["colour"], legend=legend),
             shape=alt.Shape("series:N", scale=looks["shape"], legend=legend),
@@ -165,9 +178,12 @@ def draw(
             color=alt.value(_style.GREY)
         )
     layers = [*(layer for extra in extras for layer in extra.layers), line, dots.encode(tooltip=tooltip)]
-    chart = _style.in_panels(layers, data, SIZE, SIZE)
-    if x.offset and isinstance(chart, alt.FacetChart):
-        # The labels of what lies beneath a panel would push a shared axis away from it.
+    if named := {label: symbol for extra in extras for label, symbol in extra.named.items()}:
+        layers.append(key(named, symbol_size))
+    second = None if above is None else alt.X("x:Q", scale=x.scale, axis=above)
+    chart = _style.in_panels(layers, data, SIZE, SIZE, second_axis=second)
+    if (x.offset or above) and isinstance(chart, alt.FacetChart):
+        # The labels of a histogram or a second axis would push a shared axis away from the panel.
         chart = chart.resolve_axis(x="independent", y="independent")
     return chart.transform_calculate(
         **{name: f"datum.{name} ? split(datum.{name}, ' ') : []" for name in details}

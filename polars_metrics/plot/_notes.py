@@ -20,10 +20,14 @@ _AXIS_HEIGHT = 62
 _MOST_IN_A_CORNER = 4
 
 
-def written(results: pl.Series, decimals: int, prefix: str = "") -> list[str]:
+def written(curves: pl.DataFrame, column: str, decimals: int, prefix: str = "") -> list[str]:
     """A metric's results as text, with their intervals if they are Structs."""
-    rows = (result if isinstance(result, dict) else {"estimate": result} for result in results)
-    return [CHART.estimate(r["estimate"], r.get("lower"), r.get("upper"), decimals, prefix) for r in rows]
+    texts = []
+    for result, absence in curves[column, "absence"].iter_rows():
+        fields = result if isinstance(result, dict) else {"estimate": result}
+        value, lower, upper = map(fields.get, ("estimate", "lower", "upper"))
+        texts.append(absence if value is None else CHART.estimate(value, lower, upper, decimals, prefix))
+    return texts
 
 
 def undefined(curves: pl.DataFrame, corner: Corner) -> Extra:
@@ -31,22 +35,29 @@ def undefined(curves: pl.DataFrame, corner: Corner) -> Extra:
     return _in_corner(curves, _notes(curves, [None] * curves.height), corner, 0)
 
 
-def summary(curves: pl.DataFrame, name: str, ci: float | None, corner: Corner, floor: float = 0) -> Extra:
-    """The column `summary` in a corner, above the share `floor` of the height, or if crowded in a table."""
-    texts = written(curves["summary"], 3, f"{_text.level_name(ci)} " if ci else "")
+def summary(
+    curves: pl.DataFrame, name: str, ci: float | None, corner: Corner, floor: float = 0, decimals: int = 3
+) -> Extra:
+    """Write the column `summary` in a corner, or in a table if the corner would be crowded.
+
+    In a lower corner, the text stays above the share `floor` of the panel's height.
+    """
+    texts = written(curves, "summary", decimals, f"{_text.level_name(ci)} " if ci else "")
     notes = _notes(curves, [f"{name} {text}" for text in texts])
     crowded = any(count > _MOST_IN_A_CORNER for count in curves["panel"].unique_counts())
     if crowded or _style.column_width(["", *notes]) > 0.85 * SIZE:
         return table(
-            curves, {f"{name} ({_text.level_name(ci)})" if ci else name: written(curves["summary"], 3)}
+            curves, {f"{name} ({_text.level_name(ci)})" if ci else name: written(curves, "summary", decimals)}
         )
     return _in_corner(curves, notes, corner, floor)
 
 
 def _notes(curves: pl.DataFrame, texts: list[Any]) -> pl.Series:
+    """Each curve's name and text. A curve without points gets the reason for that in place of its text."""
     notes, names = [], _text.shortened(curves["series"], 36)
-    for (series, group, y), text in zip(curves["series", "group", "y"].iter_rows(), texts, strict=True):
-        note = text if any(value is not None for value in y or []) else "undefined"
+    rows = curves["series", "group", "y", "absence"].iter_rows()
+    for (series, group, y, absence), text in zip(rows, texts, strict=True):
+        note = text if any(value is not None for value in y or []) else absence
         notes.append(note and f"{names[series]}{',' if group else ':'} {note}")
     return pl.Series(notes, dtype=pl.String)
 

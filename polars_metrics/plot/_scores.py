@@ -7,6 +7,7 @@ import polars as pl
 from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
+from polars_metrics._inputs.weights import Weight
 from polars_metrics._namespace import Metrics
 from polars_metrics._tables.frames import Names
 from polars_metrics.plot import _notes, _text
@@ -22,10 +23,12 @@ def roc(
     y: Outcome,
     *,
     ci: float | None = None,
+    cluster: IntoColumn | None = None,
     by: Names | None = None,
     color: str | None = None,
+    min_n: int = 0,
     positive: Label | None = None,
-    weight: IntoColumn | None = None,
+    weight: Weight | None = None,
 ) -> Chart:
     """The ROC curve and AUC of each model, with the diagonal of chance.
 
@@ -40,14 +43,18 @@ def roc(
         evaluated within each group, unlike in a report; to avoid that, make it a column first.
     ci
         The confidence level of an interval for each AUC.
+    cluster
+        The unit that was sampled, such as a patient, if its rows are not independent. It needs `ci`.
     by
         Columns whose groups each get a panel, at most 24.
     color
         A column whose groups, at most 8, share a panel and differ in colour. Models then differ in dash.
+    min_n
+        Draw nothing of a group that has fewer complete rows than this. The chart still names the group.
     positive
         The label of the positive class, unless the labels are Boolean or 0/1.
     weight
-        Sampling weights.
+        Sampling weights, or `pm.frequency` for rows that each stand for several.
 
     Examples
     --------
@@ -58,10 +65,11 @@ def roc(
 
     def measure(model: pl.Expr) -> dict[str, pl.Expr]:
         curve = Metrics(model).roc_curve(y, positive=positive, weight=weight)
-        return {"curve": curve, "summary": Metrics(model).auc(y, positive=positive, weight=weight, ci=ci)}
+        auc = Metrics(model).auc(y, positive=positive, weight=weight, ci=ci, cluster=cluster)
+        return {"curve": curve, "summary": auc}
 
     curves = (
-        Models(frame, pred, y, by, weight, color)
+        Models(frame, pred, y, by, weight, min_n, color, cluster)
         .evaluate(measure)
         .with_columns(thinned(pl.col("curve"), "fpr", "tpr"))
     )
@@ -83,13 +91,14 @@ def precision_recall(
     *,
     by: Names | None = None,
     color: str | None = None,
+    min_n: int = 0,
     positive: Label | None = None,
-    weight: IntoColumn | None = None,
+    weight: Weight | None = None,
 ) -> Chart:
     """The precision-recall curve of each model, with the prevalence, which is the precision of chance.
 
     The curve is drawn in steps, so that the area under it is the average precision (AP) that the chart
-    states. The arguments are those of `roc`.
+    states. The arguments are those of `roc`, without `ci` and `cluster`.
 
     Examples
     --------
@@ -107,14 +116,14 @@ def precision_recall(
 
     curve = pl.col("curve")
     curves = (
-        Models(frame, pred, y, by, weight, color)
+        Models(frame, pred, y, by, weight, min_n, color)
         .evaluate(measure)
         .with_columns(thinned(curve, "recall", "precision"))
     )
-    # The first step starts at a recall of 0, and the last point calls every row positive.
+    # The first step starts at a recall of 0. The last point selects every row, so its PPV is the prevalence.
     origin = curve.list.head(1).list.eval(pl.element().struct.with_fields(recall=pl.lit(0.0)))
     prevalence = values("precision").list.last()
-    # The text goes where the curves are least likely to be, and above the line of a rare class.
+    # The text goes in the corner that the curves leave free, and above the line of a low prevalence.
     weak, floor = curves.select(
         (pl.col("summary").max() < 0.5).fill_null(False),
         floor=prevalence.filter(prevalence < 0.2).max().fill_null(0),

@@ -17,6 +17,7 @@ Chart: TypeAlias = alt.LayerChart | alt.FacetChart
 
 MAX_MODELS = 8
 MAX_PANELS = 24
+MAX_BINS = 100
 
 # After Okabe and Ito's palette for colour-blind readers, in middle tones that show on white and on dark grey.
 COLOURS = ("#1F83C9", "#D55E00", "#009E73", "#C875A3", "#BD8500", "#3C9FB5", "#9170DB", "#8C8C4A")
@@ -80,14 +81,29 @@ def column_width(texts: Iterable[str]) -> int:
     return 16 + round(max(sum(3.2 if letter in " .,()/filrt" else 6.4 for letter in text) for text in texts))
 
 
+def without_marks() -> alt.Chart:
+    """A layer that draws nothing but the axis or the legend of what it encodes."""
+    layer: alt.Chart = alt.Chart().transform_filter("false").mark_point(aria=False)
+    return layer
+
+
 def in_panels(
-    layers: Sequence[alt.Chart], data: pl.DataFrame, width: int, height: int, columns: int | None = None
+    layers: Sequence[alt.Chart],
+    data: pl.DataFrame,
+    width: int,
+    height: int,
+    columns: int | None = None,
+    second_axis: alt.X | None = None,
 ) -> Chart:
     """Draw the layers once for each value of `panel`, in order of appearance. A lone "" is not a panel."""
     data = data.with_columns(_text.all_unreserved(pl.col(pl.String)))
     panels = data["panel"].unique(maintain_order=True).to_list()
     data = data.with_columns(position=pl.col("panel").cast(pl.Enum(panels)).to_physical())
     chart = alt.LayerChart(data=data, layer=list(layers), width=width, height=height)
+    if second_axis is not None:
+        # Nested, the other layers still share one axis among themselves.
+        chart.layer = [alt.layer(*layers), without_marks().encode(x=second_axis)]
+        chart = chart.resolve_axis(x="independent")
     if not any(panels):
         return chart
     header = alt.Header(labelFontSize=12, labelFontWeight="bold", labelPadding=6, labelLimit=0)

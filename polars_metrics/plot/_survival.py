@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 
 import altair as alt
 import polars as pl
 
 from polars_metrics._inputs.columns import IntoColumn
+from polars_metrics._inputs.options import Time
+from polars_metrics._inputs.weights import Weight
 from polars_metrics._namespace.survival import Convention
 from polars_metrics._tables import frames
 from polars_metrics._tables.frames import Names
 from polars_metrics._tables.reports.tasks import Forecasts, survival_report
-from polars_metrics.plot import _notes, _style, _text
-from polars_metrics.plot._groups import Groups
+from polars_metrics.plot import _notes, _observed, _style, _text
+from polars_metrics.plot._groups import Groups, absence
 from polars_metrics.plot._lines import Axis, Extra, ceiling, draw, highest, per_panel
 from polars_metrics.plot._style import Chart
 
@@ -25,11 +28,13 @@ def brier_over_time(
     *,
     survival: Forecasts | None = None,
     incidence: Forecasts | None = None,
+    times: Iterable[Time] | None = None,
     cause: int | None = None,
     censoring: pl.DataFrame | None = None,
     convention: Convention = "standard",
     by: Names | None = None,
-    weight: IntoColumn | None = None,
+    min_n: int = 0,
+    weight: Weight | None = None,
 ) -> Chart:
     """The Brier score of each model at each of its times, with that of using no model.
 
@@ -42,8 +47,13 @@ def brier_over_time(
         Survival probabilities: a mapping from times to columns, or from model names to such mappings.
     incidence
         Predicted risks, in the same form as `survival` and instead of it.
+    times
+        Increasing times. `survival` or `incidence` then names one List or Array column for each model, with
+        a probability for each time, or maps model names to such columns.
     by
         Columns whose groups each get a panel, at most 24.
+    min_n
+        Draw nothing of a group that has fewer complete rows than this. The chart still names the group.
 
     Examples
     --------
@@ -51,34 +61,42 @@ def brier_over_time(
     >>> pm.plot.brier_over_time(df, "t", "e", survival={"cox": {2: "s2", 4: "s4"}})
     alt.LayerChart(...)
     """
-    panels = Groups(frame, by)
-    given = survival or incidence
-    if not given:
+    panels = Groups(frame, by, weight)
+    given = incidence if survival is None else survival
+    if given is None:
         raise ValueError("Give the predictions as `survival` or `incidence`, such as {365: 's_365'}.")
+    times = list(times) if isinstance(times, Iterator) else times
     plan = partial(
         survival_report,
         time=time,
         event=event,
         survival=survival,
         incidence=incidence,
+        times=times,
         cause=cause,
         censoring=censoring,
         convention=convention,
         metrics=["brier_at", "scaled_brier_at"],
         weight=weight,
+        min_n=min_n,
     )
-    plan(frames.lazy(frame))  # A dry run, whose errors list the columns without our stand-ins for `by`.
-    models = [name for name in given if isinstance(name, str)]
-    _style.refuse_many_models(models)
+    # A dry run on the user's columns, so that an error lists none of ours. It also gives the models' names.
+    found = frames.collect(plan(frames.lazy(frame).clear()))["model"].unique(maintain_order=True).to_list()
+    _style.refuse_many_models(found)
+    # A report sorts its models. Colours follow the order in which they were named, as in the other charts.
+    listed = [name for name in given if isinstance(name, str)] if isinstance(given, Collection) else []
+    models = listed if sorted(listed) == sorted(found) else found
     report = frames.collect(plan(panels.frame, by=panels.keys))
     at, unit = _clock(report["at"], time)
-    report = panels.label(report.sort(pl.col("model").cast(pl.Enum(models) if models else pl.String), "at"))
+    report = panels.label(report.sort(pl.col("model").cast(pl.Enum(models)), "at"))
 
     def estimate(metric: str) -> pl.Expr:
         return pl.col("estimate").filter(pl.col("metric") == metric).first()
 
     scores = report.group_by("panel", series="model", x=at, maintain_order=True).agg(
-        y=estimate("brier_at"), no_model=estimate("brier_at") / (1 - estimate("scaled_brier_at"))
+        n=pl.col("n").max(),
+        y=estimate("brier_at"),
+        no_model=estimate("brier_at") / (1 - estimate("scaled_brier_at")),
     )
     baseline = (
         scores.group_by("panel", "x", maintain_order=True)
@@ -86,16 +104,16 @@ def brier_over_time(
         .group_by("panel", maintain_order=True)
         .agg(pl.col("x", "y").sort_by("x"))
     )
-    curves = scores.group_by("panel", "series", maintain_order=True).agg("x", "y")
+    curves = scores.group_by("panel", "series", maintain_order=True).agg("x", "y", pl.col("n").max())
     place = pl.col("series").cast(pl.Enum(curves["series"].unique(maintain_order=True))).to_physical()
-    curves = curves.with_columns(group=pl.lit(""), hue=place, pattern=place)
+    curves = curves.with_columns(group=pl.lit(""), hue=place, pattern=place, absence=absence(min_n))
     baseline = per_panel(baseline.with_columns(hue=0), pl.col("x"), pl.col("y"))
     x = Axis("Time", (0, ceiling(highest(curves["x"]))), unit)
     y = Axis("Brier score", (0, ceiling(highest(curves["y"], baseline["y"]))))
     extras = [_notes.undefined(curves, "lower right")]
     if (baseline["y"].list.drop_nulls().list.len() == 1).any():
         extras.append(_dashes(x, y))
-    name = f"No model ({'Kaplan-Meier' if cause is None else 'Aalen-Johansen'})"
+    name = f"No model ({_observed.estimator_name(cause)})"
     return draw(curves, {name: baseline}, x, y, extras, markers=True)
 
 

@@ -13,9 +13,9 @@ from datetime import timedelta
 
 import polars as pl
 
-from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import EventBy, Outcome, endpoint_of
+from polars_metrics._inputs.weights import Weight, weight_columns
 from polars_metrics._tables.group_labels import group_label, refuse_unlabelled
 
 _SECONDS = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
@@ -37,7 +37,7 @@ def all_unreserved(labels: pl.Expr) -> pl.Expr:
 
 
 def text(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    """A null is written `null`, so that word, and an empty or padded text, are quoted."""
+    """A value as a label. A null is written `null`, and a text that could be misread is put in quotes."""
     label = group_label([(value, dtype)])
     quoted = pl.concat_str(pl.lit('"'), label, pl.lit('"'))
     return (
@@ -49,7 +49,7 @@ def text(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
 
 
 def described(keys: Mapping[str, str], schema: pl.Schema, option: str = "by") -> list[pl.Expr]:
-    """`name: value` for each of the users' columns, given with its stand-in."""
+    """`name: value` for each of the user's columns. `keys` maps their names to those in the frame."""
     for name, key in keys.items():
         refuse_unlabelled(option, name, schema[key])
     return [pl.lit(f"{name}: ") + text(pl.col(key), schema[key]) for name, key in keys.items()]
@@ -77,9 +77,9 @@ def horizon(y: Outcome, word: str) -> str:
     return f" {word} {at.to_frame().select(value).item():.6g} {unit}"
 
 
-def are_counts(y: Outcome, weight: IntoColumn | None) -> bool:
+def are_counts(y: Outcome, weight: Weight | None) -> bool:
     """Whether totals are numbers of rows, and not sums of weights."""
-    return weight is None and not isinstance(y, EventBy)
+    return "weight" not in weight_columns(weight) and not isinstance(y, EventBy)
 
 
 def outcomes(y: Outcome, positive: Label | None, *usual: str) -> list[str]:
@@ -94,8 +94,12 @@ def too_few(min_n: int) -> str:
     return f"fewer than {min_n:,} rows"
 
 
+def percent(share: float) -> str:
+    return f"{share * 100:.6g}%"
+
+
 def level_name(ci: float | None) -> str:
-    return "CI" if ci is None else f"{ci * 100:.6g}% CI"
+    return "CI" if ci is None else f"{percent(ci)} CI"
 
 
 def in_units(durations: pl.Series) -> tuple[pl.Expr, str]:

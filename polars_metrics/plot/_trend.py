@@ -213,6 +213,6 @@ def _layers(x: alt.X, tip: alt.Tooltip, title: str, series: list[str], marked: b
         dots.encode(y=y("value"), tooltip=tooltip),
         alt.Chart()
         .transform_filter("datum.is_first && isValid(datum.note)")
-        .mark_text(**note)
+        .mark_text(dy=-10, **note)
         .encode(text="note:N"),
     ]

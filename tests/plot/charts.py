@@ -11,7 +11,7 @@ import vl_convert
 
 import polars_metrics as pm
 
-CURVES = ["roc", "precision_recall", "calibration", "decision"]
+CURVES = ["roc", "precision_recall", "calibration", "decision", "gains"]
 OF_PREDICTIONS = [*CURVES, "confusion_matrix", "risk_distribution", "brier_over_time"]
 ALL = [*OF_PREDICTIONS, "forest", "trend"]
 AWKWARD = ["a.b[0]", "^x.*$", 'it\'s "{q}"', "<b>é:Q</b>", "back\\slash\\", "constructor", "*", "mean(y)"]
@@ -36,18 +36,20 @@ def sample(n):
 DF = sample(200)
 
 
-def chart_of(name, frame, models=("a", "b"), by=None, y="y"):
+def chart_of(name, frame, models=("a", "b"), by=None, y="y", **more):
     """Any of the charts, from the same arguments."""
     if name == "forest":
-        return pm.plot.forest(pm.classification_report(frame, models, y, by=by, metrics="auc", ci=0.95))
+        return pm.plot.forest(
+            pm.classification_report(frame, models, y, by=by, metrics="auc", ci=0.95, **more)
+        )
     if name == "trend":
         keys = ["w", *([by] if by else [])]
-        report = pm.classification_report(frame, models, y, by=keys, metrics="auc", ci=0.95)
+        report = pm.classification_report(frame, models, y, by=keys, metrics="auc", ci=0.95, **more)
         return pm.plot.trend(report, over="w")
     if name == "brier_over_time":
         incidence = {model: {0.5: model, 1: model} for model in models}
-        return pm.plot.brier_over_time(frame, "t", y, incidence=incidence, by=by)
-    return getattr(pm.plot, name)(frame, models, y, by=by)
+        return pm.plot.brier_over_time(frame, "t", y, incidence=incidence, by=by, **more)
+    return getattr(pm.plot, name)(frame, models, y, by=by, **more)
 
 
 @functools.cache

@@ -128,6 +128,19 @@ def test_brier_over_time_and_its_baseline():
     assert line(chart, "No model (Kaplan-Meier)")["y"][0] == close(brier(flat, 0.5))
 
 
+def test_brier_over_time_takes_a_column_of_curves():
+    frame = DF.with_columns(z=pl.concat_arr("a", "b"), x=pl.concat_list("b", "a"))
+    apart = pm.plot.brier_over_time(
+        frame, "t", "y", incidence={"z": {0.5: "a", 1: "b"}, "x": {0.5: "b", 1: "a"}}
+    )
+    assert pm.plot.brier_over_time(frame, "t", "y", incidence=["z", "x"], times=iter([0.5, 1])).data.equals(
+        apart.data
+    )
+    for incidence in ("z", pl.selectors.array()):
+        chart = pm.plot.brier_over_time(frame, "t", "y", incidence=incidence, times=np.array([0.5, 1]))
+        assert line(chart, "z") == line(apart, "z")
+
+
 def test_brier_over_durations_with_competing_risks():
     frame = DF.with_columns(t=pl.duration(minutes=(pl.col("t") * 600).cast(pl.Int64)), code=pl.col("w") - 1)
     incidence = {timedelta(hours=3): "a", timedelta(hours=6): "b"}
@@ -253,7 +266,7 @@ def test_an_empty_frame_gives_an_empty_chart(name, by):
 def test_a_group_without_complete_rows_stays_visible(name):
     shown = texts(chart_of(name, DF.with_columns(b=pl.when(g="u").then("b")), by="g"))
     assert any(text.startswith("g: v") for text in shown)
-    assert sum(text.endswith("undefined") for text in shown) == (8 if name == "calibration" else 2)
+    assert sum(text.endswith("undefined") for text in shown) == 2
 
 
 def test_infinite_scores_give_strict_json():

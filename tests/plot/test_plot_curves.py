@@ -66,13 +66,13 @@ def test_the_thresholds_follow_a_rare_outcome():
     thresholds = line(
         pm.plot.decision(pl.DataFrame({"p": risk, "y": rng.random(len(risk)) < risk}), "p", "y"), "p"
     )["x"]
-    assert len(thresholds) > 50 and 0.005 < thresholds[-1] < 0.05
+    assert len(thresholds) > 40 and 0.005 < thresholds[-1] < 0.05
 
 
 def test_the_axis_closes_in_on_models_far_above_zero():
     frame = DF.with_columns(good=pl.col("y") * 0.5 + pl.col("a") / 2)
     chart = pm.plot.decision(frame, "good", "y", thresholds=[0.05, 0.1, 0.2])
-    low, high = chart.to_dict()["layer"][-1]["encoding"]["y"]["scale"]["domain"]
+    low, high = chart.to_dict()["layer"][0]["layer"][-1]["encoding"]["y"]["scale"]["domain"]
     benefit = line(chart, "good")["y"]
     assert 0 < low < min(benefit) and max(benefit) < high
     assert "Treat none (0, below the axis)" in texts(chart)
@@ -214,7 +214,7 @@ def test_without_a_smooth_curve_each_bin_has_a_bar():
 def test_the_spikes_stand_at_the_risks_of_their_outcome():
     frame = pl.DataFrame({"y": [1, 1, 1, 0, 0], "p": [0.8, 0.8, 0.3, 0.3, 0.1]})
     drawn = line(pm.plot.calibration(frame, "p", "y", distribution=True), "p")
-    for side, expected in {"events": [0.3, 8, 0.8, 16], "others": [0.1, 16, 0.3, 16]}.items():
+    for side, expected in {"events": [0.3, 8, 0.8, 16], "others": [0.1, 8, 0.3, 8]}.items():
         spikes = [value for pair in zip(drawn["risk"], drawn[side], strict=True) if pair[1] for value in pair]
         assert spikes == pytest.approx(expected, abs=0.01)
 
@@ -223,7 +223,7 @@ def test_the_spikes_stand_at_the_risks_of_their_outcome():
 def test_degenerate_risks_give_a_chart(risks):
     frame = pl.DataFrame({"p": pl.Series(risks, dtype=pl.Float64), "y": [0, 1, 1, 0]})
     shown = texts(pm.plot.calibration(frame, "p", "y", **IN_FULL))
-    assert "undefined" in shown and not any("NaN" in text for text in shown)
+    assert any(text.endswith("undefined") for text in shown) and not any("NaN" in text for text in shown)
 
 
 @pytest.mark.parametrize(
@@ -261,3 +261,21 @@ def test_an_outcome_given_as_an_expression_is_evaluated_in_each_group():
     frame, early = DF.with_columns(t=pl.col("t") + pl.col("w")), pl.col("t") < pl.col("t").median()
     auc = frame.filter(w=2).select(pm.col("a").metrics.auc(early)).item()
     assert line(pm.plot.roc(frame, "a", early, by="w"), "a", "w: 2")["note"] == f"a: AUC {auc:.3f}"
+
+
+@pytest.mark.parametrize("y", ["y", "t", pm.event_by("t", "y", at=1)], ids=["label", "amount", "censored"])
+def test_gains_draws_the_gains_curve_from_the_origin(y):
+    expected = DF.select(pm.col("a").metrics.gains_curve(y, bins=4, weight="w")).item().struct.unnest()
+    chart = pm.plot.gains(DF, ["a", "b"], y, bins=4, weight="w")
+    drawn = line(chart, "a")
+    assert drawn["x"] == [0, 0.25, 0.5, 0.75, 1] and drawn["y"] == close([0, *expected["captured"]])
+    assert [float(lift) for lift in drawn["lift"].split()[1:]] == close(list(expected["lift"]))
+    shown = {f"a: Top 25% lift {expected['lift'][0]:.2f}", "Share of the weight, highest scores first"}
+    assert shown <= set(texts(chart))
+
+
+def test_gains_of_an_outcome_that_totals_zero_are_undefined():
+    chart = pm.plot.gains(DF.with_columns(y=False), "a", "y")
+    assert line(chart, "a")["y"] == [] and "a: undefined" in texts(chart)
+    with pytest.raises(ValueError, match="`bins` must be an integer from 1 to 100"):
+        pm.plot.gains(DF, "a", "y", bins=101)

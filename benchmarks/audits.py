@@ -27,7 +27,7 @@ def percent(share):
 
 
 def audits(prevalence, worse=(), repetitions=AUDITS):
-    """Calibrated predictions of an outcome, an amount and a time. In the `worse` groups they are half noise."""
+    """Calibrated predictions of an outcome, an amount and a time. In `worse` groups they are half noise."""
     rng = np.random.default_rng(0)
     group = np.tile(np.repeat(np.arange(len(SIZES)), SIZES), repetitions)
     n, x = len(group), rng.normal(size=len(group))
@@ -83,7 +83,9 @@ def alarms():
         for prevalence in (0.3, 0.03):
             frame = audits(prevalence)
             for name, report in families(prevalence):
-                found = (report(frame, by="audit", subgroups="g", test="holm", **each) for each in DESIGNS.values())
+                found = (
+                    report(frame, by="audit", subgroups="g", test="holm", **each) for each in DESIGNS.values()
+                )
                 yield name, f"{prevalence:.0%}", *(percent(flagged(each)) for each in found)
 
     table("Audits with no true gap that Holm flags (%)", ["family", "events", *DESIGNS], rows())
@@ -116,7 +118,7 @@ def power():
 
 
 def hospitals(link, gap):
-    """30 hospitals with 40 rows of each group. A hospital's effects on the two groups have correlation `link`."""
+    """30 hospitals with 40 rows of each group. A hospital's two group effects have correlation `link`."""
     rng = np.random.default_rng(1)
     effects = rng.multivariate_normal([0, 0], [[1, link], [link, 1]], (TRIALS, 30))
     trial, site, g = (np.repeat(index.ravel(), 40) for index in np.indices(effects.shape))
@@ -127,9 +129,11 @@ def hospitals(link, gap):
 
 
 def coverage(report, name, truth):
-    """An interval that is missing counts as a miss, but a ratio's upper limit is null where it is unbounded."""
+    """A missing interval counts as a miss, but a ratio's upper limit is null where it is unbounded."""
     upper = pl.col(f"{name}_upper").fill_null(np.inf)
-    return percent(report.select(((pl.col(f"{name}_lower") <= truth) & (upper >= truth)).fill_null(False).mean()).item())
+    return percent(
+        report.select(((pl.col(f"{name}_lower") <= truth) & (upper >= truth)).fill_null(False).mean()).item()
+    )
 
 
 def clusters():
@@ -139,19 +143,38 @@ def clusters():
             options = {"by": "trial", "cluster": "site", "reference": {"g": 0}, "test": "holm", "ci": 0.95}
             for name, column, report in (
                 ("selection_rate", "chosen", pm.fairness_table(frame, "chosen", sensitive="g", **options)),
-                ("mae", "error", pm.regression_report(frame, "error", "zero", subgroups="g", metrics="mae", **options)),
+                (
+                    "mae",
+                    "error",
+                    pm.regression_report(frame, "error", "zero", subgroups="g", metrics="mae", **options),
+                ),
             ):
                 own = report.filter(group="1")
                 apart = pm.disparities(report, reference={"g": 0}).filter(group="1")
                 means = frame[column].to_numpy().reshape(TRIALS, 30, 2, 40).mean(3)
                 paired = stats.ttest_rel(means[..., 0], means[..., 1], axis=1).pvalue
                 yield (
-                    *(f"`{name}`", link, gap, coverage(own, "difference", gap), coverage(own, "ratio", 1 + gap / 0.4)),
+                    *(
+                        f"`{name}`",
+                        link,
+                        gap,
+                        coverage(own, "difference", gap),
+                        coverage(own, "ratio", 1 + gap / 0.4),
+                    ),
                     *(coverage(apart, "difference", gap), percent((own["difference_p_value"] < 0.05).mean())),
                     percent((paired < 0.05).mean()),
                 )
 
-    header = ["metric", "correlation", "gap", "difference", "ratio", "as if independent", "p < 0.05", "paired t"]
+    header = [
+        "metric",
+        "correlation",
+        "gap",
+        "difference",
+        "ratio",
+        "as if independent",
+        "p < 0.05",
+        "paired t",
+    ]
     table("30 clusters that hold both groups: coverage and rejections (%)", header, rows())
 
 
@@ -159,14 +182,26 @@ def overall():
     def rows():
         rng = np.random.default_rng(2)
         p = special.expit(rng.normal(-1, 1.5, 1000 * TRIALS))
-        frame = pl.DataFrame({"p": p, "y": rng.random(len(p)) < p}).with_columns(trial=pl.int_range(len(p)) // 1000)
+        frame = pl.DataFrame({"p": p, "y": rng.random(len(p)) < p}).with_columns(
+            trial=pl.int_range(len(p)) // 1000
+        )
         frame = frame.with_columns(g=(pl.int_range(len(p)) % 1000).bin_intervals([50, 250], labels=False))
         report = pm.classification_report(
-            frame, "p", "y", by="trial", subgroups="g", metrics=["ppv", "auc", "brier"], ci=0.95, reference="overall"
+            frame,
+            "p",
+            "y",
+            by="trial",
+            subgroups="g",
+            metrics=["ppv", "auc", "brier"],
+            ci=0.95,
+            reference="overall",
         )
         for (name,), part in report.group_by("metric", maintain_order=True):
             groups = (part.filter(group=group) for group in "012")
-            yield f"`{name}`", *(f"{coverage(g, 'difference', 0)} / {coverage(g, 'ratio', 1)}" for g in groups)
+            yield (
+                f"`{name}`",
+                *(f"{coverage(g, 'difference', 0)} / {coverage(g, 'ratio', 1)}" for g in groups),
+            )
 
     header = ["metric", "5% of the rows", "20%", "75%"]
     table("Against everyone, 1,000 rows: coverage of the difference / the ratio (%)", header, rows())
@@ -175,7 +210,11 @@ def overall():
 def speed():
     rng, n = np.random.default_rng(3), 1_000_000
     p = rng.beta(2, 4, n)
-    groups = {"sex": rng.choice(["f", "m"], n), "race": rng.choice(list("abcdef"), n), "age": rng.integers(5, size=n)}
+    groups = {
+        "sex": rng.choice(["f", "m"], n),
+        "race": rng.choice(list("abcdef"), n),
+        "age": rng.integers(5, size=n),
+    }
     frame = pl.DataFrame({"p": p, "y": rng.random(n) < p, "w": rng.lognormal(0, 0.5, n), **groups})
 
     def rows():

@@ -2,7 +2,7 @@
 
 Planning an expression costs more than running it on thousands of rows, so a report cannot afford one for each
 cell. It copies the rows instead, once for each cell, and aggregates all the copies in one group-by. Such a
-set of copies is a stack. `_streamed` and `_held` build one in two ways, and neither holds all of it in memory.
+set of copies is a stack. `_streamed` and `_held` build one in two ways, and neither holds it all in memory.
 
 A source is one model's columns, at one time or class if it has several. A point is a threshold, a time or a
 class.

@@ -124,6 +124,7 @@ def variants(declared):
     elif declared.task == "survival":
         column = "a_risks" if declared.reads == "forecasts" else "a_risk"
         needs |= {"tau": 2.5} if "tau" in takes else {}
+        needs |= {"predicts": "risk"} if "predicts" in takes else {}
         yield "", column, ["time", "event"], needs
         if "cause" in takes:
             yield "competing risks", column, ["first_time", "status"], needs | {"cause": 1}

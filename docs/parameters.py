@@ -104,10 +104,23 @@ PARAMETERS = {
     "kaplan_meier.at": "Give the survival at this time instead of the whole curve.",
     "times": """At least two strictly increasing times. The prediction is a List or Array with one
     probability for each.""",
+    "integrated_auc.times": """At least two strictly increasing times. The prediction is a List or Array with
+    one score for each. Only the order of the rows' scores at each time matters.""",
+    "antolini_c.times": """Strictly increasing times. The prediction is a List or Array with one score for
+    each. Only the order of the rows' scores at each time matters.""",
+    **dict.fromkeys(
+        ("antolini_c.event", "cox_slope.event"), "Whether the event was observed: Boolean or 0/1."
+    ),
+    "cox_slope.predicts": """`"score"` for a linear predictor, which is a log hazard ratio. `"risk"` or
+    `"survival"` for a probability at one time, which is read as log(-log(survival)).""",
+    "cox_slope.tau": "Cut follow-up at this time. Events at this time count.",
     "cause": """The event code of interest among competing risks. The prediction is then the cumulative
     incidence of that cause, and `predicts` must be `"risk"`.""",
     "censoring": """A training set from which to estimate the censoring distribution G, by evaluating the
     same `time`, `event` and `weight` on it. By default G comes from each group's own rows.""",
+    "IntoCensoring | None.censoring": """A training set from which to estimate the censoring distribution G,
+    by evaluating the same `time`, `event` and `weight` on it. Or a `pm.uncensored`, with each row's own G
+    from your model of censoring. By default G comes from each group's own rows.""",
     "convention": """`"standard"`, as in R: an event weighs 1/G(T-), and events at `tau` count. `"sksurv"`,
     as in scikit-survival: it weighs 1/G(T), and events at `tau` are left out.""",
     "bounds": """The range `(low, high)` of a row's value; an end may be infinite. A value outside is an

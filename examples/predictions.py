@@ -23,6 +23,7 @@ from sklearn.preprocessing import StandardScaler
 
 FOLDS = 5
 YEARS = (1, 2, 3, 4, 5)
+QUARTERS = [quarter / 4 for quarter in range(2, 21)]
 
 
 def tumours(seed: int = 0) -> pl.DataFrame:
@@ -78,6 +79,44 @@ def recurrences() -> pl.DataFrame:
     Two Cox models predict it: `full` from seven factors, and `nodes` from the number of positive lymph nodes
     alone. Those columns are risks by five years, and `full_1` to `nodes_5` the risks by each of `YEARS`.
     """
+    data, fold = _gbsg2()
+    columns = {"years": data["years"].to_numpy(), "recurred": data["recurred"].to_numpy() == 1, "fold": fold}
+    for name, known in {"full": data, "nodes": data[["nodes", "years", "recurred"]]}.items():
+        risks = np.empty((len(data), len(YEARS)))
+        for train, test in PredefinedSplit(fold).split():
+            model = CoxPHFitter().fit(known.iloc[train], "years", "recurred")
+            risks[test] = 1 - model.predict_survival_function(known.iloc[test], times=YEARS).to_numpy().T
+        columns[name] = risks[:, -1]
+        columns |= {f"{name}_{year}": risk for year, risk in zip(YEARS, risks.T, strict=True)}
+    return pl.DataFrame(columns)
+
+
+def recurrence_curves() -> pl.DataFrame:
+    """The same women's chances of no recurrence at each of `QUARTERS`, as one array for each model.
+
+    `cox` is the full Cox model, and `forest` a random survival forest on the same seven factors.
+    """
+    # Imported here because it is slow to import, and only one example needs it.
+    from sksurv.ensemble import RandomSurvivalForest
+    from sksurv.util import Surv
+
+    data, fold = _gbsg2()
+    features = data.drop(columns=["years", "recurred"])
+    outcome = Surv.from_dataframe("recurred", "years", data)
+    cox, forest = np.empty((2, len(data), len(QUARTERS)))
+    for train, test in PredefinedSplit(fold).split():
+        model = CoxPHFitter().fit(data.iloc[train], "years", "recurred")
+        cox[test] = model.predict_survival_function(features.iloc[test], times=QUARTERS).to_numpy().T
+        model = RandomSurvivalForest(40, min_samples_leaf=15, random_state=0)
+        model.fit(features.iloc[train], outcome[train])
+        forest[test] = [curve(QUARTERS) for curve in model.predict_survival_function(features.iloc[test])]
+    return pl.DataFrame(
+        {"years": outcome["years"], "recurred": outcome["recurred"], "cox": cox, "forest": forest}
+    )
+
+
+def _gbsg2():
+    """The factors and the outcome as a pandas frame, which lifelines needs, and each row's fold."""
     women = load_gbsg2()
     data = women[["age", "tsize"]].assign(
         hormones=women["horTh"] == "yes",
@@ -88,17 +127,7 @@ def recurrences() -> pl.DataFrame:
         years=women["time"] / 365.25,
         recurred=women["cens"],
     )
-    data = data.astype(float)
-    fold = _folds(StratifiedKFold, data["recurred"])
-    columns = {"years": data["years"].to_numpy(), "recurred": data["recurred"].to_numpy() == 1, "fold": fold}
-    for name, known in {"full": data, "nodes": data[["nodes", "years", "recurred"]]}.items():
-        risks = np.empty((len(data), len(YEARS)))
-        for train, test in PredefinedSplit(fold).split():
-            model = CoxPHFitter().fit(known.iloc[train], "years", "recurred")
-            risks[test] = 1 - model.predict_survival_function(known.iloc[test], times=YEARS).to_numpy().T
-        columns[name] = risks[:, -1]
-        columns |= {f"{name}_{year}": risk for year, risk in zip(YEARS, risks.T, strict=True)}
-    return pl.DataFrame(columns)
+    return data.astype(float), _folds(StratifiedKFold, data["recurred"])
 
 
 def _classify(features: np.ndarray, labels: np.ndarray, seed: int = 0) -> dict[str, np.ndarray]:

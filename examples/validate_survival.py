@@ -1,8 +1,12 @@
-"""Validate two Cox models of breast cancer recurrence by five years, for everyone and in subgroups."""
+"""Validate models of breast cancer recurrence: two Cox models at five years, and a forest's whole curves."""
 
 import cohorts
+import numpy as np
+import pandas as pd
+import polars as pl
 import predictions
 from cohorts import HORIZON
+from lifelines import CoxPHFitter
 from output import chart_folder, save, show
 
 import polars_metrics as pm
@@ -49,6 +53,43 @@ save(decision, folder / "survival_decision.png")
 forest = pm.plot.forest(subgroups)
 save(forest, folder / "survival_subgroups.png")
 save(pm.plot.brier_over_time(women, *follow_up, incidence=yearly), folder / "brier_over_time.png")
+
+# The slope of a Cox fit to the predictions is the calibration slope that survival papers give.
+slope = pm.metric("cox_slope", predicts="risk")
+slopes = pm.survival_report(
+    women, *follow_up, risk=models, tau=HORIZON, metrics={"cox_slope": slope}, ci=0.95
+)
+show("Calibration over the first five years", pm.format_report(slopes))
+
+curves = pm.survival_report(
+    predictions.recurrence_curves(),
+    *follow_up,
+    survival=["cox", "forest"],
+    times=predictions.QUARTERS,
+    tau=HORIZON,
+    metrics=["antolini_c", "integrated_auc", "integrated_brier"],
+    versus="cox",
+    ci=0.95,
+)
+show("A forest against the full Cox model, on whole curves", pm.format_report(curves))
+
+# A Cox model of censoring: being censored is its event.
+factors = women.select("years", "full", censored=~pl.col("recurred"), treated=pl.col("therapy") == "yes")
+factors = pd.DataFrame(factors.to_dict(as_series=False))
+dropout = CoxPHFitter().fit(factors, "years", "censored")
+relative = dropout.predict_partial_hazard(factors).to_numpy()
+steps = dropout.baseline_cumulative_hazard_
+baseline = np.append(0, steps)
+women = women.with_columns(
+    g_own=np.exp(-relative * baseline[steps.index.searchsorted(factors["years"], side="left")]),
+    g_at=np.exp(-relative * baseline[steps.index.searchsorted(HORIZON, side="right")]),
+)
+
+modelled = pm.event_by(*follow_up, at=HORIZON, censoring=pm.uncensored(own="g_own", at="g_at"))
+adjusted = pm.classification_report(
+    women, models, modelled, metrics=["auc", "oe_ratio", "calibration_slope"], ci=0.95
+)
+show("At five years, with a Cox model of censoring", pm.format_report(adjusted))
 
 pm.write_html(
     folder / "survival.html",

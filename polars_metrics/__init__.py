@@ -7,6 +7,7 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from polars_metrics._inputs.outcomes import event_by
+from polars_metrics._inputs.uncensored import uncensored
 from polars_metrics._inputs.weights import frequency
 from polars_metrics._namespace import Metrics, col
 
@@ -31,6 +32,7 @@ __all__ = [
     "summarize",
     "survival_report",
     "tally",
+    "uncensored",
     "write_html",
 ]
 

@@ -37,7 +37,7 @@ def test_validate_binary(run, tmp_path):
 
 
 def test_validate_survival(run, tmp_path):
-    (report, binary, subgroups), charts = run("validate_survival.py")
+    (report, binary, subgroups, slopes, curves, adjusted), charts = run("validate_survival.py")
     assert (tmp_path / "charts/survival.html").read_text("utf-8").count("<svg") == 3
     assert numbers(find(report, metric="Harrell's C")["full"])[0] == pytest.approx(0.68, abs=0.02)
     assert min(numbers(find(binary, metric="Net benefit")["full"])) > 0
@@ -45,6 +45,9 @@ def test_validate_survival(run, tmp_path):
     assert (everyone["n"], everyone["events"]) == (686, 285)
     assert numbers(everyone["full"])[0] == numbers(find(report, metric="AUC")["full"])[0]
     assert sum(find(subgroups, metric="PPV", group=group)["n"] for group in ("pre", "post")) == 686
+    assert holds(find(slopes, metric="Cox calibration slope")["full"], 1)
+    assert numbers(find(curves, metric="Antolini's C")["forest"])[0] == pytest.approx(0.68, abs=0.02)
+    assert holds(find(adjusted, metric="O/E ratio")["full"], 1)
     assert charts == {"brier_over_time", "survival_calibration", "survival_decision", "survival_subgroups"}
 
 

@@ -13,6 +13,7 @@ from polars_metrics._inputs.columns import Column
 from polars_metrics._inputs.follow_up import deadline, follow_up
 from polars_metrics._inputs.options import GroupTime, Time
 from polars_metrics._inputs.rows import Rows
+from polars_metrics._inputs.uncensored import chance_at, has_own_chances
 from polars_metrics._kernels import runs
 from polars_metrics._kernels.kaplan_meier import censoring_influence, product_limit, time_order
 from polars_metrics._sizes import Sizes
@@ -57,15 +58,19 @@ class CensoredRows(HorizonRows):
     def repeats(self) -> bool:
         """Whether the times up to the horizon are few, as whole days are.
 
-        Rows that end alike share a censoring weight, so it then pays to merge them before the sort.
+        Unless each row has its own G, rows that end alike share a censoring weight. It then pays to merge
+        them before the sort.
         """
-        return self.columns["time"].dtype.is_integer() and self.deadline.latest <= _MOST_DAYS
+        is_few = self.columns["time"].dtype.is_integer() and self.deadline.latest <= _MOST_DAYS
+        return is_few and not self.horizon.censoring.modelled
 
     def _collected(self, **columns: pl.Expr) -> Table:
         time, at, censoring = self.followed.time, self.deadline.at, self.horizon.censoring
         order = pl.when(time <= at).then(time_order(self.deadline.time, self.followed.event))
         known = censoring.known(self, time)
-        if censoring.curve is not None:
+        if censoring.modelled:
+            known = {"g": chance_at(self, self.followed, at)}
+        elif censoring.curve is not None:
             known |= {
                 "g_before": censoring.curve(at, just_before=True),
                 "g_at": censoring.curve(at, just_before=False),
@@ -89,7 +94,12 @@ class CensoredRows(HorizonRows):
         is_cut = by_group(_ORDER.max() != _SURVIVOR) & censoring.standard
         censored_at = time_order(pl.lit(self.deadline.end, pl.Float64), pl.lit(False))
         lost = (_ORDER & 1 == 1) & (_ORDER < pl.when(is_cut).then(censored_at).otherwise(_SURVIVOR))
-        if censoring.curve is None:
+        if censoring.modelled:
+            table = table.with_columns(lost=lost, **ones)
+            g, exists = field("g"), by_group(_ORDER.max()) // 2 >= censored_at // 2
+            if within is not None:
+                exists &= has_own_chances(self, ~_LOST, g)
+        elif censoring.curve is None:
             g = product_limit(_LOST)
             table = table.sort(_ORDER).with_columns(lost=lost, **ones)
             table = table.with_columns(g=by_group(g if censoring.standard else runs.at_end(g, _SAME_TIME)))
@@ -144,7 +154,7 @@ class CensoredRows(HorizonRows):
 
     def carried(self, influence: pl.Expr) -> pl.Expr:
         censoring = self.horizon.censoring
-        if censoring.curve is not None:
+        if censoring.fixed:
             return influence
         later = influence.cum_sum(reverse=True)
         if self.horizon.approximate:

@@ -1,4 +1,4 @@
-"""The censoring distribution G: from each group's own rows, or from a training set."""
+"""The censoring distribution G: from each group's own rows, from a training set, or from the user's model."""
 
 from __future__ import annotations
 
@@ -9,10 +9,11 @@ import polars as pl
 
 from polars_metrics._binding import Table, field, plain_errors
 from polars_metrics._inputs.build import build
-from polars_metrics._inputs.columns import IntoColumn, parse
+from polars_metrics._inputs.columns import IntoColumn, Uncensored, parse
 from polars_metrics._inputs.follow_up import FollowUp, follow_up
 from polars_metrics._inputs.options import OptionError
 from polars_metrics._inputs.rows import Rows
+from polars_metrics._inputs.uncensored import IntoCensoring
 from polars_metrics._inputs.weights import Weight, weight_columns
 from polars_metrics._kernels import runs
 from polars_metrics._kernels.kaplan_meier import TIME, Curve, in_time_order, with_censoring
@@ -26,6 +27,13 @@ class Censoring:
     """G, if it comes from a training set."""
     durations: bool = False
     """Whether the training set's times are Durations."""
+    modelled: bool = False
+    """Whether each row has its own G, in the columns of a `pm.uncensored`."""
+
+    @property
+    def fixed(self) -> bool:
+        """Whether G is given, so that the scored rows have no influence on it."""
+        return self.modelled or self.curve is not None
 
     def known(self, rows: Rows, time: pl.Expr) -> dict[str, pl.Expr]:
         """The column `g`, the G by which an event is divided, if it is known without the other rows."""
@@ -44,7 +52,7 @@ class Censoring:
     def ordered(self, table: Table) -> Table:
         """The rows in time order, with `g`."""
         table = in_time_order(table)
-        return with_censoring(table, just_before=self.standard) if self.curve is None else table
+        return table if self.fixed else with_censoring(table, just_before=self.standard)
 
     def at(self, times: list[float], *, just_before: bool) -> pl.Expr:
         """G at each of some times, for use on an `ordered` table."""
@@ -63,7 +71,7 @@ def _steps(rows: Rows, cause: int | None) -> pl.Expr:
 
 def fit(
     metric: str,
-    training: pl.DataFrame | None,
+    training: IntoCensoring | None,
     time: IntoColumn,
     event: IntoColumn,
     weight: Weight | None,
@@ -73,6 +81,10 @@ def fit(
     """Estimate G by evaluating the metric's `time`, `event` and `weight` on a training set, if given."""
     if training is None:
         return Censoring(standard)
+    if isinstance(training, Uncensored):
+        if not standard:
+            raise OptionError("pm.uncensored does not go with `convention='sksurv'`. Leave `convention` out.")
+        return Censoring(standard, modelled=True)
     arguments = {"time": time, "event": event, **weight_columns(weight)}
     try:
         with plain_errors():

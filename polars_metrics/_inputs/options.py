@@ -14,6 +14,8 @@ from typing import Any, TypeVar, overload
 
 import polars as pl
 
+from polars_metrics._inputs.columns import Uncensored
+
 Label = bool | int | float | str
 Time = float | timedelta
 
@@ -103,11 +105,11 @@ def cause(value: int | None) -> int | None:
     return None if value is None else integer("cause", value, 1, note="The code 0 means censored.")
 
 
-def training(frame: pl.DataFrame | None) -> pl.DataFrame | None:
-    if frame is not None and not isinstance(frame, pl.DataFrame):
-        kind = f"{type(frame).__module__.partition('.')[0]}.{type(frame).__name__}"
-        raise OptionError(f"`censoring` must be a Polars DataFrame, not a {kind}.")
-    return frame
+def censoring(source: _T) -> _T:
+    if source is not None and not isinstance(source, pl.DataFrame | Uncensored):
+        kind = f"{type(source).__module__.partition('.')[0]}.{type(source).__name__}"
+        raise OptionError(f"`censoring` must be a Polars DataFrame or a pm.uncensored, not a {kind}.")
+    return source
 
 
 def sequence(name: str, values: Any, shortest: int, longest: int) -> list[Any]:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import polars as pl
-
 from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import IntoColumn, parse
 from polars_metrics._inputs.options import OptionError, Time
+from polars_metrics._inputs.uncensored import IntoCensoring
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +18,7 @@ class Endpoint:
     event: IntoColumn
     at: Time
     cause: int | None
-    censoring: pl.DataFrame | None
+    censoring: IntoCensoring | None
 
 
 class EventBy:
@@ -53,7 +52,7 @@ def event_by(
     *,
     at: Time,
     cause: int | None = None,
-    censoring: pl.DataFrame | None = None,
+    censoring: IntoCensoring | None = None,
 ) -> EventBy:
     """The outcome "had the event by `at`", for any binary metric, curve, report or chart.
 
@@ -73,7 +72,8 @@ def event_by(
     cause
         The event code of interest among competing risks. Rows with another event are negatives.
     censoring
-        A training set from which to estimate G. By default G comes from each group's own rows.
+        A training set from which to estimate G, or each row's own G as a `pm.uncensored`. By default G comes
+        from each group's own rows.
 
     Examples
     --------
@@ -84,7 +84,7 @@ def event_by(
     parse("time", time)
     parse("event", event)
     try:
-        checked = options.time("at", at), options.cause(cause), options.training(censoring)
+        checked = options.time("at", at), options.cause(cause), options.censoring(censoring)
         return EventBy(Endpoint(time, event, *checked))
     except OptionError as error:
         raise OptionError(f"event_by: {error}") from None

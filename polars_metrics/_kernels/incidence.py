@@ -50,14 +50,15 @@ def by(at: float, curve: pl.Expr, start: float) -> pl.Expr:
     return pl.when(is_known(at)).then(curve.filter(TIME <= at).last().fill_null(start))
 
 
-def influence(at: float, *, delayed: bool) -> pl.Expr:
+def influence(at: float, *, delayed: bool, worth: pl.Expr | None = None) -> pl.Expr:
     """Each row's influence on the incidence at a time, in a table `with_curves`.
 
     An event's hazard adds its own jump and shrinks all the later ones. Its row raises that hazard, and
-    every row at risk lowers it.
+    every row at risk lowers it. With `worth`, the influence is on the sum of the jumps, each times its worth.
     """
+    jump = _jump(_CASE & (TIME <= at))
     jumps = Table.of(
-        jump=_jump(_CASE & (TIME <= at)),
+        jump=jump if worth is None else jump * worth,
         event=EVENT,
         time=TIME,
         w=_W,

@@ -49,7 +49,7 @@ def censoring_influence(weight: pl.Expr, lost: pl.Expr, reached: pl.Expr) -> pl.
     return table.column(own - w * on_later.cum_sum().shift(1, fill_value=0.0))
 
 
-def is_known(at: float) -> pl.Expr:
+def is_known(at: float | pl.Expr) -> pl.Expr:
     """Whether the curve reaches `at`: follow-up lasts that long, or ends with everyone's event."""
     return (TIME.last() >= at) | EVENT.last()
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -95,7 +96,7 @@ def _with_twins(table: Table, own: dict[str, pl.Expr], changes: dict[str, pl.Exp
     return Table(table.lists.list.eval(record(own).append(record(own | changes))), tuple(own))
 
 
-def _rescaled(table: Table, rows: Rows) -> Table:
+def rescaled(table: Table, rows: Rows) -> Table:
     """Products of weights must not overflow."""
     return table if rows.uniform else table.with_columns(w=_W / _W.max())
 
@@ -137,36 +138,52 @@ def index(rows: Rows, pairing: Pairing) -> Estimator:
         return in_range(ratio(concordant + tie * tied, pairs), 0, 1)
 
     def estimate() -> pl.Expr:
-        table = _rescaled(_collected(rows, inputs, pairing), rows)
+        table = rescaled(_collected(rows, inputs, pairing), rows)
         return pair_totals(_pairs(table, rows, pairing, []), pl.Float64(), share)
 
     def fit(table: Table) -> Fit:
-        """Each row's share of the credit of all its pairs, less the estimate's."""
         if twins := _has_twins(rows, pairing):
             table = table.with_columns(origin=runs.position(pl.UInt32))
         carried = [name for name in table.columns if name not in (*inputs, "w")]
-        table = with_pair_sums(_pairs(_rescaled(table, rows), rows, pairing, carried), *carried)
-        lead = _LEAD.cast(pl.Float64)
-        credit, pairs = lead * (field("later_lower") + tie * field("later_tied")), lead * field("later")
-        table = table.select(
-            *carried,
-            c=pl.when(~lead.has_nulls()).then(in_range(ratio(credit.sum(), pairs.sum()), 0, 1)),
-            credit=credit + _W * (field("earlier_higher") + tie * field("earlier_tied")),
-            pairs=pairs + _W * field("earlier").cast(pl.Float64),
-        )
+        table = with_credit(_pairs(rescaled(table, rows), rows, pairing, carried), carried, tie)
         if twins:
             first = {name: field(name).gather_every(2) for name in (*carried, "c", "credit", "pairs")}
             both = {name: first[name] + field(name).gather_every(2, 1) for name in ("credit", "pairs")}
             table = table.sort(field("origin")).select(where=None, **first | both)
-        c, own = field("c"), field("pairs")
-        influence = (field("credit") - c * own) / (own.sum() / 2)
-        return Fit(table, c.first(), pl.when(rows.sizes.size(own > 0) > 2).then(influence))
+        return jackknife(table, rows)
 
-    return OfRows(
-        inputs,
-        fit,
-        estimate,
-        correction="none",
-        support=Support((inputs["leads"],), rows=0),
-        magnitude=1,
+    return estimator(inputs, fit, estimate)
+
+
+def with_credit(pairs: Pairs, carried: list[str], tie: float = 0.5, extra: str | None = None) -> Table:
+    """The rows with the concordance `c`, the weight of the `pairs` that each is in, and their `credit`.
+
+    The column `extra` holds any further credit of a row's pairs, so it counts each pair on both of its rows.
+    """
+    table = with_pair_sums(pairs, *carried, *[extra] if extra else [])
+    lead = _LEAD.cast(pl.Float64)
+    credit, led = lead * (field("later_lower") + tie * field("later_tied")), lead * field("later")
+    total, own = credit.sum(), credit + _W * (field("earlier_higher") + tie * field("earlier_tied"))
+    if extra:
+        total, own = total + field(extra).sum() / 2, own + field(extra)
+    return table.select(
+        *carried,
+        c=pl.when(~lead.has_nulls()).then(in_range(ratio(total, led.sum()), 0, 1)),
+        credit=own,
+        pairs=led + _W * field("earlier").cast(pl.Float64),
     )
+
+
+def jackknife(table: Table, rows: Rows) -> Fit:
+    """In a table `with_credit`, each row's share of the credit of all its pairs, less the estimate's."""
+    c, own = field("c"), field("pairs")
+    influence = (field("credit") - c * own) / (own.sum() / 2)
+    return Fit(table, c.first(), pl.when(rows.sizes.size(own > 0) > 2).then(influence))
+
+
+def estimator(
+    inputs: dict[str, pl.Expr], fit: Callable[[Table], Fit], quick: Callable[[], pl.Expr]
+) -> Estimator:
+    """A concordance has no small-sample factor, as in R's survival."""
+    support = Support((inputs["leads"],), rows=0)
+    return OfRows(inputs, fit, quick, correction="none", support=support, magnitude=1)

@@ -26,7 +26,9 @@ from polars_metrics._namespace.error_rates import ErrorRateMetrics
 from polars_metrics._namespace.f_scores import FScoreMetrics
 from polars_metrics._namespace.fairness import FairnessMetrics
 from polars_metrics._namespace.forecasts import ForecastMetrics
+from polars_metrics._namespace.hazards import HazardMetrics
 from polars_metrics._namespace.horizon import HorizonMetrics
+from polars_metrics._namespace.integrated import IntegratedMetrics
 from polars_metrics._namespace.losses import LossMetrics
 from polars_metrics._namespace.observed import ObservedMetrics
 from polars_metrics._namespace.operating import OperatingMetrics
@@ -58,6 +60,8 @@ class Metrics(
     ForecastMetrics,
     ConcordanceMetrics,
     HorizonMetrics,
+    IntegratedMetrics,
+    HazardMetrics,
     ObservedMetrics,
     FairnessMetrics,
     RetrievalMetrics,

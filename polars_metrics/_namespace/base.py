@@ -19,6 +19,7 @@ from polars_metrics._inputs.columns import IntoColumn, parse
 from polars_metrics._inputs.options import OptionError
 from polars_metrics._inputs.outcomes import EventBy, Outcome, endpoint_of
 from polars_metrics._inputs.rows import Rows
+from polars_metrics._inputs.uncensored import censoring_columns
 from polars_metrics._inputs.weights import Weight, weight_columns
 from polars_metrics._namespace.advice import no_interval
 
@@ -93,6 +94,7 @@ class Base:
             source = censoring.fit(name, end.censoring, end.time, end.event, weight, end.cause, standard=True)
             kind = CensoredRows if declaration.needs_outcome else HorizonRows
             reader = partial(kind, horizon=Horizon(end.at, end.cause, source))
+            inputs |= censoring_columns(end.censoring) if declaration.needs_outcome else {}
         others = {**(optional or {}), **weight_columns(weight)}
         inputs |= {role: value for role, value in others.items() if value is not None}
         return build(name, formula, inputs, reader, self._origin)

@@ -9,8 +9,8 @@ import polars as pl
 
 from polars_metrics._inference.censoring import Censoring
 from polars_metrics._inputs import options
-from polars_metrics._inputs.columns import IntoColumn
-from polars_metrics._inputs.options import Time
+from polars_metrics._inputs.columns import IntoColumn, Uncensored
+from polars_metrics._inputs.options import OptionError, Time
 from polars_metrics._inputs.weights import Weight
 from polars_metrics._metrics import concordance
 from polars_metrics._namespace.base import Asked, Base, Interval, metric, refuse_beside
@@ -260,6 +260,11 @@ class ConcordanceMetrics(Base):
         >>> round(df.select(pl.col("p").metrics.uno_c("t", "e", tau=5)).item(), 4)
         0.8095
         """
+        if isinstance(censoring, Uncensored):
+            raise OptionError(
+                "`censoring` does not take a pm.uncensored here, because a pair needs both rows' chances at "
+                "the time of its event. Use auc_at or integrated_auc, which do take it."
+            )
         source = censoring_of("uno_c", time, event, weight, cause, censoring, convention)
         statistic = partial(concordance.index, pairing=_pairing(predicts, tau, cause, censoring=source))
         return self._infer(

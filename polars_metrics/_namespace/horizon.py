@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from functools import partial
 from math import inf
 
@@ -14,10 +13,9 @@ from polars_metrics._inputs import options
 from polars_metrics._inputs.build import Reader
 from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.options import Time
+from polars_metrics._inputs.uncensored import IntoCensoring, censoring_columns
 from polars_metrics._inputs.weights import Weight, weight_columns
-from polars_metrics._metrics import (
-    horizon,
-)
+from polars_metrics._metrics import horizon
 from polars_metrics._namespace.base import Asked, Base, Interval, metric
 from polars_metrics._namespace.survival import Convention, Predicts, censoring_of, checked_predicts
 
@@ -41,7 +39,7 @@ class HorizonMetrics(Base):
         at: Time,
         predicts: Predicts = "risk",
         cause: int | None = None,
-        censoring: pl.DataFrame | None = None,
+        censoring: IntoCensoring | None = None,
         convention: Convention = "standard",
         weight: Weight | None = None,
         ci: float | None = None,
@@ -72,7 +70,8 @@ class HorizonMetrics(Base):
             of that cause, and `predicts` must be `"risk"`.
         censoring
             A training set from which to estimate the censoring distribution G, by evaluating the same `time`,
-            `event` and `weight` on it. By default G comes from each group's own rows.
+            `event` and `weight` on it. Or a `pm.uncensored`, with each row's own G from your model of
+            censoring. By default G comes from each group's own rows.
         convention
             `"standard"`, as in R: an event weighs 1/G(T-), and events at `tau` count. `"sksurv"`, as in
             scikit-survival: it weighs 1/G(T), and events at `tau` are left out.
@@ -110,8 +109,8 @@ class HorizonMetrics(Base):
         source = censoring_of("auc_at", time, event, weight, cause, censoring, convention)
         statistic = partial(horizon.auc_at, predicts=checked_predicts(predicts, cause))
         approximate = _is_textbook(asked, source)
-        reader = _reader(at, cause, source, approximate)
-        return self._infer("auc_at", statistic, asked, None, reader, time=time, event=event)
+        reader, chances = _reader(at, cause, source, approximate), censoring_columns(censoring)
+        return self._infer("auc_at", statistic, asked, chances, reader, time=time, event=event)
 
     @metric("Brier score", "survival", "forecast", bounds=(0, 1), best=0, shape="transformed", reported=True)
     def brier_at(
@@ -122,7 +121,7 @@ class HorizonMetrics(Base):
         at: Time,
         predicts: Predicts,
         cause: int | None = None,
-        censoring: pl.DataFrame | None = None,
+        censoring: IntoCensoring | None = None,
         convention: Convention = "standard",
         weight: Weight | None = None,
         ci: float | None = None,
@@ -152,7 +151,8 @@ class HorizonMetrics(Base):
             of that cause, and `predicts` must be `"risk"`.
         censoring
             A training set from which to estimate the censoring distribution G, by evaluating the same `time`,
-            `event` and `weight` on it. By default G comes from each group's own rows.
+            `event` and `weight` on it. Or a `pm.uncensored`, with each row's own G from your model of
+            censoring. By default G comes from each group's own rows.
         convention
             `"standard"`, as in R: an event weighs 1/G(T-), and events at `tau` count. `"sksurv"`, as in
             scikit-survival: it weighs 1/G(T), and events at `tau` are left out.
@@ -189,8 +189,8 @@ class HorizonMetrics(Base):
         if approximate:
             asked.shape = "normal"
         kind = RowsOfOneMean if approximate and versus is None else CensoredRows
-        reader = _reader(at, cause, source, approximate, kind)
-        return self._infer("brier_at", statistic, asked, None, reader, time=time, event=event)
+        reader, chances = _reader(at, cause, source, approximate, kind), censoring_columns(censoring)
+        return self._infer("brier_at", statistic, asked, chances, reader, time=time, event=event)
 
     @metric(
         "Scaled Brier score",
@@ -209,7 +209,7 @@ class HorizonMetrics(Base):
         at: Time,
         predicts: Predicts,
         cause: int | None = None,
-        censoring: pl.DataFrame | None = None,
+        censoring: IntoCensoring | None = None,
         convention: Convention = "standard",
         weight: Weight | None = None,
         ci: float | None = None,
@@ -238,7 +238,8 @@ class HorizonMetrics(Base):
             of that cause, and `predicts` must be `"risk"`.
         censoring
             A training set from which to estimate the censoring distribution G, by evaluating the same `time`,
-            `event` and `weight` on it. By default G comes from each group's own rows.
+            `event` and `weight` on it. Or a `pm.uncensored`, with each row's own G from your model of
+            censoring. By default G comes from each group's own rows.
         convention
             `"standard"`, as in R: an event weighs 1/G(T-), and events at `tau` count. `"sksurv"`, as in
             scikit-survival: it weighs 1/G(T), and events at `tau` are left out.
@@ -268,93 +269,8 @@ class HorizonMetrics(Base):
         asked = Asked(weight, ci, versus, cluster)
         source = censoring_of("scaled_brier_at", time, event, weight, cause, censoring, convention)
         statistic = partial(horizon.scaled_brier_at, predicts=checked_predicts(predicts, cause))
-        reader = _reader(at, cause, source)
-        return self._infer("scaled_brier_at", statistic, asked, None, reader, time=time, event=event)
-
-    @metric(
-        "Integrated Brier score",
-        "survival",
-        "forecasts",
-        bounds=(0, 1),
-        best=0,
-        shape="transformed",
-        reported=True,
-    )
-    def integrated_brier(
-        self,
-        time: IntoColumn,
-        event: IntoColumn,
-        *,
-        times: Iterable[Time],
-        predicts: Predicts,
-        cause: int | None = None,
-        censoring: pl.DataFrame | None = None,
-        convention: Convention = "standard",
-        weight: Weight | None = None,
-        ci: float | None = None,
-        versus: IntoColumn | None = None,
-        cluster: IntoColumn | None = None,
-    ) -> pl.Expr:
-        """The mean Brier score over a range of times.
-
-        The trapezoid integral of `brier_at` over `times`, divided by the last time minus the first. From 0
-        (best) to 1. Null if the score at any of the times is. A null inside a list leaves its row out.
-
-        Parameters
-        ----------
-        time
-            The time from the start of follow-up to the event or to censoring: a number or a Duration.
-        event
-            Whether the event was observed: Boolean or 0/1. With `cause`, integer codes, 0 for censored.
-        times
-            At least two strictly increasing times. The prediction is a List or Array with one probability for
-            each.
-        predicts
-            `"risk"` if a higher prediction means an earlier event, `"survival"` if it means a later one, as a
-            survival probability or time does.
-        cause
-            The event code of interest among competing risks. The prediction is then the cumulative incidence
-            of that cause, and `predicts` must be `"risk"`.
-        censoring
-            A training set from which to estimate the censoring distribution G, by evaluating the same `time`,
-            `event` and `weight` on it. By default G comes from each group's own rows.
-        convention
-            `"standard"`, as in R: an event weighs 1/G(T-), and events at `tau` count. `"sksurv"`, as in
-            scikit-survival: it weighs 1/G(T), and events at `tau` are left out.
-        weight
-            Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
-        ci
-            A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
-        versus
-            Another model's prediction. The result is then the paired difference, this model minus that one,
-            on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
-        cluster
-            Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
-
-        References
-        ----------
-        Graf E, Schmoor C, Sauerbrei W, Schumacher M (1999). Assessment and comparison of prognostic
-        classification schemes for survival data. Statistics in Medicine 18, 2529-2545.
-
-        Examples
-        --------
-        >>> df = pl.DataFrame({"t": [1, 3, 5], "e": [1, 1, 0], "p": [[0.6, 0.1], [0.8, 0.4], [0.9, 0.7]]})
-        >>> metric = pl.col("p").metrics.integrated_brier("t", "e", times=[1, 4], predicts="survival")
-        >>> round(df.select(metric).item(), 4)
-        0.1117
-        """
-        statistic = partial(
-            horizon.integrated_brier,
-            predicts=checked_predicts(predicts, cause),
-            cause=options.cause(cause),
-            censoring=censoring_of("integrated_brier", time, event, weight, cause, censoring, convention),
-            times=options.times(times),
-        )
-        return self._infer(
-            "integrated_brier", statistic, Asked(weight, ci, versus, cluster), time=time, event=event
-        )
+        reader, chances = _reader(at, cause, source), censoring_columns(censoring)
+        return self._infer("scaled_brier_at", statistic, asked, chances, reader, time=time, event=event)
 
 
 def _is_textbook(asked: Asked, source: Censoring) -> bool:
@@ -363,7 +279,7 @@ def _is_textbook(asked: Asked, source: Censoring) -> bool:
         "weight" not in weight_columns(asked.weight)
         and asked.cluster is None
         and source.standard
-        and source.curve is None
+        and not source.fixed
     )
 
 

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from typing import Literal
 
-import polars as pl
-
 from polars_metrics._inference.censoring import Censoring, fit
 from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.options import OptionError
+from polars_metrics._inputs.uncensored import IntoCensoring
 from polars_metrics._inputs.weights import Weight
 
 Predicts = Literal["risk", "survival"]
@@ -29,8 +28,8 @@ def censoring_of(
     event: IntoColumn,
     weight: Weight | None,
     cause: int | None,
-    training: pl.DataFrame | None,
+    source: IntoCensoring | None,
     convention: Convention,
 ) -> Censoring:
     standard = options.choice("convention", convention, "standard", "sksurv") == "standard"
-    return fit(name, options.training(training), time, event, weight, options.cause(cause), standard)
+    return fit(name, options.censoring(source), time, event, weight, options.cause(cause), standard)

@@ -11,6 +11,7 @@ import polars as pl
 
 from polars_metrics._binding import plain_errors
 from polars_metrics._declarations import DECLARATIONS
+from polars_metrics._inputs.uncensored import IntoCensoring
 from polars_metrics._namespace import Metrics
 from polars_metrics._namespace.spelling import suggestion
 
@@ -57,7 +58,7 @@ def score_function(name: str, /, **options: Any) -> ScoreFunction:
             f"pm.score_function: {name} takes no option {option!r} here. Choose from {sorted(allowed)}. The "
             "function takes the truth and `sample_weight` when it is called, and gives no interval."
         )
-    if options.get("censoring") is not None and not isinstance(options["censoring"], pl.DataFrame):
+    if not isinstance(options.get("censoring"), IntoCensoring | None):
         training = pl.DataFrame(_follow_up("censoring", options["censoring"]))
         options["censoring"] = training.with_columns(sample_weight=1.0)
     scorer = _Scorer(name, options)

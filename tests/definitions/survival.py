@@ -1,4 +1,7 @@
-"""Survival. `censoring` is the `(time, event, weight)` of a training set."""
+"""Survival. `censoring` is the `(time, event, weight)` of a training set.
+
+`chances` holds each row's chance of being uncensored just before its own time, and at the horizon.
+"""
 
 from decimal import Decimal
 
@@ -19,8 +22,12 @@ def riskier(x, predicts):
     return wins(x) if predicts == "risk" else wins(x).T
 
 
-def horizon(time, event, w, at, cause=1, censoring=None, convention="standard"):
+def horizon(time, event, w, at, cause=1, censoring=None, convention="standard", chances=None):
     """Which rows are cases, and each row's censoring weight; None where G is 0."""
+    if chances is not None:
+        known = (time > at) | (event > 0) | ((time == at) & (time >= time.max(initial=0)))
+        chance = np.where(known, np.where(time > at, chances[1], chances[0]), np.inf)
+        return (time <= at) & (event == cause), 1 / chance if (time >= at).any() else None
     curve, standard = uncensored(*(censoring or (time, event, w))), convention == "standard"
     cut = standard and not (time > at).any()
     case, last = (time <= at) & (event == cause), curve(at, cut)
@@ -77,8 +84,16 @@ def auc_at(x, time, event, *, w, at, predicts="risk", ci=None, versus=None, **op
     )
 
 
+def at_position(options, k):
+    """The options for one of a curve's times."""
+    if "chances" not in options:
+        return options
+    own, at_times = options["chances"]
+    return options | {"chances": (own, at_times[:, k])}
+
+
 def integrated_brier(p, time, event, *, times, **options):
-    scores = [brier_at(p[:, k], time, event, at=at, **options) for k, at in enumerate(times)]
+    scores = [brier_at(p[:, k], time, event, at=at, **at_position(options, k)) for k, at in enumerate(times)]
     return None if None in scores else np.trapezoid(scores, times) / (times[-1] - times[0])
 
 

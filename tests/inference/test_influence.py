@@ -15,6 +15,8 @@ SMOOTH = [
 ]
 SMOOTH += [with_event_by(each) for each in BINARY if each in SMOOTH]
 STEP, LEVEL = 1e-5, 0.9
+# These have no factor m / (m - 1).
+AS_IN_R_SURVIVAL = ("c_index", "uno_c", "antolini_c", "kaplan_meier", "cumulative_incidence")
 
 
 @functools.cache
@@ -63,7 +65,7 @@ def expected(each, versus, cluster):
     if cluster:
         u = np.array([u[site == name].sum() for name in np.unique(site)])
     m = len(u)
-    se = np.sqrt(u @ u * (1 if each.declaration.reads in ("risk", "time") else m / (m - 1)))
+    se = np.sqrt(u @ u * (1 if each.method in AS_IN_R_SURVIVAL else m / (m - 1)))
     if not versus:
         return {"estimate": estimate, "se": se}
     if se < 1e-9:

@@ -46,7 +46,7 @@ def faults(each):
     for role, column in each.roles.items():
         if column == "ps":
             yield role, column, [0.1, math.nan, 0.1], "NaN"
-            if each.declaration.reads in ("probability", "forecasts"):
+            if each.declaration.reads == "probability" or each.method == "integrated_brier":
                 yield role, column, [0.1, 1.5, 0.1], "probability outside [0, 1]"
             yield role, column, [0.5, 0.5], "length"
         elif column in ("ends", "draws"):

@@ -21,6 +21,8 @@ def test_concordance_takes_at_least_a_billion_rows():
         pm.col("p").metrics.uno_c("t", "e", ci=0.95),
         pm.col("p").metrics.concordance_counts("t", "e"),
         LISTS.integrated_brier("t", "e", times=[1, 2], predicts="risk"),
+        LISTS.integrated_auc("t", "e", times=[1, 2], predicts="risk", ci=0.95),
+        LISTS.antolini_c("t", "e", times=[1, 2], predicts="risk"),
         LISTS.auc("e", classes=[0, 1], average="macro"),
     ],
 )

@@ -30,7 +30,7 @@ BAD = {
     "predicts": ["hazard", None],
     "tau": [-1, math.nan, "3", timedelta(-1)],
     "at": [-1, math.inf, math.nan, "3", timedelta(-1), [1, 2]],
-    "times": [[1], [2, 1], [1, 1], [-1, 1], [1, math.inf], [1, timedelta(2)], 3, None],
+    "times": [[], [2, 1], [1, 1], [-1, 1], [1, math.inf], [1, timedelta(2)], 3, None],
     "ties": ["ignore", None],
     "cause": [0, -1, 1.5, "1", True],
     "censoring": ["train", 3],

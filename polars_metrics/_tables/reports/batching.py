@@ -15,7 +15,7 @@ from polars_metrics._inputs.weights import weight_from
 from polars_metrics._namespace import StackedMetrics
 from polars_metrics._namespace.linearised import Linearised
 from polars_metrics._tables.combining.subgroup_tests import LINEAR
-from polars_metrics._tables.reports.estimates import Cell, Censored, Counts, OutputLine
+from polars_metrics._tables.reports.estimates import Cell, Censored, Chances, Counts, OutputLine
 from polars_metrics._tables.reports.merging import Merger
 from polars_metrics._tables.reports.metric_choice import MethodCall
 from polars_metrics._tables.reports.stacking import COMPLETE, POINT, SOURCE, Stack
@@ -45,6 +45,10 @@ class _Source:
         if other is not None:
             complete = self.complete[cell.arguments["versus"]]
             other = self._prediction("other", other, self._name("other", complete))
+        if isinstance(chances := cell.arguments.get("censoring"), Chances):
+            # The chance at the horizon differs by time, as the prediction does.
+            at = Column("", pl.col(self._name("chance", chances.at)).alias(chances.at.name), chances.at.dtype)
+            cell = replace(cell, arguments={**cell.arguments, "censoring": replace(chances, at=at)})
         self.cells.append((cell, own, other))
 
     def _name(self, side: str, column: Column) -> str:
@@ -123,8 +127,9 @@ def _block(inputs: Inputs, sources: Sequence[_Source]) -> tuple[Stack, list[Outp
             numbers |= {key: pl.when(model != versus).then(v) for key, v in zip(DELTA, tested, strict=True)}
         lines.append(counts.line(cell, model, numbers, other))
 
+    read = _roots(expr for cell, *_ in first.cells for expr in cell.reads)
     stack = Stack(
-        shared=_roots(expr for cell, *_ in first.cells for expr in cell.reads),
+        shared=[name for name in read if name not in first.names.values()],
         sources=[source.columns for source in sources],
         points=pl.Series(POINT, first.points, strict=False) if len(first.points) > 1 else None,
         constants=pl.Series([source.points[0] for source in sources]) if len(first.points) == 1 else None,
@@ -178,9 +183,15 @@ def _arguments(inputs: Inputs, cell: Cell[MethodCall]) -> dict[str, Any]:
     }
     arguments["weight"] = weight_from({role: arguments.pop(role) for role in cell.weights})
     fitted = [column for column in cell.columns if column.role in ("time", "event", *cell.weights)]
-    if isinstance(arguments.get("censoring"), pl.DataFrame):
-        arguments["censoring"] = inputs.training(arguments["censoring"], fitted)
+
+    def moved(censoring: Any) -> Any:
+        if isinstance(censoring, Chances):
+            return censoring.on_stand_ins
+        return inputs.training(censoring, fitted) if isinstance(censoring, pl.DataFrame) else censoring
+
+    if "censoring" in arguments:
+        arguments["censoring"] = moved(arguments["censoring"])
     if isinstance(y := arguments.get("y"), Censored):
-        training = None if y.outcome.censoring is None else inputs.training(y.outcome.censoring, fitted)
-        arguments["y"] = EventBy(replace(y.outcome, time=y.time.expr, event=y.event.expr, censoring=training))
+        source = moved(y.chances or y.outcome.censoring)
+        arguments["y"] = EventBy(replace(y.outcome, time=y.time.expr, event=y.event.expr, censoring=source))
     return arguments

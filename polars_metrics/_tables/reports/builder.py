@@ -12,9 +12,10 @@ import polars as pl
 from polars_metrics._binding import plain_errors, record
 from polars_metrics._inference import linearisation
 from polars_metrics._inputs import options
-from polars_metrics._inputs.columns import Column, IntoColumn, is_text, named
+from polars_metrics._inputs.columns import AT_HORIZON, OWN_TIME, Column, IntoColumn, is_text, named
 from polars_metrics._inputs.outcomes import EventBy, Outcome, endpoint_of
 from polars_metrics._inputs.rows import Rows
+from polars_metrics._inputs.uncensored import IntoCensoring, censoring_columns
 from polars_metrics._inputs.weights import Weight
 from polars_metrics._metrics.custom import columns_of_loss
 from polars_metrics._tables import frames
@@ -28,7 +29,7 @@ from polars_metrics._tables.reports import metric_choice, user_functions
 from polars_metrics._tables.reports.attributes import Subgroups, attributes, keys
 from polars_metrics._tables.reports.batching import blocks
 from polars_metrics._tables.reports.comparison import Comparison
-from polars_metrics._tables.reports.estimates import AnyCell, Censored, OutputLine
+from polars_metrics._tables.reports.estimates import AnyCell, Censored, Chances, OutputLine
 from polars_metrics._tables.reports.metric_choice import Custom, MethodCall
 from polars_metrics._tables.reports.stacking import POINT
 from polars_metrics._tables.reports.stand_ins import Columns, Inputs, stand_in
@@ -78,7 +79,13 @@ class Report:
         if not isinstance(value, EventBy):
             return self.inputs.read(role, value)
         given = endpoint_of(value)
-        return Censored(given, self.inputs.read("time", given.time), self.inputs.read("event", given.event))
+        time, event = self.inputs.read("time", given.time), self.inputs.read("event", given.event)
+        return Censored(given, time, event, self.chances(given.censoring))
+
+    def chances(self, censoring: IntoCensoring | None) -> Chances | None:
+        """The columns of a `censoring=`, if it is a `pm.uncensored`."""
+        columns = {role: self.inputs.read(role, each) for role, each in censoring_columns(censoring).items()}
+        return Chances(columns[OWN_TIME], columns[AT_HORIZON]) if columns else None
 
     def arguments(self, entry: MethodCall | Custom, /, **supplied: Any) -> dict[str, Any]:
         """The arguments of a method: those that it takes of the report's, and then its own.

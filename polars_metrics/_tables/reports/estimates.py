@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 import polars as pl
 
 from polars_metrics._binding import holds_unless
-from polars_metrics._inputs.columns import Column, is_number, is_text
+from polars_metrics._inputs.columns import AT_HORIZON, OWN_TIME, Column, Uncensored, is_number, is_text
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Endpoint
 from polars_metrics._inputs.weights import MAX_ROWS
@@ -30,12 +30,25 @@ class Events:
 
 
 @dataclass(frozen=True, eq=False)
+class Chances:
+    """A `pm.uncensored`, with its columns read."""
+
+    own: Column
+    at: Column
+
+    @property
+    def on_stand_ins(self) -> Uncensored:
+        return Uncensored({OWN_TIME: self.own.expr, AT_HORIZON: self.at.expr})
+
+
+@dataclass(frozen=True, eq=False)
 class Censored:
     """A `pm.event_by`, with its columns read."""
 
     outcome: Endpoint
     time: Column
     event: Column
+    chances: Chances | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,13 +95,16 @@ class Cell(Generic[_Entry]):
         """Its data arguments, each with its role."""
         given = dict(self.arguments)
         if isinstance(truth := given.get("y"), Censored):
-            given |= {"time": truth.time, "event": truth.event}
+            given |= {"time": truth.time, "event": truth.event, "censoring": truth.chances}
+        if isinstance(chances := given.get("censoring"), Chances):
+            given |= {OWN_TIME: chances.own, AT_HORIZON: chances.at}
         return [replace(value, role=role) for role, value in given.items() if isinstance(value, Column)]
 
     @property
     def needs(self) -> list[Column]:
         """The columns in which a null leaves a row out. In `cluster` it is an error."""
-        return [column for column in self.columns if column.role not in ("cluster", "squares", "unit")]
+        optional = ("cluster", "squares", "unit", OWN_TIME, AT_HORIZON)
+        return [column for column in self.columns if column.role not in optional]
 
     @property
     def weights(self) -> dict[str, Column]:

@@ -12,12 +12,13 @@ import polars as pl
 
 from polars_metrics._declarations import Declaration
 from polars_metrics._inputs import options
-from polars_metrics._inputs.columns import Column, IntoColumn
+from polars_metrics._inputs.columns import Column, IntoColumn, Uncensored
 from polars_metrics._inputs.options import GroupTime, Time
 from polars_metrics._tables.reports import metric_choice
 from polars_metrics._tables.reports.builder import Report
-from polars_metrics._tables.reports.estimates import AnyCell, Cell, labelled
+from polars_metrics._tables.reports.estimates import AnyCell, Cell, Chances, labelled
 from polars_metrics._tables.reports.forecasts import Forecast, Forecasts, ascending, by_columns, by_curves
+from polars_metrics._tables.reports.horizons import Horizons
 from polars_metrics._tables.reports.metric_choice import Custom, MethodCall, MetricNames
 from polars_metrics._tables.reports.stacking import POINT
 from polars_metrics._tables.reports.stand_ins import Columns
@@ -41,6 +42,10 @@ class Survival:
     ) -> None:
         self.report = report
         columns = {role: report.inputs.read(role, value) for role, value in data.items() if value is not None}
+        self._needs = {
+            role: replace(column, role=role) for role, column in (columns | report.weights).items()
+        }
+        self._horizons: dict[Uncensored, Horizons] = {}
         self.supplied: dict[str, Any] = {**supplied, **columns}
         self.supplied["cause"] = options.cause(supplied["cause"])
         if survival is not None and (incidence is not None or supplied["cause"] is not None):
@@ -55,8 +60,7 @@ class Survival:
                 raise ValueError(
                     "`times` are those of the curves in `survival` or `incidence`. Give one of them."
                 )
-            needs = {role: replace(column, role=role) for role, column in (columns | report.weights).items()}
-            self.forecasts = by_curves(report, option, given, times, needs)
+            self.forecasts = by_curves(report, option, given, times, self._needs)
         elif given is not None:
             self.forecasts = by_columns(report.inputs, option, given)
         if not self.risks and not self.forecasts:
@@ -90,7 +94,9 @@ class Survival:
 
     def _is_default(self, method: Declaration) -> bool:
         wanted = method.reported or (method.reported_with_times and self.has_curves)
-        return wanted and not (_ranks(method) and self._ignored(method))
+        # A concordance takes no model of censoring.
+        refuses = "censoring" in method.arguments and isinstance(self.supplied["censoring"], Uncensored)
+        return wanted and not (_ranks(method) and (refuses or self._ignored(method)))
 
     def _ignored(self, method: Declaration) -> list[str]:
         """The report's options that bear on a method, and that it does not take."""
@@ -116,10 +122,24 @@ class Survival:
                 if cause is not None and _ranks(entry.declaration) and "cause" not in entry.options:
                     arguments.pop("cause", None)
                     arguments["event"] = _is_cause(arguments["event"], cause)
+                if isinstance(arguments.get("censoring"), Uncensored) and not _ranks(entry.declaration):
+                    arguments["censoring"] = self._chances(model, entry, arguments)
                 if "at" in own and "at" not in entry.options and len(self.times) > 1:
                     arguments["at"] = GroupTime(POINT, latest=self.times[-1])
                     cell = replace(cell, points=(own["at"],))
             yield cell
+
+    def _chances(self, model: str, entry: MethodCall, arguments: Mapping[str, Any]) -> Chances:
+        """A cell's `pm.uncensored`. One that an entry gives beside its own times is for those times."""
+        given, is_curve = arguments["censoring"], "times" in arguments
+        chances = self.report.chances(given)
+        assert chances is not None
+        if "censoring" in entry.options and entry.options.keys() & {"at", "times"}:
+            return chances
+        if given not in self._horizons:
+            self._horizons[given] = Horizons(self.report, chances, self.times, self._needs)
+        times = options.times(arguments["times"]) if is_curve else [options.time("at", arguments["at"])]
+        return self._horizons[given].select(model, times, as_list=is_curve)
 
     def _predictions(self, entry: MethodCall | Custom) -> list[_Prediction]:
         """The predictions that an entry applies to."""

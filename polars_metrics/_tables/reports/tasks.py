@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-import polars as pl
-
 from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.options import Label, Time
 from polars_metrics._inputs.outcomes import Outcome
+from polars_metrics._inputs.uncensored import IntoCensoring
 from polars_metrics._inputs.weights import Weight
 from polars_metrics._namespace.base import refuse_beside
 from polars_metrics._namespace.survival import Convention
@@ -191,7 +190,7 @@ def survival_report(
     times: Iterable[Time] | None = None,
     tau: Time | None = None,
     cause: int | None = None,
-    censoring: pl.DataFrame | None = None,
+    censoring: IntoCensoring | None = None,
     convention: Convention = "standard",
     strata: IntoColumn | None = None,
     entry: IntoColumn | None = None,
@@ -232,6 +231,10 @@ def survival_report(
         `antolini_c` and `integrated_auc` by default; the other has them on request.
     tau
         The horizon of the concordances and of `cox_slope`.
+    censoring
+        A training set, or a `pm.uncensored`. With several times, its `at` is a List or Array with one chance
+        for each time, in ascending order. The default then leaves out `uno_c`, which refuses it. Methods that
+        take no `censoring`, such as `c_index` and `oe_ratio_at`, are not adjusted.
     strata, entry
         As in `Metrics.c_index`. A concordance that does not take them is left out of the default, and is an
         error if asked for. So is, with `entry`, any metric of `survival` or `incidence`.

@@ -1,0 +1,102 @@
+"""A Cox model with one predictor and Breslow's ties, fitted by Newton's method.
+
+The tables have the columns `x`, `time`, `event` and `w`, by falling time. The sums over a risk set are then
+cumulative sums, read on the last of the rows that share a time. That row holds the weight of all their events
+in the column `deaths`, which is null on the other rows. A row's `fit` is its log hazard ratio.
+
+A hazard ratio can be too large for a Float64. So each row has a `scale`, the power of 2 that the greatest
+hazard so far has reached, and its hazard and sums are divided by that power.
+
+The derivative of the log likelihood compares each event's `x` with the mean in its risk set. As the slope
+grows, that mean moves from the least `x` at risk to the greatest, much as a logistic curve does. So the
+search runs on the logit of how far the means have moved, which is nearly linear in the slope. Plain Newton
+steps would overshoot when a few rows have a far higher hazard than the rest.
+"""
+
+from __future__ import annotations
+
+import math
+from functools import cache
+
+import polars as pl
+
+from polars_metrics._binding import Table, field
+from polars_metrics._kernels import runs
+from polars_metrics._kernels.kaplan_meier import EVENT, TIME
+from polars_metrics._kernels.newton import Coefficient, Search, number, slope_of
+
+_X, _W = field("x"), field("w")
+_FIXED = ("x", "w", "died", "deaths", "above", "below")
+# The fields of one row, for `struct.with_fields`.
+_x, _w, _died, _deaths, _above, _below = map(pl.field, _FIXED)
+_fit, _step, _reach = map(pl.field, ("fit", "step", "reach"))
+_scale, _hazard, _at_risk, _mean = map(pl.field, ("scale", "hazard", "at_risk", "mean"))
+
+
+def _running_sum(value: pl.Expr, scale: pl.Expr = _scale) -> pl.Expr:
+    """A cumulative sum that is halved each time the scale rises by 1."""
+    return value.ewm_sum_by(scale, half_life="1i")
+
+
+def _with_risk_sets(row: pl.Expr) -> pl.Expr:
+    """Add each row's `hazard`, the total hazard `at_risk`, and the `mean` of `x` weighted by the hazards."""
+    doubling = number(math.log(2))
+    row = row.struct.with_fields(scale=(_fit.cum_max() / doubling).cast(pl.Int64, strict=False))
+    row = row.struct.with_fields(hazard=_w * (_fit - _scale * doubling).exp())
+    row = row.struct.with_fields(at_risk=_running_sum(_hazard))
+    return row.struct.with_fields(mean=_running_sum(_hazard * _x) / _at_risk)
+
+
+_INFORMATION = _deaths.dot(_running_sum(_hazard * _x * _x) / _at_risk - _mean * _mean)
+
+
+@cache
+def _search() -> Search:
+    # A step is shortened until it no more than doubles the largest fit, or adds a few units to a small one.
+    most = _reach.first().clip(upper_bound=number(4) + _fit.abs().max())
+    row = pl.element().struct.with_fields(_step / (_step.abs().max() / most).clip(lower_bound=number(1)))
+    row = _with_risk_sets(row.struct.with_fields(_fit + _step))
+    row = row.struct.with_fields(score=_died.dot(_x) - _deaths.dot(_mean))
+    score, up, down = pl.field("score").first(), _above.first(), _below.first()
+    gap = (score / up).log1p() - (-score / down).log1p()
+    step = _x * (gap * (up + score) * (down - score) / (_INFORMATION * (up + down)))
+    # If the last step passed the optimum, none may be over half as long again. So the search cannot cycle.
+    reach = pl.when(_step.dot(_x) * score < number(0)).then(_step.abs().max() / number(2)).otherwise(_reach)
+    return Search(row.struct.eval(*map(pl.field, _FIXED), _fit, reach=reach, step=step), (*_FIXED, "reach"))
+
+
+def _prepared(table: Table) -> Table:
+    """The table that the search takes. It is empty if the likelihood has no finite maximum.
+
+    `above` sums the distances from each event's `x` up to the greatest at risk, and `below` down to the
+    least.
+    """
+    died = field("died")
+    table = table.with_columns(died=_W * EVENT).select(
+        "w",
+        "died",
+        x=_X - _X.median(),
+        reach=number(math.inf),
+        deaths=pl.when(runs.ends(TIME), EVENT).then(died.cum_sum() - runs.before_run(died.cum_sum(), TIME)),
+        above=died.dot(runs.at_end(_X.cum_max(), TIME) - _X),
+        below=died.dot(_X - runs.at_end(_X.cum_min(), TIME)),
+    )
+    return table.empty_unless((_X.is_finite() & (field("above") > 0) & (field("below") > 0)).all())
+
+
+def fit_slope(table: Table) -> Coefficient:
+    """Fit `b` in hazard = baseline * exp(b x). Among rows that share a time, the events must come last."""
+
+    def while_at_risk(value: pl.Expr) -> pl.Expr:
+        """For each row, a value summed over Breslow's increments of the baseline hazard up to its time."""
+        terms = (value * _deaths / _at_risk).fill_null(0.0)
+        return _running_sum(terms.reverse(), -_scale.reverse()).reverse()
+
+    observed = _died * (_x - pl.when(_deaths.is_not_null()).then(_mean).backward_fill())
+    expected = _hazard * (_x * while_at_risk(number(1)) - while_at_risk(_mean))
+    fitted = _search().solve(_prepared(table), _W * 0)
+    row = _with_risk_sets(pl.element()).struct.eval(
+        _x, _fit, score=observed.fill_null(0.0) - expected, information=_INFORMATION
+    )
+    full = Table(fitted.lists.list.eval(row), ("x", "fit", "score", "information"))
+    return Coefficient(full, slope_of(_X), field("information").first(), field("score"))

@@ -1,0 +1,126 @@
+"""Compare cases with controls at each of a curve's times, without joining pairs.
+
+The tables are in order of follow-up, and their column `curve` holds a list with one score for each time. A
+row is a case, or a control, during a *spell* of consecutive times. Later rows have later spells, so the rows
+that take part at one time are consecutive too. Their scores at that time are gathered into one list. Sorting
+one side's list and searching it for the other side's scores then counts the pairs.
+
+An expression here has either one value for each row of the table, or one for each time.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import polars as pl
+
+from polars_metrics._binding import Table, field
+from polars_metrics._kernels import runs
+
+_SCORE, _W = field("score"), field("w")
+
+
+@dataclass(frozen=True, eq=False)
+class Spells:
+    """The times at which each row takes part, as Int64 positions among the `width` times of a curve."""
+
+    width: int
+    start: pl.Expr | None
+    """The first of them, or None for 0. It must not fall from one row to the next."""
+    end: pl.Expr | None
+    """The one after the last, or None for `width`. It must not fall either."""
+    members: pl.Expr | None = None
+    """The rows that take part at all, or None for every row."""
+
+    def _of_members(self, value: pl.Expr) -> pl.Expr:
+        return value if self.members is None else value.filter(self.members)
+
+    def _passed(self, edge: pl.Expr) -> pl.Expr:
+        """At each time, how many members have an edge at or before it."""
+        times = pl.int_range(self.width, dtype=pl.Int64)
+        return self._of_members(edge).search_sorted(times, "right").cast(pl.Int64)
+
+    @property
+    def _first(self) -> pl.Expr:
+        """At each time, the position among the members of the first that takes part."""
+        return pl.lit(0, pl.Int64) if self.end is None else self._passed(self.end)
+
+    @property
+    def _sizes(self) -> pl.Expr:
+        """At each time, how many members take part."""
+        return self._passed(self._starts) - self._first
+
+    @property
+    def _starts(self) -> pl.Expr:
+        return runs.position() * 0 if self.start is None else self.start
+
+    def take(self, value: pl.Expr) -> pl.Expr:
+        """At each time, the list of a column's values on the rows that take part."""
+        size = None if self.start is None else self._sizes
+        return self._of_members(value).implode().list.slice(self._first, size)
+
+    def read(self, curves: pl.Expr) -> pl.Expr:
+        """The same for a column of curves, each read at that time."""
+        cells = self.take(runs.position() * self.width) + pl.int_range(self.width, dtype=pl.Int64)
+        return curves.explode().implode().list.gather(cells)
+
+    def row_sums(self, lists: pl.Expr) -> pl.Expr:
+        """From lists like those of `take`, each row's sum over its spell."""
+        size, place = (self.width if self.end is None else self.end) - self._starts, runs.position()
+        if self.members is not None:
+            size, place = size * self.members, self.members.cast(pl.Int64).cum_sum() - 1
+        offsets = self._sizes.cum_sum().shift(1, fill_value=0) - self._first
+        # Polars refuses to slice one list for no rows at all, so one more is sliced and dropped.
+        spans = offsets.implode().list.slice(self._starts.extend_constant(0, 1), size.extend_constant(0, 1))
+        cells = spans.head(pl.element().len()) + place
+        return lists.explode().implode().list.gather(cells).list.sum()
+
+
+def with_times(table: Table, times: Table) -> tuple[Table, Callable[[str], pl.Expr]]:
+    """Compute a table of the times once, and keep it on the first row. The function reads its columns."""
+    held = times.lists.gather(runs.position(), null_on_oob=True)
+    return table.with_columns(times=held), field("times").explode(keep_nulls=False).struct.field
+
+
+def compared(
+    sides: Mapping[str, tuple[Spells, pl.Expr]], *, descending: bool, mutual: bool, **more: pl.Expr
+) -> Table:
+    """Inside a table, another with one row for each time, which keeps any `more` values for each time.
+
+    `sides` names the `cases`, and one or more kinds of control. Each has its spells, and its weights as lists
+    like those of `take`. A case should have the higher score of a pair if `descending`, and else the lower.
+
+    The result has the lists of weights under those names, and their totals as `case_total` and
+    `control_total`. For each kind of control, the lists `<name>_credit` hold the weight of the rightly
+    ordered pairs that each row is in, with half for a tie. The cases have them too if `mutual`, which costs a
+    sort of the controls.
+    """
+    controls = [name for name in sides if name != "cases"]
+    weights = {name: weight for name, (_, weight) in sides.items()}
+    scores = {f"{name}_score": spells.read(field("curve")) for name, (spells, _) in sides.items()}
+    credits = {f"{name}_credit": field(name) * _ahead("cases", name, descending) for name in controls}
+    if mutual:
+        first, *others = (_ahead(name, "cases", not descending) for name in controls)
+        credits["cases_credit"] = field("cases") * sum(others, first)
+    return Table.of(**weights, **scores, **more).select(
+        *sides,
+        *more,
+        where=None,
+        case_total=field("cases").list.sum(),
+        control_total=pl.sum_horizontal(field(name).list.sum() for name in controls),
+        **credits,
+    )
+
+
+def _ahead(among: str, side: str, descending: bool) -> pl.Expr:
+    """For each score of one side, the weight `among` another that sorts before it, and half of that tied."""
+    one_time = Table.row(score=field(f"{among}_score"), w=field(among), sought=field(f"{side}_score"))
+    ordered = Table.of(score=_SCORE.explode(), w=_W.explode()).sort(_SCORE, descending=descending)
+    read = field("ordered").explode().struct.field
+    so_far, sought = pl.lit(0.0).append(read("w").cum_sum()), field("sought").explode()
+    before, through = (
+        so_far.gather(read("score").search_sorted(sought, end, descending=descending))
+        for end in ("left", "right")
+    )
+    return one_time.select("sought", ordered=ordered.lists).value(((before + through) / 2).implode())

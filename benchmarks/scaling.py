@@ -1,10 +1,11 @@
 """Measure time and peak memory, each job in a process of its own under a 16 GB address-space limit.
 
-    python benchmarks/scaling.py
+    python benchmarks/scaling.py [streaming | tenfold | windows] [--only REGEX]
 
-It needs Linux, and about 2 GB of temporary disk space.
+Scores and times are all distinct. It needs Linux, and about 2 GB of temporary disk space.
 """
 
+import argparse
 import json
 import re
 import resource
@@ -20,6 +21,7 @@ from workloads import HORIZON, ms, predictions, table, timed
 import polars_metrics as pm
 
 P, RISK, SURVIVAL, CURVE = (pm.col(name).metrics for name in ("p", "risk", "survival", "curve"))
+ENDS = pm.Metrics(pl.concat_arr(pl.col("p") - 0.16, pl.col("p") + 0.16))
 OUTCOME = ("time", "event")
 
 
@@ -47,6 +49,12 @@ JOBS = {
         P.f1("y", weight="w", ci=0.95, versus=pl.col("target").clip(0, 1)),
         P.mae("y", weight="w", ci=0.95, versus="target"),
     ],
+    "ece": lambda scan, k: [P.ece("y")],
+    "uniform calibration_curve(ci=)": lambda scan, k: [P.calibration_curve("y", strategy="uniform", ci=0.95)],
+    "confusion_curve, 3 thresholds": lambda scan, k: [P.confusion_curve("y", thresholds=[0.1, 0.3, 0.5])],
+    "decision_curve, 50 thresholds": lambda scan, k: [P.decision_curve("y", thresholds=np.arange(50) / 100)],
+    "mean(ci=, versus=)": lambda scan, k: [P.mean(ci=0.95, versus="target")],
+    "interval_score": lambda scan, k: [ENDS.interval_score("target", level=0.9)],
     "a bare Polars sort": lambda scan, k: [pl.col("p").sort_by("risk").get(0)],
     "f1": lambda scan, k: [P.f1("y")],
     "auc": lambda scan, k: [P.auc("y")],
@@ -65,7 +73,7 @@ JOBS = {
     ),
     "bootstrap auc": lambda scan, k: pm.bootstrap(scan, lambda w: P.auc("y", weight=w), replicates=k),
 }
-STREAMING = [(name, 50_000_000, 10, 0) for name in list(JOBS)[:4]]
+STREAMING = list(JOBS)[: list(JOBS).index("a bare Polars sort")]
 # A job at a size (rows, groups, k), and which of the three to multiply by ten.
 TENFOLD = [
     *((name, (500_000, 1, 0), 0) for name in ("a bare Polars sort", "f1", "auc", "auc(ci=)", "brier_at")),
@@ -103,16 +111,22 @@ def measure(root, name, rows, groups, k, over=False):
     if not folder.exists():
         folder.mkdir()
         for seed, start in enumerate(range(0, rows, 5_000_000)):
-            part = predictions(min(5_000_000, rows - start), groups, seed=seed)
+            part = predictions(min(5_000_000, rows - start), groups, shape="distinct", seed=seed)
             part = part.drop(*OUTCOME, "risk", "survival") if rows > 5_000_000 else part
             part.write_parquet(folder / f"{seed}.parquet")
-    command = [sys.executable, __file__, json.dumps([name, str(folder), groups, k, over])]
+    command = [sys.executable, __file__, "--job", json.dumps([name, str(folder), groups, k, over])]
     seconds, peak = json.loads(subprocess.check_output(command))
     return seconds, peak / 1e6
 
 
-def tenfold(root):
-    for name, size, axis in TENFOLD:
+def streaming(root, only):
+    for name in (name for name in STREAMING if re.search(only, name)):
+        seconds, peak = measure(root, name, 50_000_000, 10, 0)
+        yield name, f"{seconds:.1f}", f"{peak:,.0f}"
+
+
+def tenfold(root, only):
+    for name, size, axis in (job for job in TENFOLD if re.search(only, job[0])):
         larger = [value * 10 if index == axis else value for index, value in enumerate(size)]
         (before, low), (after, high) = measure(root, name, *size), measure(root, name, *larger)
         unit = {"integrated_brier": "times", "bootstrap auc": "replicates"}.get(name, "classes")
@@ -127,22 +141,37 @@ def tenfold(root):
         )
 
 
-def windows(root):
-    for name in WINDOWED:
+def windows(root, only):
+    for name in (name for name in WINDOWED if re.search(only, name)):
         runs = [(100_000, True), (1_000_000, True), (1_000_000, False)]
         results = (measure(root, name, rows, 10, 10, over) for rows, over in runs)
         yield name, *(f"{ms(seconds)} ms, {peak:,.0f} MB" for seconds, peak in results)
 
 
+TABLES = {
+    streaming: ("50 million Parquet rows in 10 groups", ("work", "seconds", "peak MB")),
+    tenfold: ("Ten times the size", ("work", "size", "ms", "time", "peak MB")),
+    windows: (
+        "A lazy `over`, in 10 groups",
+        ("metric", "`over`, 100,000 rows", "`over`, 1 million", "`group_by`, 1 million"),
+    ),
+}
+
+
 def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("part", nargs="?", choices=[rows.__name__ for rows in TABLES])
+    parser.add_argument("--only", default="")
+    parser.add_argument("--job", help=argparse.SUPPRESS)
+    flags = parser.parse_args()
+    if flags.job:
+        work(*json.loads(flags.job))
+        return
     with tempfile.TemporaryDirectory() as root:
-        results = ((job[0], *measure(root, *job)) for job in STREAMING)
-        rows = ((name, f"{seconds:.1f}", f"{peak:,.0f}") for name, seconds, peak in results)
-        table("50 million Parquet rows in 10 groups", ("work", "seconds", "peak MB"), rows)
-        table("Ten times the size", ("work", "size", "ms", "time", "peak MB"), tenfold(root))
-        header = ("metric", "`over`, 100,000 rows", "`over`, 1 million", "`group_by`, 1 million")
-        table("A lazy `over`, in 10 groups", header, windows(root))
+        for rows, (title, header) in TABLES.items():
+            if flags.part in (None, rows.__name__):
+                table(title, header, rows(root, flags.only))
 
 
 if __name__ == "__main__":
-    work(*json.loads(sys.argv[1])) if len(sys.argv) > 1 else main()
+    main()

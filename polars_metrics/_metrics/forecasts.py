@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from math import inf
 
 import polars as pl
@@ -78,6 +79,26 @@ def crps_of_draws(rows: Rows) -> Estimator:
     # The bits of floats that are not negative sort as the floats do, and integers sort twice as fast.
     bits = (draws - draws.list.min()).list.eval(_ITEM.reinterpret(dtype=pl.Int64))
     ascending = bits.list.sort().list.eval(_ITEM.reinterpret(dtype=pl.Float64))
-    spread = (ascending * pl.int_ranges(1 - size, size, 2)).list.sum() / size
-    distance = (draws - rows.number("y")).list.eval(_ITEM.abs()).list.sum()
-    return OfMeans((distance - spread) / size, nonnegative=True)
+    dtype, y = rows.columns["prediction"].dtype, rows.number("y")
+    if isinstance(dtype, pl.Array) and dtype.size:
+        # The same sum, four times faster.
+        factors = pl.lit(list(range(1 - dtype.size, dtype.size, 2)), pl.Array(pl.Float64, dtype.size))
+        spread = ascending.list.to_array(dtype.size).arr.dot(factors)
+    else:
+        spread = (ascending * pl.int_ranges(1 - size, size, 2)).list.sum()
+    distance = (draws - y).list.eval(_ITEM.abs()).list.sum()
+    misses = (draws.list.min() != y) | (draws.list.max() != y)
+    return _OfCostlyTerm((distance - spread / size) / size, nonnegative=True, nonzero=misses)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _OfCostlyTerm(OfMeans):
+    """Outside `group_by`, Polars computes a term again for each use. This estimate uses it once."""
+
+    nonzero: pl.Expr
+
+    def estimate(self, rows: Rows) -> pl.Expr:
+        (term,) = self.named.values()
+        return (
+            rows.sum(term if rows.weight is None else term * rows.weight, self.nonzero) / rows.count()
+        ).expr

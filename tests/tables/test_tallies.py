@@ -4,6 +4,7 @@ import math
 import warnings
 from datetime import date
 from decimal import Decimal
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -39,6 +40,13 @@ def test_the_grid_is_as_stored(digits, engine):
         assert bits(gridded(want, digits, engine)) == bits(want)
 
 
+def test_the_stored_grid_is_the_documented_one():
+    stored = pl.read_parquet(STORED)
+    for (name, kind), digits in product(KINDS.items(), range(1, 6)):
+        exact = [repr(on_the_grid(score, digits, kind)) for score in stored[name]]
+        assert bits(stored[f"{name}_{digits}"])[1] == exact
+
+
 def test_a_stored_tally_is_reproduced_and_merges_with_a_new_one():
     stored, new = pl.read_parquet(STORED_TALLY), pm.tally(history(), "p", ["day", "y"])
     assert bits(new) == bits(stored)
@@ -70,6 +78,11 @@ def test_every_float16_keeps_its_order_and_its_side_of_each_edge(digits):
     got = gridded(scores, digits)
     assert got.is_sorted() and got.is_finite().all() and gridded(got, digits).equals(got)
     assert_exact(scores.gather_every(13, digits), digits, np.float16)
+    edges = np.outer(10.0 ** np.arange(-8 - digits, 6 - digits), range(10 ** (digits - 1), 10**digits))
+    edges = np.concatenate([edges[(edges <= 0.5) | (edges >= 1)], 1 - edges[edges < 0.5]])
+    edges = np.unique(edges[edges < 65504].astype(np.float16))
+    before, after = (np.searchsorted(edges, each.to_numpy(), "right") for each in (scores, got))
+    assert (before == after).all()
 
 
 def test_zeros_and_nans_are_stored_with_the_same_bits_in_any_order():

@@ -68,5 +68,5 @@ show("CRPS, walk less flat", overall.unnest("crps_difference"))
 by_store = forecasts.group_by("store").agg(
     (pm.col(name).metrics.crps("demand") / pl.col("last").first()).alias(name) for name in paths
 )
-scaled = by_store.select((pm.Metrics(100 * pl.col("walk")).mean(versus=100 * pl.col("flat"))))
+scaled = by_store.select(pm.Metrics(100 * pl.col("walk")).mean(versus=100 * pl.col("flat")))
 show("CRPS in percent of the last demand, walk less flat", scaled.unnest("mean_difference"))

@@ -98,11 +98,16 @@ def _fields(column: Column) -> dict[str, Column]:
     }
 
 
+def has_every_field(column: Column) -> list[pl.Expr]:
+    """The conditions under which a Struct prediction counts. Other predictions have none."""
+    return [part.complete for part in _fields(column).values()]
+
+
 def _prediction(rows: Rows) -> pl.Expr:
     """A number, or a List, Array or Struct of them, with its numbers finite and as Float64."""
     column = rows.columns["prediction"]
     if isinstance(column.dtype, pl.Struct):
-        rows.require(lambda each: (part.complete for part in _fields(each).values()))
+        rows.require(has_every_field)
         parts = _fields(column)
         for part in (part for part in parts.values() if part.inner.is_float()):
             cure = "If NaN means missing, use .fill_nan(None) on that field to leave those rows out."

@@ -10,15 +10,16 @@ import polars as pl
 
 from polars_metrics._inference.estimators import Estimator
 from polars_metrics._inference.means import OfMeans
+from polars_metrics._inputs.columns import Column
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._metrics.threshold import share_of
 
-_ITEM = pl.element()
+_ITEM, _FLOAT = pl.element(), pl.Float64()
 
 
-def _ends(rows: Rows, *, finite: bool) -> tuple[pl.Expr, pl.Expr]:
+def _ends(rows: Rows, *, finite: bool, dtype: pl.DataType = _FLOAT) -> tuple[pl.Expr, pl.Expr]:
     cure = 'Give each row its two ends, as in pl.concat_arr("lower", "upper").'
-    ends = rows.lists("interval ends", 2, cure)
+    ends = rows.lists("interval ends", 2, cure, dtype=dtype)
     lower, upper = (ends.list.get(index, null_on_oob=True) for index in (0, 1))
     cure = "Put the lower end first. If quantiles have crossed, sort each list."
     rows.refuse("prediction", lower > upper, "reversed ends, with lower > upper", cure)
@@ -29,11 +30,17 @@ def _ends(rows: Rows, *, finite: bool) -> tuple[pl.Expr, pl.Expr]:
 
 
 def coverage(rows: Rows) -> Estimator:
-    values = (*_ends(rows, finite=False), rows.number("y"))
-    # The truth meets an end in the lesser of the two precisions, so that a Float32 0.7 ties with 0.7.
     dtypes = [rows.columns[role].inner for role in ("prediction", "y")]
-    dtype = next((narrow for narrow in (pl.Float16, pl.Float32) if narrow in dtypes), pl.Float64)
-    lower, upper, y = (value.cast(dtype) for value in values)
+    dtype: pl.DataType = _FLOAT
+    if all(each.is_float() for each in dtypes):
+        # The truth meets an end in the lesser of the two precisions, so that a Float32 0.7 ties with 0.7.
+        dtype = next((narrow for narrow in (pl.Float16(), pl.Float32()) if narrow in dtypes), _FLOAT)
+    elif all(each.is_integer() and each != pl.UInt128 for each in dtypes):
+        # Float64 would round large integers, such as times in nanoseconds.
+        dtype = pl.Int128()
+    ends = _ends(rows, finite=False, dtype=dtype if dtype.is_integer() else _FLOAT)
+    truth = rows.score("y") if dtype.is_integer() else rows.number("y")
+    lower, upper, y = (value.cast(dtype) for value in (*ends, truth))
     return share_of(rows, y.is_between(lower, upper))
 
 
@@ -68,12 +75,17 @@ def crps_of_quantiles(rows: Rows, levels: Sequence[float]) -> Estimator:
     return OfMeans(loss * (2 / size), nonnegative=True)
 
 
+def has_draws(column: Column) -> list[pl.Expr]:
+    """The condition under which a list of draws counts."""
+    return [column.as_list.list.len() > 0] if column.is_list else []
+
+
 def crps_of_draws(rows: Rows) -> Estimator:
     """Of m sorted draws, the i-th from 0 is the greater in i pairs and the lesser in m - 1 - i.
 
     So the sum of the distances between all pairs is one sort and one weighted sum.
     """
-    rows.require(lambda column: [column.as_list.list.len() > 0] if column.is_list else [])
+    rows.require(has_draws)
     draws = _finite(rows, "draws", None, "Give each row a list of draws, as in pl.concat_arr(columns).")
     size = draws.list.len().cast(pl.Int64)
     # The bits of floats that are not negative sort as the floats do, and integers sort twice as fast.

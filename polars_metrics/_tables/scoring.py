@@ -126,8 +126,12 @@ def _series(name: str, values: Any, *, flat: bool = True) -> pl.Series:
         values = values.tolist()
     if isinstance(values, str | Mapping) or not hasattr(values, "__len__"):
         raise TypeError(f"`{name}` must be an array, a list or a Series, not {type(values).__name__}.")
+    is_plain = isinstance(values, list | tuple)
+    if is_plain and len(values) > 0 and getattr(values[0], "ndim", 0) > 0:
+        # Polars panics on a list of arrays whose dtypes differ.
+        values = [row.tolist() if hasattr(row, "tolist") else row for row in values]
     # A strict Series would refuse the list [0, 0.5].
-    series = pl.Series(name, values, strict=not isinstance(values, list | tuple))
+    series = pl.Series(name, values, strict=not is_plain)
     is_column = isinstance(series.dtype, pl.Array) and series.dtype.size == 1
     return series.arr.first() if flat and is_column else series
 

@@ -106,6 +106,11 @@ def test_coverage_takes_infinite_ends_and_ties_across_precisions():
     assert value(P.coverage("y"), p=ends, y=[0.1, 0.7]) == 1
 
 
+def test_coverage_never_rounds_an_integer():
+    assert value(P.coverage("y"), p=[[2**60, 2**60 + 1]] * 2, y=[2**60 + 1, 2**60 + 2]) == 0.5
+    assert value(P.coverage("y"), p=pl.Series([[0, 2**24]], dtype=pl.List(pl.Float32)), y=[2**24 + 1]) == 0
+
+
 @pytest.mark.parametrize("offset", [0, -1e12])
 def test_crps_takes_any_number_of_draws_and_leaves_out_none(offset, engine):
     rng = np.random.default_rng(0)

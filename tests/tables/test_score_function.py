@@ -117,6 +117,7 @@ def test_text_labels_nulls_and_metrics_without_a_truth():
     assert math.isnan(AUC([1, 1], [0.1, 0.2])) and math.isnan(AUC([], []))
     assert pm.score_function("mean")(None, [1, 2], [3, 1]) == 1.25
     assert pm.score_function("crps")([1, 2], np.array([[2], [5]])) == 2
+    assert pm.score_function("crps")([0, 1], [np.array([0, 1]), np.array([1.5, 2.5])]) == 0.5
 
 
 @pytest.mark.parametrize(

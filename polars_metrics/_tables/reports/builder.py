@@ -169,7 +169,7 @@ class Report:
             self._linear = frames.unused_name(LINEAR, self.by)
             values.append(self._linear)
 
-        by, complete = list(map(stand_in, self.by.values())), self._complete(columns)
+        by, complete = list(map(stand_in, self.by.values())), self._complete(columns, listed)
         parts = [
             wide.select(
                 *by, "attribute", "group", cell=pl.list([self._record(row, point, classes) for row in rows])
@@ -261,10 +261,13 @@ class Report:
                 raise ValueError(f"`versus`: {versus!r} is not a model of this report. Choose from {models}.")
         return listed
 
-    def _complete(self, columns: Mapping[str, Sequence[str]]) -> dict[str, Column]:
+    def _complete(self, columns: Mapping[str, Sequence[str]], cells: Sequence[AnyCell]) -> dict[str, Column]:
         """For each model, whether a row has all the predictions that it must have."""
         complete: dict[str, Column] = {}
+        rules = dict.fromkeys(cell.further_rule for cell in cells if cell.further_rule)
         for models in [list(columns)] if self.common else [[model] for model in columns]:
-            present = (Column("", named(n), self.schema[n]).complete for m in models for n in columns[m])
+            predictions = [Column("", named(n), self.schema[n]) for m in models for n in columns[m]]
+            present = [column.complete for column in predictions]
+            present += (condition for rule in rules for column in predictions for condition in rule(column))
             complete |= dict.fromkeys(models, self.inputs.add(pl.all_horizontal(present), pl.Boolean(), ""))
         return complete

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Generic, TypeVar
@@ -14,6 +14,8 @@ from polars_metrics._inputs.columns import AT_HORIZON, OWN_TIME, Column, Uncenso
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Endpoint
 from polars_metrics._inputs.weights import MAX_ROWS
+from polars_metrics._metrics.custom import has_every_field
+from polars_metrics._metrics.forecasts import has_draws
 from polars_metrics._tables.reports.metric_choice import Custom, MethodCall
 from polars_metrics._tables.reports.stacking import COMPLETE
 
@@ -105,6 +107,16 @@ class Cell(Generic[_Entry]):
         """The columns in which a null leaves a row out. In `cluster` it is an error."""
         optional = ("cluster", "squares", "unit", OWN_TIME, AT_HORIZON)
         return [column for column in self.columns if column.role not in optional]
+
+    @property
+    def further_rule(self) -> Callable[[Column], list[pl.Expr]] | None:
+        """What its method asks of a prediction besides having no null. Rows that fail it are missing."""
+        if "loss" in self.arguments:
+            return has_every_field
+        is_distribution = (
+            isinstance(self.entry, MethodCall) and self.entry.declaration.reads == "distribution"
+        )
+        return has_draws if is_distribution and "quantiles" not in self.arguments else None
 
     @property
     def weights(self) -> dict[str, Column]:

@@ -14,10 +14,9 @@ from polars_metrics._namespace.survival import Convention
 from polars_metrics._tables.combining.adjustment import Adjustment
 from polars_metrics._tables.combining.references import Reference
 from polars_metrics._tables.frames import Frame
-from polars_metrics._tables.reports import classification, metric_choice, per_class
+from polars_metrics._tables.reports import classification, per_class, regression
 from polars_metrics._tables.reports.attributes import Subgroups
 from polars_metrics._tables.reports.builder import Report, RowRule
-from polars_metrics._tables.reports.estimates import AnyCell, Cell
 from polars_metrics._tables.reports.forecasts import Forecasts
 from polars_metrics._tables.reports.metric_choice import MetricNames
 from polars_metrics._tables.reports.stand_ins import Columns
@@ -130,7 +129,7 @@ def classification_report(
 def regression_report(
     frame: Frame,
     pred: Columns,
-    y: IntoColumn,
+    y: IntoColumn | None = None,
     *,
     by: Columns | None = None,
     subgroups: Subgroups | None = None,
@@ -147,8 +146,17 @@ def regression_report(
     """A long table of regression metrics, by model, group and subgroup.
 
     Its columns are `by..., attribute, group, model, metric, n, n_missing, estimate`, and `se, lower, upper`
-    with `ci`. The default metrics are R², MAE, RMSE and bias. The arguments are those of
-    `classification_report`.
+    with `ci`. The arguments not listed here are those of `classification_report`.
+
+    Parameters
+    ----------
+    pred
+        The column of each model. It holds numbers, or for `coverage`, `interval_width`, `interval_score` and
+        `crps` a List or Array. `mean_loss` takes either, and also a Struct.
+    y
+        The truth. Leave it out if `pred` already holds a score for each row, such as a benchmark's grades.
+    metrics
+        The default is R², MAE, RMSE and bias, or with `y=None` the `mean`. Lists have no default.
 
     Examples
     --------
@@ -167,16 +175,7 @@ def regression_report(
     └───────────┴─────────┴─────┴──────────┘
     """
     report = Report(frame, by, weight, ci, rows, min_n, cluster, versus, reference, test, subgroups=subgroups)
-    models, truth = report.inputs.models("pred", pred), report.inputs.read("y", y)
-    methods = metric_choice.methods("regression")
-    chosen = metric_choice.chosen(
-        metrics, (m.name for m in methods if m.reported), metric_choice.by_name(methods)
-    )
-    cells: list[AnyCell] = []
-    for label, entry in chosen.items():
-        arguments = report.arguments(entry, y=truth)
-        cells += (Cell(model, label, entry, report.inputs.read("pred", model), arguments) for model in models)
-    return report.finish(frame, report.build(cells, {model: [model] for model in models}))
+    return report.finish(frame, regression.table(report, pred, y, metrics))
 
 
 def survival_report(

@@ -4,7 +4,7 @@ python benchmarks/curves.py [speed | memory]
 """
 
 import argparse
-import resource
+import re
 import subprocess
 import sys
 import tempfile
@@ -92,13 +92,14 @@ def speed():
 def peak(path, method, ci):
     """In a process of its own: print the peak memory in MB, with the interpreter and the data."""
     ours(pl.read_parquet(path), method, ci=float(ci) or None)
-    print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024)
+    # `ru_maxrss` would start at the parent's peak.
+    print(int(re.search(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[1]) // 1024)
 
 
 def memory():
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "curves.parquet"
-        subprocess.run([sys.executable, __file__, "--write", path], check=True)
+        cohort(100_000, 100).write_parquet(path)
         for method in METHODS:
             commands = ([sys.executable, __file__, "--peak", path, method, ci] for ci in ("0", "0.95"))
             yield f"`{method}`", *(f"{int(subprocess.check_output(command)):,}" for command in commands)
@@ -107,12 +108,9 @@ def memory():
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("part", nargs="?", choices=["speed", "memory"])
-    parser.add_argument("--write", help=argparse.SUPPRESS)
     parser.add_argument("--peak", nargs=3, help=argparse.SUPPRESS)
     flags = parser.parse_args()
-    if flags.write:
-        cohort(100_000, 100).write_parquet(flags.write)
-    elif flags.peak:
+    if flags.peak:
         peak(*flags.peak)
     else:
         if flags.part != "memory":

@@ -11,11 +11,11 @@ from functools import partial
 import numpy as np
 import polars as pl
 from scipy import special, stats
-from workloads import ms, race, table
+from workloads import ms, table, timed
 
 import polars_metrics as pm
 
-AUDITS, TRIALS = 400, 2000
+AUDITS, TRIALS = 400, 1000
 # The reference, and 29 groups of 5 to 1,200 rows.
 SIZES = np.array([1500, *np.geomspace(5, 1200, 29).round().astype(int)])
 P_VALUE, ADJUSTED = pl.col("difference_p_value"), pl.col("difference_p_adjusted")
@@ -37,7 +37,7 @@ def audits(prevalence, worse=(), repetitions=AUDITS):
     return pl.DataFrame(
         {
             "audit": np.repeat(np.arange(repetitions), SIZES.sum()),
-            "group": group,
+            "g": group,
             "p": special.expit(offset + 1.5 * seen),
             "y": rng.random(n) < special.expit(offset + 1.5 * x),
             "x": seen,
@@ -47,7 +47,7 @@ def audits(prevalence, worse=(), repetitions=AUDITS):
             "w": rng.lognormal(0, 0.5, n),
             "site": rng.integers(30, size=n),
         }
-    ).rename({"group": "g"})
+    )
 
 
 def families(prevalence):
@@ -59,6 +59,11 @@ def families(prevalence):
     for name in ("auc", "average_precision", "brier", "log_loss", "oe_ratio", "calibration_slope"):
         yield f"`{name}`", partial(binary, metrics=name)
     yield "`c_index`", partial(pm.survival_report, time="time", event="event", risk="x", metrics="c_index")
+    censored = partial(pm.classification_report, pred="p", y=pm.event_by("time", "event", at=0.5))
+    yield (
+        "`auc`, `brier`, `ppv` of `event_by`",
+        partial(censored, threshold=prevalence, metrics=["auc", "brier", "ppv"]),
+    )
     if prevalence == 0.3:
         for name in ("mae", "mse", "r2"):
             yield f"`{name}`", partial(pm.regression_report, pred="x", y="amount", metrics=name)
@@ -220,7 +225,9 @@ def speed():
     def rows():
         for name, options in {"unweighted": {}, "weighted": {"weight": "w"}}.items():
             audit = partial(pm.fairness_table, frame, "p", "y", sensitive=[*groups, tuple(groups)], **options)
-            tested, plain = race(partial(audit, test="holm"), audit)[:2]
+            # The two take turns, which cancels most of the machine's noise.
+            rounds = [[timed(partial(audit, test=test), 1)[0] for test in (None, "holm")] for _ in range(7)]
+            plain, tested = np.min(rounds, axis=0)
             yield name, ms(plain), ms(tested), f"{tested / plain:.2f}x"
 
     table("A fairness table of a million rows and 73 groups", ["rows", "ms", "with `test`", "ratio"], rows())

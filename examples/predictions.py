@@ -41,7 +41,8 @@ def repeated_tumours(repeats: int) -> pl.DataFrame:
 def arrests() -> pl.DataFrame:
     """Whether a man is `arrested` within a year of release: probabilities from `logistic` and `forest`.
 
-    Everyone was followed for the whole year. The models see his age but not his race.
+    Everyone was followed for the whole year. The models see his age, his earlier `convictions`, whether he
+    had `worked` full time, is `married`, is on `parole` and got financial aid. They do not see his race.
     """
     men = load_rossi()
     arrested = men["arrest"].to_numpy() == 1
@@ -50,6 +51,10 @@ def arrests() -> pl.DataFrame:
         {
             "race": np.where(men["race"] == 1, "black", "other"),
             "age": np.select([men["age"] <= 21, men["age"] <= 27], ["17-21", "22-27"], "28-44"),
+            "convictions": men["prio"].to_numpy(),
+            "worked": men["wexp"].to_numpy() == 1,
+            "married": men["mar"].to_numpy() == 1,
+            "parole": men["paro"].to_numpy() == 1,
             "arrested": arrested,
             **_classify(features, arrested),
         }

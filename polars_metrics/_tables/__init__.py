@@ -12,6 +12,7 @@ from polars_metrics._tables.reports.metric_choice import metric
 from polars_metrics._tables.reports.tasks import classification_report, regression_report, survival_report
 from polars_metrics._tables.resampling.bootstrap import bootstrap
 from polars_metrics._tables.scoring import score_function
+from polars_metrics._tables.slices.finding import find_slices
 from polars_metrics._tables.tallies import tally
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "compare_folds",
     "disparities",
     "fairness_table",
+    "find_slices",
     "format_report",
     "metric",
     "pool",

@@ -1,0 +1,1 @@
+"""The search for the slices of the data in which a model is worst."""

@@ -52,6 +52,8 @@ class Rows:
     def __init__(self, metric: str, columns: Mapping[str, Column]) -> None:
         self.metric = metric
         self.columns = columns
+        self.models = [columns[role] for role in ("prediction", "versus") if role in columns]
+        """The prediction and the one that it is tested against. `of_versus` leaves this as it is."""
         self._values: dict[str, pl.Expr] = {}
         self._faults: list[tuple[pl.Expr, str]] = []
         self._messages: list[pl.Expr] = []
@@ -179,10 +181,8 @@ class Rows:
     def require(self, conditions: Callable[[Column], Iterable[pl.Expr]]) -> None:
         """Also leave out the rows on which either model's prediction fails a condition. Call this first."""
         if self.columns["prediction"].role == "prediction":
-            models = (self.columns[role] for role in ("prediction", "versus") if role in self.columns)
-            self.keep = pl.all_horizontal(
-                self.keep, *(each for model in models for each in conditions(model))
-            )
+            met = (each for model in self.models for each in conditions(model))
+            self.keep = pl.all_horizontal(self.keep, *met)
 
     def key(self, role: str) -> pl.Expr:
         """Read values of any hashable dtype that say which rows belong together."""

@@ -60,9 +60,7 @@ def mean(rows: Rows, bounds: Bounds | None) -> Estimator:
     column, value = rows.columns["prediction"], rows.number("prediction")
     if bounds is not None:
         _refuse_outside(rows, value, "a value", column.rounded(bounds), bounds)
-    if all(
-        rows.columns[role].dtype == pl.Boolean for role in ("prediction", "versus") if role in rows.columns
-    ):
+    if all(model.dtype == pl.Boolean for model in rows.models):
         return replace(share_of(rows, column.expr), bounds=(0, 1), shape="wilson")
     return _mean_within(value, bounds)
 

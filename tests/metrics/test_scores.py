@@ -32,9 +32,10 @@ def test_the_mean_of_a_boolean_and_coverage_are_an_accuracy(asked):
     assert agree(ends.select(P.coverage(pl.lit(1), **asked)).item(), expected)
 
 
-def test_a_boolean_pairs_with_a_number():
-    found = value(P.mean(versus="q"), p=[True, False, True], q=[0.5, 0.25, 0.0])
-    assert agree(found, value(P.mean(versus="q"), p=[1, 0, 1], q=[0.5, 0.25, 0.0]))
+@pytest.mark.parametrize(("own", "other"), ["pq", "qp"])
+def test_a_boolean_pairs_with_a_number(own, other):
+    paired, q = pm.col(own).metrics.mean(versus=other), [0.5, 0.25, 0.0]
+    assert agree(value(paired, p=[True, False, True], q=q), value(paired, p=[1, 0, 1], q=q))
 
 
 def test_bounds_keep_an_interval_inside_and_change_no_standard_error():

@@ -417,7 +417,8 @@ def test_a_tally_equals_the_local_one_and_merges(spark, digits):
 def test_a_tally_runs_no_python_and_keeps_each_spelling(spark):
     rows = spark.createDataFrame([("a", 0.1231), ("A", 0.1232), ("a", 0.1233)], ["site", "p"])
     counted = tally(rows, "p", sf.collate("site", "UTF8_LCASE").alias("site"))
-    assert sorted(map(tuple, counted.collect())) == [("A", 0.1235, 1), ("a", 0.1235, 2)]
+    # On Spark 4.0.0, `collect` gives no rows for a frame like this with a collated column, whoever made it.
+    assert sorted(pl.DataFrame(counted.toArrow()).rows()) == [("A", 0.1235, 1), ("a", 0.1235, 2)]
     assert counted.select("site").distinct().count() == 1
     plan = counted._jdf.queryExecution().executedPlan().toString()
     assert "HashAggregate" in plan and "Python" not in plan and "Arrow" not in plan

@@ -170,6 +170,4 @@ def _bins(x: Axis, y: Axis, name: str) -> Extra:
         .encode(x=x.x("bin_x"), y=y.y("bin_y"))
     )
     glyph = pl.lit(pl.Series(_style.SHAPES)).gather(pl.col("pattern"))
-    return Extra(
-        {"bin_x": pl.col("bin_x"), "bin_y": pl.col("bin_y"), "glyph": glyph}, [points], {name: "point"}
-    )
+    return Extra({"bin_x": pl.col("bin_x"), "bin_y": pl.col("bin_y"), "glyph": glyph}, [points], [name])

@@ -8,7 +8,8 @@ import polars as pl
 
 from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import Column, IntoColumn, named, parse
-from polars_metrics._inputs.outcomes import Outcome, columns_of
+from polars_metrics._inputs.outcomes import EventBy, Outcome, columns_of, endpoint_of
+from polars_metrics._inputs.uncensored import censoring_columns
 from polars_metrics._inputs.weights import Weight, frequency, weight_columns
 from polars_metrics._namespace import Metrics
 from polars_metrics._tables import frames
@@ -112,7 +113,8 @@ class Models:
         _style.refuse_many_models(self.names)
         curves = range(len(self.names) * self._groups.colours)
         _style.refuse_beyond(_MAX_CURVES, curves, "curves in a panel", "Use `by` in place of `color`.")
-        for role, column in {**columns_of(y), "cluster": cluster}.items():
+        chances = censoring_columns(endpoint_of(y).censoring) if isinstance(y, EventBy) else {}
+        for role, column in {**columns_of(y), **chances, "cluster": cluster}.items():
             _check_name(role, column, self._groups.schema)
 
     def _size(self, model: pl.Expr) -> pl.Expr:

@@ -2,32 +2,31 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Mapping
-from typing import Literal
+from collections.abc import Sequence
 
 import altair as alt
 
 from polars_metrics.plot import _style
 
-Symbol = Literal["band", "bar", "faint", "point"]
+BAND, BAR, FAINT = "confidence band", "confidence interval", "Faint: far less precise"
 
-# The shape, and the width and colour of its outline.
+# The shape, and the width and colour of its outline, for a label that holds these words. Joined charts merge
+# their keys under the first one's expressions, so those must know the labels of every chart.
 _LOOKS = {
-    "band": ("stroke", 10, f"{_style.GREY}55"),
-    "bar": ("M0,-1V1", 1, _style.GREY),
-    "faint": ("stroke", 1.5, f"{_style.GREY}66"),
-    "point": ("M-.2,0A.2,.2,0,1,0,.2,0A.2,.2,0,1,0,-.2,0", 1, _style.GREY),
+    BAND: ("stroke", 10, f"{_style.GREY}55"),
+    BAR: ("M0,-1V1", 1, _style.GREY),
+    FAINT: ("stroke", 1.5, f"{_style.GREY}66"),
 }
+_POINT = ("M-.2,0A.2,.2,0,1,0,.2,0A.2,.2,0,1,0,-.2,0", 1, _style.GREY)
 
 
-def key(entries: Mapping[str, Symbol], symbol_size: int) -> alt.Chart:
-    """A layer that draws only a legend. Its labels go into expressions, so none may be a user's text."""
+def key(labels: Sequence[str], symbol_size: int) -> alt.Chart:
+    """A layer that draws only a legend. A label without the words of `_LOOKS` gets a hollow point."""
 
     def look(part: int) -> alt.ExprRef:
-        by_label = json.dumps({label: _LOOKS[symbol][part] for label, symbol in entries.items()})
-        # Vega also pastes this into a sum that lays the legend out, where `datum` has no `value`.
-        return alt.ExprRef(f"({by_label}[datum.value] || {_LOOKS['point'][part]!r})")
+        cases = (f"test({words!r}, datum.value) ? {looks[part]!r} : " for words, looks in _LOOKS.items())
+        # Vega pastes this into a sum when it lays the legend out, so it needs the brackets.
+        return alt.ExprRef(f"({''.join(cases)}{_POINT[part]!r})")
 
     legend = _style.legend(
         symbolType=look(0),
@@ -37,5 +36,5 @@ def key(entries: Mapping[str, Symbol], symbol_size: int) -> alt.Chart:
         symbolOpacity=1,
     )
     # No other layer encodes the opacity, so this legend stays apart from that of the curves.
-    opacity = alt.Opacity("series:N", scale=alt.Scale(domain=list(entries), range=[1, 1]), legend=legend)
+    opacity = alt.Opacity("series:N", scale=alt.Scale(domain=list(labels), range=[1, 1]), legend=legend)
     return _style.without_marks().encode(opacity=opacity)

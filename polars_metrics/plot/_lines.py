@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import altair as alt
@@ -17,7 +17,7 @@ import polars as pl
 import polars.selectors as cs
 
 from polars_metrics.plot import _style, _text
-from polars_metrics.plot._key import Symbol, key
+from polars_metrics.plot._key import key
 from polars_metrics.plot._style import Chart
 
 SIZE = 260
@@ -64,7 +64,7 @@ class Extra:
 
     columns: Mapping[str, pl.Expr | pl.Series]
     layers: Sequence[alt.Chart]
-    named: Mapping[str, Symbol] = field(default_factory=dict)
+    named: Sequence[str] = ()
     """Their entries in the legend."""
 
 
@@ -143,7 +143,8 @@ def draw(
 
     symbol_size = 100 if markers else 700
     symbols: dict[str, Any] = {"symbolStrokeWidth": 1.5} if markers else {"symbolType": "stroke"}
-    legend = _style.legend(symbolSize=symbol_size, symbolOpacity=1, **symbols)
+    # Vega gives an empty legend an infinite size.
+    legend = _style.legend(symbolSize=symbol_size, symbolOpacity=1, **symbols) if data.height else None
     points = (
         alt.Chart()
         .transform_flatten(["x", "y", *details])
@@ -178,7 +179,7 @@ def draw(
             color=alt.value(_style.GREY)
         )
     layers = [*(layer for extra in extras for layer in extra.layers), line, dots.encode(tooltip=tooltip)]
-    if named := {label: symbol for extra in extras for label, symbol in extra.named.items()}:
+    if named := [label for extra in extras for label in extra.named]:
         layers.append(key(named, symbol_size))
     second = None if above is None else alt.X("x:Q", scale=x.scale, axis=above)
     chart = _style.in_panels(layers, data, SIZE, SIZE, second_axis=second)

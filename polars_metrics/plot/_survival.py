@@ -10,6 +10,7 @@ import polars as pl
 
 from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.options import Time
+from polars_metrics._inputs.uncensored import IntoCensoring
 from polars_metrics._inputs.weights import Weight
 from polars_metrics._namespace.survival import Convention
 from polars_metrics._tables import frames
@@ -30,7 +31,7 @@ def brier_over_time(
     incidence: Forecasts | None = None,
     times: Iterable[Time] | None = None,
     cause: int | None = None,
-    censoring: pl.DataFrame | None = None,
+    censoring: IntoCensoring | None = None,
     convention: Convention = "standard",
     by: Names | None = None,
     min_n: int = 0,

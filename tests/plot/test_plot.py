@@ -258,8 +258,9 @@ def test_panels_are_in_the_order_of_their_values():
 @pytest.mark.parametrize("name", ALL)
 @pytest.mark.parametrize("by", [None, "g"])
 def test_an_empty_frame_gives_an_empty_chart(name, by):
-    shown = texts(chart_of(name, DF.clear(), ["a"], by))
-    assert shown and not any("NaN" in text for text in shown)
+    svg = rendered(chart_of(name, DF.clear(), ["a"], by))
+    shown = "".join(svg.itertext())
+    assert shown and "NaN" not in shown and float(svg.get("width")) < 1_000
 
 
 @pytest.mark.parametrize("name", [*CURVES, "brier_over_time", "forest"])

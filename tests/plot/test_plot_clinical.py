@@ -3,12 +3,19 @@
 import numpy as np
 import polars as pl
 import pytest
-from charts import DF, close, line, marks, sample, texts
+from charts import CURVES, DF, chart_of, close, line, marks, rendered, sample, texts
+from polars.testing import assert_frame_equal
 
 import polars_metrics as pm
 
 BY_ONE = pm.event_by("t", "y", at=1)
 CLUSTERED = DF.with_columns(c=pl.row_index() % 12, code=pl.col("y") * (1 + (pl.col("w") == 3)))
+MODELLED = pm.event_by("t", "y", at=1, censoring=pm.uncensored(own="own", at="at"))
+# A chance is null wherever it is not needed, and such a row still counts.
+CHANCES = DF.with_columns(
+    own=pl.when("y", pl.col("t") <= 1).then(1 / pl.col("w")),
+    at=pl.when(pl.col("t") > 1).then(1 - pl.col("b")),
+)
 METRICS = pm.col("a").metrics
 
 
@@ -62,6 +69,8 @@ def test_kaplan_meier_draws_the_methods_at_a_time(event, cause, name):
         ("decision", "y", {"observed": "kaplan_meier"}, "needs a censored outcome"),
         ("decision", BY_ONE, {"observed": "km"}, "'weights', 'kaplan_meier'"),
         ("decision", pm.event_by("t", "y", at=1, censoring=DF), {"observed": "kaplan_meier"}, "would ignore"),
+        ("calibration", MODELLED, {"observed": "kaplan_meier"}, "would ignore"),
+        ("roc", MODELLED, {}, "there is no column 'own'"),
         ("calibration", BY_ONE, {"observed": "kaplan_meier", "strategy": "uniform"}, "only quantile bins"),
         *((name, "y", {"cluster": "g"}, "Give `ci=0.95`") for name in ("roc", "calibration", "decision")),
         ("decision", "y", {"cluster": "nope", "ci": 0.95}, "`cluster`: there is no column"),
@@ -125,3 +134,30 @@ def test_a_wide_band_does_not_cost_a_rare_outcome_the_digits_of_its_ici():
     frame = DF.with_columns(a=pl.col("a") / 100, y=pl.row_index() == 0)
     ici = frame.select(METRICS.ici("y")).item()
     assert f"{ici:.5f}" in texts(pm.plot.calibration(frame, "a", "y", ci=0.95))
+
+
+@pytest.mark.parametrize("name", [*CURVES, "confusion_matrix", "risk_distribution"])
+def test_a_model_of_censoring_gives_the_chart_of_its_weights(name):
+    shared = {"models": "a", "by": "g"}
+    ours = chart_of(name, CHANCES, y=MODELLED, min_n=DF["g"].unique_counts().min(), **shared).data
+    weighted = CHANCES.with_columns(y=pl.col("t") <= 1, w=1 / pl.coalesce("own", "at"))
+    theirs = chart_of(name, weighted, weight="w", **shared).data
+    drawn = pl.selectors.by_name("x", "y", "count", require_all=False)
+    assert_frame_equal(ours.select(drawn), theirs.select(drawn), rel_tol=1e-4)
+
+
+def test_brier_over_time_takes_a_model_of_censoring():
+    frame = CHANCES.with_columns(ats=pl.concat_list(0.9, "at"))
+    censoring = pm.uncensored(own="own", at="ats")
+    chart = pm.plot.brier_over_time(
+        frame, "t", "y", incidence={0.5: "b", 1: "a"}, censoring=censoring, by="g"
+    )
+    brier = METRICS.brier_at("t", "y", at=1, predicts="risk", censoring=pm.uncensored(own="own", at="at"))
+    assert line(chart, "incidence", "g: u")["y"][1] == close(frame.filter(g="u").select(brier).item())
+
+
+def test_joined_charts_keep_the_symbols_of_their_legends():
+    bars = pm.plot.calibration(DF, "a", "y", ci=0.95)
+    both = rendered(bars | pm.plot.decision(DF, "a", "y", ci=0.9, thresholds=[0.1, 0.2]))
+    symbols = [g[0] for g in both.findall(".//{*}g") if "role-legend-symbol" in g.get("class", "")]
+    assert [symbol.get("stroke-width") for symbol in symbols[-2:]] == ["1", "10"]

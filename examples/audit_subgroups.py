@@ -1,7 +1,8 @@
-"""Audit a model of arrest after release from prison, by race and age.
+"""Audit a model of arrest after release from prison, and write the findings to a page.
 
-The 432 men left Maryland's prisons in the 1970s. The outcome is arrest, which reflects policing as well as
-conduct, and the groups are small: this shows the method, and is no finding about anyone.
+The 432 men left Maryland's prisons in the 1970s. The outcome is arrest, which reflects
+policing as well as conduct, and the groups are small. This shows the method, and is no
+finding about anyone.
 """
 
 import polars as pl
@@ -12,29 +13,53 @@ import polars_metrics as pm
 
 folder = chart_folder(__doc__)
 men = predictions.arrests()
-models = ["logistic", "forest"]
 
-table = pm.fairness_table(
+audit = pm.fairness_table(
     men,
     "logistic",
     "arrested",
-    sensitive=["race", "age"],
+    sensitive=["race", "age", ("race", "age")],
     threshold=0.3,
-    metrics=["selection_rate", "sensitivity", "fpr"],
+    metrics=["fpr", "fnr"],
+    min_n=20,
+    test="holm",
 )
 show(
-    "Rates at a threshold of 0.3, and differences from the largest group, with 95% intervals",
-    table.sort("metric", maintain_order=True).select(
-        "metric", "attribute", "group", "n", "estimate", "difference", pl.col("^difference_.*$")
+    "False positive rates, and their differences from the largest group",
+    audit.filter(metric="fpr").select(
+        "attribute",
+        "group",
+        "n",
+        "estimate",
+        "difference",
+        lower="difference_lower",
+        upper="difference_upper",
+        adjusted_p="difference_p_adjusted",
     ),
 )
 
-# Where the groups' base rates differ, even a calibrated model has unequal error rates.
+gaps = pm.plot.forest(audit, show="difference")
+save(gaps, folder / "audit.png")
+
+show(
+    "False negative rates of the intersections",
+    audit.filter(metric="fnr", attribute="race & age").select(
+        "group",
+        "n",
+        "events",
+        "estimate",
+        "lower",
+        "upper",
+        p="difference_p_value",
+        adjusted_p="difference_p_adjusted",
+    ),
+)
+
 calibration = pm.classification_report(
     men, "logistic", "arrested", subgroups=["race", "age"], metrics="oe_ratio", ci=0.95
 )
 show(
-    "Base rates, and observed over expected arrests, with 95% intervals",
+    "Base rates, and observed over expected arrests",
     calibration.select(
         "attribute",
         "group",
@@ -46,9 +71,41 @@ show(
     ),
 )
 
-save(pm.plot.forest(table, show="difference"), folder / "audit.png")
-save(pm.plot.calibration(men, models, "arrested", bins=5, by="race"), folder / "calibration.png")
-save(
-    pm.plot.decision(men, models, "arrested", thresholds=[t / 100 for t in range(5, 61)]),
-    folder / "decision.png",
+curves = pm.plot.calibration(men, "logistic", "arrested", bins=5, by="race")
+save(curves, folder / "calibration.png")
+
+slices = pm.find_slices(
+    men,
+    "logistic",
+    "arrested",
+    features=["race", "age", "convictions", "worked", "married", "parole"],
+    metric=pm.metric("fpr", threshold=0.3),
+    min_n=25,
+)
+show(
+    "Slices with many false positives, on the half that did not choose them",
+    slices.select(
+        "where",
+        "n",
+        "estimate",
+        "lower",
+        "upper",
+        adjusted_p="difference_p_adjusted",
+    ),
+)
+
+pm.write_html(
+    folder / "audit.html",
+    "The model flags a man whose risk of arrest within a year is 30% or more.",
+    "# Error rates by race and age",
+    "Groups of fewer than 20 men are counted, but their rates are not shown.",
+    audit,
+    gaps,
+    "# Observed over expected arrests",
+    calibration,
+    curves,
+    "# Where else false positives are common",
+    slices,
+    "A gap that is not significant is no evidence of fairness: most groups are small.",
+    title="Audit of a model of arrest",
 )

@@ -68,13 +68,19 @@ def test_compare_models(run):
     assert charts == {"roc", "precision_recall", "confusion_matrix", "folds"}
 
 
-def test_audit_subgroups(run):
-    (rates, calibration), charts = run("audit_subgroups.py")
-    assert find(rates, metric="fpr", group="17-21")["difference_lower"] > 0
-    by_race = find(rates, metric="fpr", group="other")
-    assert by_race["n"] == 53 and by_race["difference_lower"] < 0 < by_race["difference_upper"]
+def test_audit_subgroups(run, tmp_path):
+    (false_positives, false_negatives, calibration, slices), charts = run("audit_subgroups.py")
+    young, by_race = (find(false_positives, group=group) for group in ("17-21", "other"))
+    assert young["lower"] > 0 and young["adjusted_p"] < 0.05
+    assert by_race["n"] == 53 and by_race["lower"] < 0 < by_race["upper"] and by_race["adjusted_p"] > 0.05
+    assert sum(row["n"] for row in false_negatives) == 432
+    assert all((row["estimate"] is None) == (row["n"] < 20) for row in false_negatives)
     assert find(calibration, group="overall")["base_rate"] == pytest.approx(114 / 432, abs=1e-3)
-    assert charts == {"audit", "calibration", "decision"}
+    assert find(slices, where=None)["n"] == 216
+    assert [row["where"] for row in slices[1:] if row["adjusted_p"] < 0.05] == ['"worked" = FALSE']
+    page = (tmp_path / "charts/audit.html").read_text("utf-8")
+    assert "worked: false" in page and page.count("<svg") == 2
+    assert charts == {"audit", "calibration"}
 
 
 def test_repeated_cross_validation(run):

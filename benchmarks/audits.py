@@ -27,7 +27,7 @@ def percent(share):
 
 
 def audits(prevalence, worse=(), repetitions=AUDITS):
-    """Calibrated predictions of an outcome, an amount and a time. In `worse` groups they are half noise."""
+    """Predictions of an outcome, an amount, a cost and a time. In `worse` groups they are half noise."""
     rng = np.random.default_rng(0)
     group = np.tile(np.repeat(np.arange(len(SIZES)), SIZES), repetitions)
     n, x = len(group), rng.normal(size=len(group))
@@ -46,6 +46,8 @@ def audits(prevalence, worse=(), repetitions=AUDITS):
             "event": onset <= lost,
             "w": rng.lognormal(0, 0.5, n),
             "site": rng.integers(30, size=n),
+            "forecast": np.exp(seen),
+            "cost": np.exp(x + rng.normal(size=n)),
         }
     )
 
@@ -67,6 +69,11 @@ def families(prevalence):
     if prevalence == 0.3:
         for name in ("mae", "mse", "r2"):
             yield f"`{name}`", partial(pm.regression_report, pred="x", y="amount", metrics=name)
+        for name in ("mae", "wape", "r2"):
+            yield (
+                f"`{name}`, log-normal",
+                partial(pm.regression_report, pred="forecast", y="cost", metrics=name),
+            )
 
 
 DESIGNS = {

@@ -78,6 +78,11 @@ class Support:
     """A label whose classes count equally, so that each of them must lie in two rows or clusters."""
     denominator: pl.Expr | None = None
     """For a rate, the rows of its denominator. They give the effective size and the degrees of freedom."""
+    divisor: pl.Expr | None = None
+    """For a ratio of two sums, each row's term of the lower one. A few large terms can outweigh all the other
+    rows, so Kish's size of the terms limits the degrees of freedom of a test between subgroups."""
+    divides_by_variance: bool = False
+    """Whether the terms are instead the squared distances of `divisor` from its mean."""
 
     def least(self, clustered: bool) -> int:
         return self.clusters if clustered else self.rows

@@ -36,8 +36,8 @@ SCHEMA = pl.Struct(
         # harmonic sum, since each class adds to the variance in inverse proportion to its size.
         "weight": pl.Float64,
         "size": pl.Float64,
-        # Kish's size of the smallest class, and the fewest clusters that hold a class (null without
-        # clusters).
+        # Kish's size of the smallest class or of the divisor's terms, and the fewest clusters that hold a
+        # class (null without clusters).
         "least": pl.Float64,
         "clusters": pl.Float64,
         # Null where no covariance was asked for.
@@ -80,11 +80,22 @@ def _sizes() -> dict[str, pl.Expr]:
     return {"weight": 1 / (1 / field("weight")).sum(), "size": 1 / (1 / size).sum(), "least": size.min()}
 
 
+def _limited(least: pl.Expr, of_divisor: pl.Expr) -> pl.Expr:
+    """Even if one term makes up the whole divisor, a test keeps one degree of freedom."""
+    return pl.min_horizontal(least, of_divisor.fill_nan(None).clip(lower_bound=2))
+
+
 def _streamed(rows: Rows, model: Estimator, expansion: pl.Expr, known: dict[str, pl.Expr]) -> pl.Expr:
     flags: Sequence[pl.Expr | None] = [*_classes(model)] or [None]
     weights = [(rows.count(flag).expr, rows.squares(flag).expr) for flag in flags]
     classes = [record({"weight": w.cast(pl.Float64), "size": kish(w, squares)}) for w, squares in weights]
+    limit = pl.lit(None, pl.Float64)
+    if (term := model.support.divisor) is not None:
+        assert not model.support.divides_by_variance, "Fourth moments do not stream."
+        squares = term**2 if rows.squared_weight is None else term**2 * rows.squared_weight
+        limit = kish(rows.totals([], [term])[0].expr, rows.sum(squares).expr)
     table = Table.row(
+        limit=limit,
         units=expansion,
         sizes=Table(pl.list(classes), ("weight", "size")).value(record(_sizes())),
         factor=small_sample(rows.size().expr),
@@ -94,6 +105,7 @@ def _streamed(rows: Rows, model: Estimator, expansion: pl.Expr, known: dict[str,
     variance = field("squares") * field("factor")
     spread = {"squares": field("squares"), "variance": variance, "row_variance": variance}
     sizes = {name: field("sizes").struct.field(name) for name in _sizes()}
+    sizes["least"] = _limited(sizes["least"], field("limit"))
     return table.value(record({**spread, **sizes, "clusters": pl.lit(None), **known}))
 
 
@@ -102,6 +114,7 @@ def _held(rows: Rows, model: Estimator, known: dict[str, pl.Expr]) -> pl.Expr:
     flags = {f"class{index}": flag for index, flag in enumerate(_classes(model))}
     optional = {
         "label": model.support.each_label,
+        "divisor": model.support.divisor,
         "cluster": rows.cluster() if clustered else None,
         "unit": rows.columns["unit"].expr if "unit" in rows.columns else None,
     }
@@ -125,7 +138,14 @@ def _held(rows: Rows, model: Estimator, known: dict[str, pl.Expr]) -> pl.Expr:
     else:
         unit = field("unit").cast(pl.UInt64) if "unit" in carried else runs.position(pl.UInt64)
         units = Table.of(unit=unit, moment=sizes.of_a_copy(U), slope=U)
+    limit = pl.lit(None, pl.Float64)
+    if "divisor" in carried:
+        term = field("divisor")
+        if model.support.divides_by_variance:
+            term = (term - W.dot(term) / W.sum()) ** 2
+        limit = sizes.kish(W * term)
     table = table.select(
+        limit=limit,
         units=units.lists,
         sizes=classes.value(record(_sizes() | {"clusters": field("clusters").min()})),
         row_variance=sizes.squares(U) * small_sample(sizes.size()),
@@ -138,4 +158,5 @@ def _held(rows: Rows, model: Estimator, known: dict[str, pl.Expr]) -> pl.Expr:
         "row_variance": field("row_variance"),
         **{name: field("sizes").struct.field(name) for name in (*_sizes(), "clusters")},
     }
+    result["least"] = _limited(result["least"], field("limit"))
     return found.fitted.value(table.value(record(result | known)))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import polars as pl
 
 from polars_metrics._binding import Table, field
-from polars_metrics._inference.estimators import Estimator, Fit, OfRows, W, combined, mean
+from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Support, W, combined, mean
 from polars_metrics._inference.means import OF_A_MEAN, OfMeans, covariance
 from polars_metrics._inputs.columns import is_wide
 from polars_metrics._inputs.rows import Rows
@@ -80,7 +80,8 @@ def _explained(rows: Rows, *, forgives_bias: bool) -> Estimator:
             spread=mean(field("spread")),
         )
 
-    return OfRows({"error": error, "y": _exact(rows, "y") if wide else y}, fit, quick, magnitude=1)
+    inputs = {"error": error, "y": _exact(rows, "y") if wide else y}
+    return OfRows(inputs, fit, quick, support=Support(divisor=y, divides_by_variance=True), magnitude=1)
 
 
 def r2(rows: Rows) -> Estimator:
@@ -136,7 +137,7 @@ def smape(rows: Rows) -> Estimator:
 
 def wape(rows: Rows) -> Estimator:
     terms = {"error": _error(rows).abs(), "size": rows.number("y").abs()}
-    return OfMeans(terms, lambda error, size: error / size)
+    return OfMeans(terms, lambda error, size: error / size, support=Support(divisor=terms["size"]))
 
 
 def pinball_loss(rows: Rows, quantile: float) -> Estimator:

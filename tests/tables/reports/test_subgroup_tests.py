@@ -126,6 +126,28 @@ def test_the_smaller_side_has_at_least_the_larger_ones_variance(spread, referenc
     assert table[P_VALUE].drop_nulls().to_list() == pytest.approx([wanted])
 
 
+@pytest.mark.parametrize("metric", ["r2", "wape"])
+@pytest.mark.parametrize("outlier", [1, 1000])
+def test_a_few_large_terms_of_a_divisor_limit_the_degrees_of_freedom(metric, outlier):
+    rng = np.random.default_rng(3)
+    frame = sample(400).with_columns(cost=rng.lognormal(size=400) * [outlier, *[1] * 399])
+    frame = frame.with_columns(p=pl.col("cost") * rng.lognormal(0, 0.4, 400), n=pl.col("n") + 1)
+    repeated = frame[np.repeat(frame["id"], frame["n"])]
+    report = partial(pm.regression_report, pred="p", y="cost", subgroups="g", metrics=metric, weight="w")
+    found = report(repeated, ci=0.95, test="holm")
+
+    sizes, limits = [], []
+    for cost, w in (repeated.filter(g=g).select("cost", "w").to_numpy().T for g in "ab"):
+        terms = w * (cost if metric == "wape" else (cost - np.average(cost, weights=w)) ** 2)
+        sizes.append(w.sum() ** 2 / (w @ w))
+        limits.append(max(2, terms.sum() ** 2 / (terms @ terms)))
+    large, small = (found.filter(group=g).row(0, named=True) for g in "ab")
+    variance = large["se"] ** 2 + max(small["se"] ** 2, large["se"] ** 2 * sizes[0] / sizes[1])
+    wanted = 2 * stats.t(min(limits) - 1).sf(abs(small["difference"]) / math.sqrt(variance))
+    assert small[P_VALUE] == pytest.approx(wanted)
+    assert_frame_equal(report(frame, ci=0.95, test="holm", weight=pm.frequency("n", weight="w")), found)
+
+
 def test_groups_that_share_every_cluster_get_the_paired_t_test():
     rng = np.random.default_rng(2)
     first = rng.normal(size=12)

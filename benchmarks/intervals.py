@@ -1,19 +1,20 @@
 """Simulate the coverage of every 95% interval, and the false-positive rate of every paired test.
 
-    python benchmarks/intervals.py [--only TEXT] [--csv FILE]
+    python benchmarks/intervals.py [--only REGEX] [--csv FILE]
 
 The metrics come from their declarations, so none is left out. Each repetition is a group of one query, and
 the true value is the estimate on two million further rows.
 """
 
 import argparse
+import re
 import sys
 from dataclasses import dataclass
 from functools import cache, partial
 
 import numpy as np
 import polars as pl
-from scipy.special import expit, ndtr
+from scipy.special import expit, ndtr, ndtri
 from workloads import table
 
 import polars_metrics as pm
@@ -21,6 +22,7 @@ from polars_metrics._declarations import DECLARATIONS
 
 REPETITIONS, POPULATION = 2000, 2_000_000
 AT, TIMES, CLASSES = 1.0, [0.5, 1.0, 1.5], [0, 1, 2]
+LEVELS = [0.1, 0.3, 0.5, 0.7, 0.9]
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,9 @@ def simulate(rows, repetitions, seed, cluster_size=1, rare=False):
         columns |= {
             f"{model}_p": expit(1.57 * x - 3.87 if rare else x - 0.6),
             f"{model}_amount": 10 + x,
+            f"{model}_right": (x > 0) == y,
+            f"{model}_ends": 10 + x[:, None] + np.outer(np.exp(0.2 * x), [-1.9, 1.9]),
+            f"{model}_draws": 10 + x[:, None] + np.outer(np.exp(0.2 * x), ndtri(LEVELS)),
             f"{model}_risk": 1 - np.exp(-AT / 1.5 * np.exp(0.6 * x)),
             f"{model}_risks": 1 - np.exp(-np.outer(np.exp(0.6 * x), TIMES) / 1.5),
             f"{model}_kinds": odds / odds.sum(axis=1, keepdims=True),
@@ -102,6 +107,7 @@ OPTIONS = {
     "classes": CLASSES,
     "k": 2,
     "cause": 1,
+    "level": 0.9,
 }
 FUNCTIONS = {
     "loss": lambda p, y: (p - y).abs().clip(0, 2),
@@ -109,12 +115,25 @@ FUNCTIONS = {
 }
 
 
+def odds_ratio(tp, fp, fn, tn):
+    return tp * tn / (fp * fn)
+
+
 def variants(declared):
     """The label, receiver, data and options of each way to call a method."""
     takes, needs = declared.arguments, {name: OPTIONS[name] for name in declared.required}
     needs |= {name: function for name, function in FUNCTIONS.items() if name in takes}
     if declared.task == "regression":
-        yield "", "a_amount", ["amount"], needs
+        column = {"number": "a_amount", "interval": "a_ends", "distribution": "a_draws"}[declared.reads]
+        data = ["amount"] if "y" in takes else []
+        yield "", column, data, needs
+        if "quantiles" in takes:
+            yield "quantiles", column, data, {"quantiles": LEVELS}
+        if "loss" in takes:
+            yield "bounds", column, data, needs | {"bounds": (0, 2)}
+        elif "bounds" in takes:
+            yield "bounds", "a_p", data, {"bounds": (0, 1)}
+            yield "Boolean", "a_right", data, needs
     elif declared.reads == "time":
         yield (
             "",
@@ -132,6 +151,8 @@ def variants(declared):
         if "classes" not in needs:
             yield "", "a_p", ["y"], needs
             yield "event_by", "a_risk", [pm.event_by("time", "event", at=AT)], needs
+        if "bounds" in takes:
+            yield "bounds", "a_p", ["y"], {"function": odds_ratio, "bounds": (0, np.inf)}
         if "classes" in takes:
             average = {"average": "macro"} if "average" in takes else {}
             yield "3 classes", "a_kinds", ["kind"], needs | average | {"classes": CLASSES}
@@ -186,7 +207,7 @@ def measure(only):
             "cluster": "cluster" if design.cluster_size > 1 else None,
         }
         found = []
-        for name, build, other in (case for case in cases(design) if only in case[0]):
+        for name, build, other in (case for case in cases(design) if re.search(only, case[0])):
             print(design.name, name, file=sys.stderr)
             if (name, design.rare) not in truths:
                 truths[name, design.rare] = population(design.rare).select(build()).item()
@@ -206,7 +227,7 @@ def measure(only):
                     )
                 )
         # Subgroups that share clusters are not independent, as the intervals of disparities assume.
-        if design.cluster_size == 1 and not design.rare and only in "subgroup":
+        if design.cluster_size == 1 and not design.rare and re.search(only, "subgroup"):
             audits = disparities(sample, population(False), weight=asked["weight"])
             found += [(name, "coverage", hits) for name, hits in audits]
         for name, kind, hits in found:

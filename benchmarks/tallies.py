@@ -54,10 +54,12 @@ def errors(rows=1_000_000):
     labelled = [pl.DataFrame({"p": risk, "y": rng.random(rows) < risk}) for risk in risks]
     demand = rng.lognormal(3, 0.8, rows)
     follow_up = predictions(rows).select(*OUTCOME, p=1 - pl.col("survival"))
+    reference = pl.Series(1 / (1 + np.exp(0.8 - 1.5 * rng.normal(size=50_000))))
     families = {
         "classification": (binary, labelled),
         "regression": (regression, [pl.DataFrame({"p": demand, "y": rng.poisson(demand)})]),
         "survival": (survival, [follow_up]),
+        "drift": (lambda weight: [P.psi(reference, weight=weight)], [labelled[0].select("p")]),
     }
     for family, (metrics, frames) in families.items():
         exact, columns = pl.concat(frame.select(metrics(None)) for frame in frames), []

@@ -15,32 +15,30 @@ import polars_metrics as pm
 
 SOURCES, PER_SOURCE, ATTEMPTS = 60, 10, 8
 SKILL = {"small": 0.0, "large": 0.8, "tuned": 0.8}
+models = list(SKILL)
 
 rng = np.random.default_rng(0)
-source = np.arange(SOURCES).repeat(PER_SOURCE)
-ease = rng.normal(size=SOURCES)[source] + rng.normal(0, 1.5, len(source))
-attempts = pl.DataFrame({"question": range(len(source)), "source": source}).join(
-    pl.DataFrame({"attempt": range(ATTEMPTS)}), how="cross", maintain_order="left_right"
-)
+question = np.arange(SOURCES * PER_SOURCE).repeat(ATTEMPTS)
+source = question // PER_SOURCE
+ease = rng.normal(size=SOURCES)[source]
+ease += rng.normal(0, 1.5, SOURCES * PER_SOURCE)[question]
+right = {}
 for model, skill in SKILL.items():
-    logit = (skill + ease + rng.normal(0, 0.7, SOURCES)[source]).repeat(ATTEMPTS)
-    attempts = attempts.with_columns(pl.Series(model, rng.logistic(size=len(logit)) < logit))
-models = list(SKILL)
+    understanding = rng.normal(0, 0.7, SOURCES)[source]
+    right[model] = rng.logistic(size=len(ease)) < skill + ease + understanding
+attempts = pl.DataFrame({"source": source, "question": question, **right})
 
 # One score for each question: the share of its attempts that are right.
 questions = attempts.group_by("source", "question").agg(pl.col(models).mean())
 
-score = pm.col("score").metrics
-means = (
-    questions.unpivot(models, index="source", variable_name="model", value_name="score")
-    .group_by("model", maintain_order=True)
-    .agg(
-        score.mean(bounds=(0, 1), ci=0.95, cluster="source"),
-        naive_se=score.mean(ci=0.95).struct.field("se"),
-    )
-    .unnest("mean")
-)
-show("Mean score, with 95% intervals by source", means)
+means = pm.regression_report(
+    questions,
+    models,
+    metrics={"score": pm.metric("mean", bounds=(0, 1))},
+    cluster="source",
+    ci=0.95,
+).select("model", "n", "estimate", "se", "lower", "upper")
+show("Mean score, with 95% intervals clustered by source", means)
 
 pairs = pl.concat(
     questions.select(
@@ -53,19 +51,22 @@ show("Paired differences", pairs)
 
 
 def pass_at(k: int, right: pl.Expr) -> pl.Expr:
-    """The chance that k of a question's attempts, drawn without replacement, hold a right one."""
+    """The chance that at least one of k attempts is right. Null with fewer than k."""
+    tried, wrong = right.count().cast(pl.Int64), (~right).sum().cast(pl.Int64)
     all_wrong = pl.lit(1.0)
     for drawn in range(k):
-        all_wrong *= ((~right).sum().cast(pl.Int64) - drawn).clip(0) / (right.count() - drawn)
-    return 1 - all_wrong
+        all_wrong *= (wrong - drawn).clip(0) / (tried - drawn)
+    return pl.when(tried >= k).then(1 - all_wrong)
 
 
-passes = (
-    attempts.group_by("source", "question")
-    .agg(pass_at(k, pl.col("large")).alias(f"pass@{k}") for k in (1, 2, 4))
-    .unpivot(index=["source", "question"], variable_name="metric", value_name="score")
-    .group_by("metric", maintain_order=True)
-    .agg(score.mean(bounds=(0, 1), ci=0.95, cluster="source"))
-    .unnest("mean")
+passes = attempts.group_by("source", "question").agg(
+    pass_at(k, pl.col("large")).alias(f"pass@{k}") for k in (1, 2, 4)
 )
-show("pass@k of the large model", passes)
+pass_rates = pm.regression_report(
+    passes,
+    pl.selectors.starts_with("pass@"),
+    metrics=pm.metric("mean", bounds=(0, 1)),
+    cluster="source",
+    ci=0.95,
+).select(pl.col("model").alias("metric"), "estimate", "lower", "upper")
+show("pass@k of the large model", pass_rates)

@@ -38,18 +38,18 @@ per_query = results.group_by("query").agg(
     rankers.reciprocal_rank("relevant"),
 )
 
-# The queries are the independent units. `bias` is the mean of one column less another, with its interval.
+# The queries are the independent units, so the intervals are those of a mean over queries.
 means = (
     per_query.unpivot(index="query", variable_name="metric")
     .group_by("metric")
-    .agg(pm.col("value").metrics.bias(pl.lit(0), ci=0.95))
-    .unnest("bias")
+    .agg(pm.col("value").metrics.mean(bounds=(0, 1), ci=0.95))
+    .unnest("mean")
     .sort("metric")
 )
 gain = per_query.select(
-    pm.col("pixels_ndcg").metrics.bias(pl.lit(0), versus="components_ndcg"),
+    pm.col("pixels_ndcg").metrics.mean(versus="components_ndcg"),
     queries=pm.col("pixels_ndcg").metrics.count("components_ndcg"),
-).unnest("bias_difference")
+).unnest("mean_difference")
 
 show("Means over the queries, with 95% intervals", means.collect())
 show("Mean NDCG at 10, pixels less components, paired by query", gain.collect())

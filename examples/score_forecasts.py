@@ -1,6 +1,6 @@
 """Score two probabilistic forecasts of demand, by horizon and by series.
 
-The demand is simulated: 200 stores of different sizes, each a random walk on the log scale. Both forecasters
+The demand is simulated: 500 stores of different sizes, each a random walk on the log scale. Both forecasters
 start from the last week and draw 100 paths for the next four from the store's past changes. `walk` adds the
 changes up, so that its paths spread out. `flat` uses the spread of one week at every horizon.
 """
@@ -11,62 +11,71 @@ from output import show
 
 import polars_metrics as pm
 
-STORES, WEEKS, HORIZON, DRAWS = 200, 104, 4, 100
+STORES, WEEKS, HORIZON, DRAWS = 500, 104, 4, 100
+models = ["walk", "flat"]
 
 rng = np.random.default_rng(0)
-changes = rng.normal(0, rng.uniform(0.03, 0.1, (STORES, 1)), (STORES, WEEKS + HORIZON))
-demand = rng.lognormal(5, 0.5, (STORES, 1)) * np.exp(changes.cumsum(axis=1))
-last = demand[:, WEEKS - 1]
+volatility = rng.uniform(0.03, 0.1, (STORES, 1))
+changes = rng.normal(0, volatility, (STORES, WEEKS + HORIZON))
+last = rng.lognormal(5, 0.7, STORES).repeat(HORIZON)
+demand = last * np.exp(changes[:, WEEKS:].cumsum(axis=1)).ravel()
 steps = np.stack([rng.choice(past, (HORIZON, DRAWS)) for past in changes[:, :WEEKS]])
-paths = {"walk": steps.cumsum(axis=1), "flat": steps}
 forecasts = pl.DataFrame(
     {
         "store": np.arange(STORES).repeat(HORIZON),
         "horizon": np.tile(np.arange(1, HORIZON + 1), STORES),
-        "last": last.repeat(HORIZON),
-        "demand": demand[:, WEEKS:].ravel(),
-        **{name: (last[:, None, None] * np.exp(path)).reshape(-1, DRAWS) for name, path in paths.items()},
+        "last": last,
+        "demand": demand,
+        "walk": last[:, None] * np.exp(steps.cumsum(axis=1)).reshape(-1, DRAWS),
+        "flat": last[:, None] * np.exp(steps).reshape(-1, DRAWS),
     }
 )
-long = forecasts.unpivot(list(paths), index=["store", "horizon", "demand"], variable_name="model")
 
 
-def quantiles(levels: list[float]) -> pl.Expr:
+def quantiles(draws: str, levels: list[float]) -> pl.Expr:
     """Some quantiles of each row's draws, as one Array."""
-    return pl.concat_arr(
-        pl.col("value").arr.agg(pl.element().quantile(level, "linear")).alias(str(level)) for level in levels
-    )
+    each = (pl.element().quantile(level, "linear") for level in levels)
+    return pl.concat_arr(pl.col(draws).arr.agg(quantile) for quantile in each)
 
 
-band = pm.Metrics(quantiles([0.1, 0.9]))
-intervals = (
-    long.group_by("model", "horizon")
-    .agg(band.coverage("demand", ci=0.95), band.interval_width(), band.interval_score("demand", level=0.8))
-    .unnest("coverage")
-    .rename({"estimate": "coverage"})
-    .drop("se")
-    .sort("model", "horizon")
+bands = forecasts.with_columns(quantiles(model, [0.1, 0.9]) for model in models)
+intervals = pm.regression_report(
+    bands,
+    models,
+    "demand",
+    by="horizon",
+    metrics={
+        "coverage": "coverage",
+        "width": "interval_width",
+        "score": pm.metric("interval_score", level=0.8),
+    },
+    ci=0.95,
 )
-show("80% intervals, with 95% limits for their coverage", intervals)
+table = intervals.pivot("metric", index=["model", "horizon"], values="estimate")
+show("80% prediction intervals", table.sort("model", "horizon"))
 
 LEVELS = [0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95]
-scores = (
-    long.group_by("model", "horizon")
+by_horizon = (
+    forecasts.with_columns(seven=quantiles("walk", LEVELS))
+    .group_by("horizon")
     .agg(
-        crps=pm.col("value").metrics.crps("demand"),
-        wis=pm.Metrics(quantiles(LEVELS)).crps("demand", quantiles=LEVELS),
+        pm.col("walk", "flat").metrics.crps("demand"),
+        walk_wis=pm.col("seven").metrics.crps("demand", quantiles=LEVELS),
     )
-    .sort("horizon", "model")
+    .sort("horizon")
 )
-show("CRPS of the draws, and weighted interval score of seven quantiles", scores)
+show("CRPS of the draws, and weighted interval score of seven quantiles", by_horizon)
 
 # A store's four horizons miss together, so the store is the cluster.
-overall = forecasts.select(pm.col("walk").metrics.crps("demand", versus="flat", cluster="store"))
-show("CRPS, walk less flat", overall.unnest("crps_difference"))
+paired = pm.col("walk").metrics.crps("demand", versus="flat", cluster="store")
+overall = forecasts.select(paired).unnest()
+show("CRPS, walk less flat", overall)
 
-# Divided by each store's last demand, a small store counts as much as a large one.
+# In percent of its last demand, a small store counts as much as a large one.
+size = pl.col("last").first()
 by_store = forecasts.group_by("store").agg(
-    (pm.col(name).metrics.crps("demand") / pl.col("last").first()).alias(name) for name in paths
+    walk=100 * pm.col("walk").metrics.crps("demand") / size,
+    flat=100 * pm.col("flat").metrics.crps("demand") / size,
 )
-scaled = by_store.select(pm.Metrics(100 * pl.col("walk")).mean(versus=100 * pl.col("flat")))
-show("CRPS in percent of the last demand, walk less flat", scaled.unnest("mean_difference"))
+scaled = by_store.select(pm.col("walk").metrics.mean(versus="flat")).unnest()
+show("CRPS in percent of the last demand, walk less flat", scaled)

@@ -16,12 +16,14 @@ def test_compare_rankers(run):
     assert not charts
 
 
-def test_monitor_by_month(run):
-    (months,), charts = run("monitor_by_month.py")
-    gap = "Sensitivity, app less branch"
-    assert len(months) == 12
-    assert all(row["PSI of income"] < 0.01 and abs(row[gap]) < 0.1 for row in months[:6])
+def test_monitor_by_week(run):
+    ((sizes,), all_time, (daily,), weeks), charts = run("monitor_by_week.py")
+    overall, gap = find(all_time, group="overall", metric="auc"), "Sensitivity, app less branch"
+    assert sizes["loans"] == overall["n"] == 840_000 > 10 * sizes["rows_stored"]
+    assert daily["auc"] + 0.01 < overall["lower"] < overall["upper"] < overall["lower"] + 0.005
+    assert len(weeks) == 12
+    assert all(row["PSI of risk"] < 0.002 and abs(row[gap]) < 0.02 for row in weeks[:6])
     assert all(
-        row["PSI of income"] > 0.01 and row[gap] < -0.1 and row["oe_ratio"] > 1.1 for row in months[6:]
+        row["PSI of risk"] > 0.005 and row[gap] < -0.05 and row["oe_ratio"] > 1.05 for row in weeks[7:]
     )
     assert charts == {"monitor"}

@@ -55,3 +55,10 @@ def test_folds(page):
     )
     expected = [scores["test_roc_auc"], -scores["test_neg_brier_score"], scores["test_f1"]]
     np.testing.assert_allclose(page.folds.drop("fold").to_numpy().T, expected)
+
+
+def test_the_tuning_loops_follow_our_metric(page):
+    best = metrics.d2_brier_score(page.y_valid, page.booster.predict(page.X_valid))
+    assert page.booster.best_score["valid_0"] == pytest.approx({"scaled_brier": best})
+    tuned = page.train(**page.study.best_params, num_threads=1).predict(page.X_valid)
+    assert page.study.best_value == pytest.approx(metrics.d2_brier_score(page.y_valid, tuned))

@@ -1,0 +1,113 @@
+"""Monitor a model from daily tallies: weekly and all-time reports, a subgroup gap, and drift.
+
+The loans are simulated. From the seventh week, the app records incomes too high, by more each week, so that
+the model underrates the risk of those who apply through it. Each day's loans are kept only as a tally.
+"""
+
+import tempfile
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+from output import chart_folder, save, show
+
+import polars_metrics as pm
+
+folder = chart_folder(__doc__)
+rng = np.random.default_rng(0)
+START, DAYS, LOANS = date(2025, 1, 6), 84, 10_000
+
+
+def loans_of(day: date) -> pl.DataFrame:
+    """One day's loans. Those who apply at the weekend have more debt."""
+    app = rng.random(LOANS) < 0.4
+    income = rng.normal(size=LOANS)
+    debt = rng.normal(1.5 if day.weekday() >= 5 else 0, 1, LOANS)
+    weeks_of_fault = max(0, (day - START).days // 7 - 5)
+    recorded = income + 0.15 * weeks_of_fault * app
+    return pl.DataFrame(
+        {
+            "date": day,
+            "channel": np.where(app, "app", "branch"),
+            "risk": 1 / (1 + np.exp(3 + recorded - debt)),
+            "defaulted": rng.random(LOANS) < 1 / (1 + np.exp(3 + income - debt)),
+        }
+    )
+
+
+# The daily job: tally the day's loans, and keep only the tally.
+store = tempfile.TemporaryDirectory()
+keep = ["date", "channel", "defaulted"]
+for offset in range(DAYS):
+    day = START + timedelta(days=offset)
+    counted = pm.tally(loans_of(day), "risk", keep, digits=2)
+    counted.write_parquet(f"{store.name}/{day}.parquet")
+
+history = pl.scan_parquet(store.name)
+n = pm.frequency("n")
+week = pl.col("date").dt.truncate("1w").alias("week")
+sizes = history.select(rows_stored=pl.len(), loans=pl.col("n").sum())
+show("The stored tallies", sizes.collect())
+
+all_time = pm.classification_report(
+    history,
+    "risk",
+    "defaulted",
+    subgroups="channel",
+    metrics=["auc", "oe_ratio"],
+    weight=n,
+    ci=0.95,
+).select("group", "metric", "n", "events", "estimate", "lower", "upper")
+show("All time, with 95% intervals", all_time.collect())
+
+auc = pm.col("risk").metrics.auc("defaulted", weight=n)
+daily = history.group_by("date").agg(auc).select(pl.col("auc").mean())
+show("The mean of the daily AUCs", daily.collect())
+
+performance = pm.classification_report(
+    history,
+    "risk",
+    "defaulted",
+    by=week,
+    metrics=["auc", "oe_ratio"],
+    weight=n,
+    ci=0.95,
+).select("week", "metric", "estimate", "lower", "upper")
+
+gap = (
+    pm.fairness_table(
+        history,
+        "risk",
+        "defaulted",
+        sensitive="channel",
+        reference={"channel": "branch"},
+        by=week,
+        threshold=0.2,
+        metrics="sensitivity",
+        weight=n,
+    )
+    .filter(group="app")
+    .select(
+        "week",
+        metric=pl.lit("Sensitivity, app less branch"),
+        estimate="difference",
+        lower="difference_lower",
+        upper="difference_upper",
+    )
+)
+
+# The reference is the week before monitoring began, rounded like the tallies.
+before = pl.concat(loans_of(START - timedelta(days=k)) for k in range(1, 8))
+rounded = pm.tally(before, "risk", [], digits=2)
+reference = rounded.select(pl.col("risk").repeat_by("n").explode()).to_series()
+drift = history.group_by(week).agg(
+    metric=pl.lit("PSI of risk"),
+    estimate=pm.col("risk").metrics.psi(reference, weight=n),
+)
+
+weekly = pl.concat([performance, gap, drift], how="diagonal")
+weekly = weekly.sort("week", maintain_order=True).collect()
+store.cleanup()
+
+show("By week", weekly.pivot("metric", index="week", values="estimate"))
+save(pm.plot.trend(weekly, over="week"), folder / "monitor.png")

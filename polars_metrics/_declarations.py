@@ -47,7 +47,7 @@ class Declaration:
     removes the bounds: the logit for two of them, and the logarithm for one."""
     streams: bool = False
     """Whether its plainest form needs only a few numbers for each group."""
-    interval_streams: bool = True
+    interval_streams: Literal["always", "unweighted", "never"] = "always"
     """If so, whether it also does with `ci` or `versus`."""
     reported: bool = False
     """Whether the report of its task holds it by default."""

@@ -68,7 +68,12 @@ def _interval(metric: Declaration) -> str:
 def facts(metric: Declaration) -> dict[str, str]:
     low, high = metric.bounds
     span = "any" if math.isinf(low) and math.isinf(high) else f"{_number(low)} to {_number(high)}"
-    streams = "yes" if metric.interval_streams else "without `ci`"
+    conditions = {
+        "always": "yes",
+        "unweighted": "except with both `weight` and `ci`",
+        "never": "without `ci`",
+    }
+    streams = conditions[metric.interval_streams]
     return {
         "Receiver": PREDICTIONS[metric.reads],
         "Range": span if metric.gives == "number" else f"a {metric.gives}",

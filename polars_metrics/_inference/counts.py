@@ -10,11 +10,11 @@ from itertools import product
 
 import polars as pl
 
-from polars_metrics._binding import Table, field, let
+from polars_metrics._binding import Table, field, let, within
 from polars_metrics._inference.estimators import (
     Estimator,
     Fit,
-    combined,
+    W,
     count,
     expansion_term,
     streamed_factor,
@@ -22,7 +22,7 @@ from polars_metrics._inference.estimators import (
 from polars_metrics._inference.shapes import Summary
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._sizes import kish
-from polars_metrics._totals import Total, as_expr
+from polars_metrics._totals import Total, as_expr, indicator
 
 OfCells = Callable[[Total, Total, Total, Total], Total]
 """A function of `tp, fp, fn, tn` that a common factor on all four does not change."""
@@ -64,11 +64,16 @@ class OfCounts(Estimator):
         ).expr
 
     def columns(self, rows: Rows) -> Mapping[str, pl.Expr]:
-        return {"actual": self.actual, "predicted": self.predicted}
+        """Each row's position in `CELLS`. Polars copies one small integer faster than two Booleans."""
+        return {"cell": indicator(~self.actual, pl.UInt8) + indicator(~self.predicted, pl.UInt8) * 2}
 
     def fit(self, table: Table) -> Fit:
-        members = cells(field("actual"), field("predicted"))
-        return combined(table, self.function, **{name: count(member) for name, member in members.items()})
+        """A row's influence is its weight times the slope of its cell."""
+        cell, used = field("cell"), used_cells(self.function)
+        counts = {name: count(cell == index).value for index, name in enumerate(CELLS) if name in used}
+        result = _applied(self.function, {name: field(name) for name in used})
+        slopes = pl.list([as_expr(result.slopes.get(name, 0.0)) for name in CELLS])
+        return Fit(table, within(result.expr, **counts), W * within(slopes, **counts).explode().gather(cell))
 
     def expansion(self, rows: Rows) -> pl.Expr:
         """Each x says whether a row lies in one of the cells."""

@@ -43,7 +43,7 @@ class Fit:
     direct: pl.Expr | None = None
     """Any further influence of the sampling weight, which does not pass through the censoring weight."""
 
-    def by_row(self, in_order: bool = True) -> pl.Expr:
+    def by_row(self, in_order: bool = True, may_be_empty: bool = True) -> pl.Expr:
         """Hand the fit of an `inner_table` back: a Struct of the fields above, for each row."""
         parts = {"influence": self.influence} | ({} if self.direct is None else {"direct": self.direct})
         if in_order and self.table.shuffled:
@@ -51,8 +51,8 @@ class Fit:
             packed = field("row").cast(pl.UInt64) * 2**32 + runs.position(pl.UInt64)
             places = packed.sort().cast(pl.UInt32, wrap_numerical=True)
             parts = {name: part.gather(places) for name, part in parts.items()}
-        result = record({"estimate": self.estimate, **parts})
-        return self.table.column(result).gather(runs.position(pl.UInt32), null_on_oob=True)
+        result = self.table.column(record({"estimate": self.estimate, **parts}))
+        return result.gather(runs.position(pl.UInt32), null_on_oob=True) if may_be_empty else result
 
 
 @dataclass(frozen=True, eq=False)

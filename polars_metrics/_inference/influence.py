@@ -21,14 +21,15 @@ _DENOMINATOR = pl.when(field("among")).then(W).otherwise(0.0)
 
 @dataclass(frozen=True, eq=False)
 class Influences:
-    """A group's rows, each with `w`, its influence `u`, and the group's `estimate` and its `magnitude`.
+    """The fit of one model, or the difference of two."""
 
-    With two models, the influence and the estimate are differences.
-    """
-
-    fitted: Table
     rows: Table
-    """Nested in `fitted`, which keeps the plan shallow. Hand a result of it to `fitted.value`."""
+    """The group's rows with `w`. The other fields are expressions on them."""
+    influence: pl.Expr
+    """Null on every row if the fit is undefined."""
+    estimate: pl.Expr
+    magnitude: pl.Expr
+    """The sum of the absolute values of the models' estimates."""
 
 
 def influences(rows: Rows, models: Sequence[Estimator], in_order: bool, **carried: pl.Expr) -> Influences:
@@ -40,35 +41,27 @@ def influences(rows: Rows, models: Sequence[Estimator], in_order: bool, **carrie
     if rows.reweighted:
         table = table.empty_unless(~W.has_nulls())
         shared["sampled"] = rows.sampling_weight
-    fits = {
-        f"fit{index}": model.fit(
-            inner_table(in_order, **shared, **{name: field(f"{index}{name}") for name in inputs[index]})
-        )
-        for index, model in enumerate(models)
-    }
-    results = {name: fit.by_row(in_order) for name, fit in fits.items()}
-    fitted = table.select(*(name for name in table.columns if name not in columns), where=None, **results)
-    table = fitted.inside()
+    fits, results = {}, {}
+    for index, (model, names) in enumerate(zip(models, inputs, strict=True)):
+        own = inner_table(in_order, **shared, **{name: field(f"{index}{name}") for name in names})
+        fit = fits[f"fit{index}"] = model.fit(own)
+        results[f"fit{index}"] = fit.by_row(in_order, may_be_empty=fit.table is not own)
+    table = table.select(*(name for name in table.columns if name not in columns), where=None, **results)
 
     def contrast(name: str) -> pl.Expr:
         first, *other = (field(fit).struct.field(name) for fit in fits)
         return first - other[0] if other else first
 
     influence = contrast("influence")
+    direct = [] if fits["fit0"].direct is None else [contrast("direct")]
     if rows.reweighted:
-        table = table.with_columns(u=influence)
-        influence = rows.carried(U)
-    if fits["fit0"].direct is not None:
-        influence += contrast("direct")
-    magnitude = pl.sum_horizontal(field(fit).struct.field("estimate").abs() for fit in fits)
-    kept = ("w", *rows.sizes.columns, *carried)
-    return Influences(
-        fitted, table.select(*kept, u=influence, estimate=contrast("estimate"), magnitude=magnitude)
-    )
+        table, influence = table.with_columns(u=sum(direct, rows.carried(influence))), U
+    magnitude = pl.sum_horizontal(field(fit).struct.field("estimate").first().abs() for fit in fits)
+    return Influences(table, influence, contrast("estimate").first(), magnitude)
 
 
 def summarise(rows: Rows, models: Sequence[Estimator], correction: Correction) -> tuple[Table, Summary]:
-    """The fitted rows, and nested in them the standard error: the spread of the units' influences."""
+    """A table, and nested in it the standard error: the spread of the influences of the rows or clusters."""
     model, sizes, clustered = models[0], rows.sizes, "cluster" in rows.columns
     support = model.support
     classes = {f"class{index}": flag for index, flag in enumerate(required_classes(models, clustered))}
@@ -82,28 +75,29 @@ def summarise(rows: Rows, models: Sequence[Estimator], correction: Correction) -
     in_order = len(models) > 1 or rows.reweighted or clustered or sizes.counted or correction == "classes"
     found = influences(rows, models, in_order, **carried)
 
+    u = found.influence
     totals = {
-        "estimate": field("estimate").first(),
-        "units": _of_clusters(is_rate)
+        "estimate": found.estimate,
+        "units": _of_clusters(u, is_rate)
         if clustered
-        else record({"m": sizes.size(), "squares": sizes.squares(U)}),
-        "exists": _exists(model, list(classes), sizes, clustered),
+        else record({"m": sizes.size(), "squares": sizes.squares(u)}),
+        "exists": _exists(u, model, list(classes), sizes, clustered),
         # Influences that cancel within clusters leave a rounding error in proportion to their own size.
-        "rounding": field("magnitude").first() + U.dot(U).sqrt() if clustered else field("magnitude").first(),
+        "rounding": found.magnitude + u.dot(u).sqrt() if clustered else found.magnitude,
     }
     if is_rate:
         totals["kish"] = sizes.kish(_DENOMINATOR)
     if correction == "classes":
         totals["by_class"] = pl.sum_horizontal(
-            sizes.squares(U * field(name)) * small_sample(sizes.size(field(name))) for name in classes
+            sizes.squares(u * field(name)) * small_sample(sizes.size(field(name))) for name in classes
         )
 
     read = field("units").struct.field
     m, squares = read("m"), read("squares")
     variance = {"units": squares * small_sample(m), "classes": field("by_class"), "none": squares}[correction]
     df = (read("among") if is_rate else m) - 1 if clustered else None
-    return found.fitted, Summary(
-        found.rows.select(where=None, **totals),
+    return found.rows, Summary(
+        Table.row(**totals),
         field("estimate"),
         se=pl.when(field("exists"), (m - 1 if df is None else df) > 0).then(variance.sqrt()),
         magnitude=model.rounded_at(field("rounding"), m),
@@ -112,18 +106,22 @@ def summarise(rows: Rows, models: Sequence[Estimator], correction: Correction) -
     )
 
 
-def _of_clusters(is_rate: bool) -> pl.Expr:
+def _of_clusters(influence: pl.Expr, is_rate: bool) -> pl.Expr:
     """The number of clusters and their sum of squares; for a rate, also those `among` its denominator."""
-    sums = {"u": U} | ({"w": _DENOMINATOR, "rows": (_DENOMINATOR > 0).cast(pl.Int64)} if is_rate else {})
+    sums = {"u": influence} | (
+        {"w": _DENOMINATOR, "rows": (_DENOMINATOR > 0).cast(pl.Int64)} if is_rate else {}
+    )
     totals = {"m": Sizes().size(), "squares": U.dot(U)}
     if is_rate:
         totals |= {"among": Sizes().size(field("rows") > 0), "kish": Sizes().kish(W)}
     return runs.sums_by(CLUSTER, **sums).value(record(totals))
 
 
-def _exists(model: Estimator, classes: Sequence[str], sizes: Sizes, clustered: bool) -> pl.Expr:
+def _exists(
+    influence: pl.Expr, model: Estimator, classes: Sequence[str], sizes: Sizes, clustered: bool
+) -> pl.Expr:
     """Whether every row has an influence, and each required class lies in enough rows or clusters."""
-    least, conditions = model.support.least(clustered), [~U.has_nulls()]
+    least, conditions = model.support.least(clustered), [~influence.has_nulls()]
     for members in (field(name) & (W > 0) for name in classes):
         if clustered and least > 1:
             conditions.append((members & (CLUSTER != CLUSTER.filter(members).first())).any())

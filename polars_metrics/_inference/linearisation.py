@@ -120,7 +120,8 @@ def _held(rows: Rows, model: Estimator, known: dict[str, pl.Expr]) -> pl.Expr:
     }
     carried = flags | {name: value for name, value in optional.items() if value is not None}
     found = influences(rows, [model], bool(carried) or rows.reweighted or sizes.counted, **carried)
-    table = found.rows if model.rescaled is None else found.rows.with_columns(u=U * model.rescaled[0])
+    u = found.influence if model.rescaled is None else found.influence * model.rescaled[0]
+    table = Table.of(u=u, **{name: field(name) for name in ("w", *sizes.columns, *carried)})
     table = table.empty_unless(~U.has_nulls())
 
     def of_class(w: pl.Expr) -> dict[str, pl.Expr]:
@@ -159,4 +160,4 @@ def _held(rows: Rows, model: Estimator, known: dict[str, pl.Expr]) -> pl.Expr:
         **{name: field("sizes").struct.field(name) for name in (*_sizes(), "clusters")},
     }
     result["least"] = _limited(result["least"], field("limit"))
-    return found.fitted.value(table.value(record(result | known)))
+    return found.rows.value(table.value(record(result | known)))

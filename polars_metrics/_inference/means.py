@@ -66,6 +66,16 @@ def covariance(rows: Rows, x: pl.Expr, z: pl.Expr, weight: pl.Expr | None) -> pl
     return pl.when(varies).then(result).otherwise(0.0)
 
 
+def sum_of_terms(terms: pl.Expr) -> pl.Expr:
+    """A variance from a list of terms of either sign. It is 0 if they cancel to within rounding."""
+    total = terms.list.sum()
+    return (
+        pl.when(total <= _ROUNDING * terms.list.eval(pl.element().abs()).list.sum())
+        .then(0.0)
+        .otherwise(total)
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class OfMeans(Estimator):
     """A function of the weighted means of some terms, each of which has one value for each row."""
@@ -177,10 +187,7 @@ class OfMeans(Estimator):
             scale=(rows.held().expr * streamed_factor(rows, models)).sqrt() / rows.count().expr,
             terms=pl.list(terms) if len(terms) > 1 else terms[0],
         )
-        variance = field("terms").clip(lower_bound=0)
-        if len(terms) > 1:
-            variance = field("terms").list.sum()
-            variance *= variance > _ROUNDING * field("terms").list.eval(pl.element().abs()).list.sum()
+        variance = sum_of_terms(field("terms")) if len(terms) > 1 else field("terms").clip(lower_bound=0)
         se, size = variance.abs().sqrt() * field("scale"), (field("kish"), field("kish")) if sizes else None
         return Summary(table, field("estimate"), se, field("magnitude"), size=size)
 

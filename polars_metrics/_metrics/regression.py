@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
+
 import polars as pl
 
 from polars_metrics._binding import Table, field
 from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Support, W, combined, mean
-from polars_metrics._inference.means import OF_A_MEAN, OfMeans, covariance
+from polars_metrics._inference.means import OF_A_MEAN, OfMeans, covariance, sum_of_terms
+from polars_metrics._inference.shapes import Summary
 from polars_metrics._inputs.columns import is_wide
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels.quantiles import median
@@ -40,21 +44,56 @@ def _variance(rows: Rows, value: pl.Expr) -> pl.Expr:
     return result.clip(lower_bound=0)
 
 
-def _variance_of_y(rows: Rows) -> pl.Expr:
-    """Huge integers that lie close together have the variance of their remainders, unless these wrap.
+def _of_shifted_y(rows: Rows, statistic: Callable[[pl.Expr], pl.Expr]) -> pl.Expr:
+    """A statistic that does not change when a constant is added to y.
 
-    Of two sets of remainders that are half a period apart, one does not.
+    Float64 cannot tell huge integers apart if they lie close together, so their remainders modulo 2^32 are
+    used instead. Of two sets of remainders that are half a period apart, one does not wrap around.
     """
     y, column = rows.number("y"), rows.columns["y"]
     if not is_wide(column.dtype):
-        return _variance(rows, y)
+        return statistic(y)
     low, high = (rows.bind(end).expr for end in (rows.kept(y).min(), rows.kept(y).max()))
-    remainders = (
-        column.expr.cast(pl.UInt32, wrap_numerical=True),
-        column.expr.cast(pl.Int32, wrap_numerical=True),
+    one, other = (column.expr.cast(to, wrap_numerical=True).cast(pl.Float64) for to in (pl.UInt32, pl.Int32))
+    close = (
+        pl.when(_variance(rows, one) < _variance(rows, other))
+        .then(statistic(one))
+        .otherwise(statistic(other))
     )
-    close = pl.min_horizontal(_variance(rows, each.cast(pl.Float64)) for each in remainders)
-    return pl.when(low.abs() > 2.0**52, high - low < 2.0**30).then(close).otherwise(_variance(rows, y))
+    return pl.when(low.abs() > 2.0**32, high - low < 2.0**30).then(close).otherwise(statistic(y))
+
+
+class _R2(OfRows):
+    def shortcut(self, rows: Rows, other: Estimator | None) -> Summary | None:
+        """Without weights the standard error streams.
+
+        Let a be the squared error, b = (y - mean(y))^2 and k = mean(a) / mean(b). A row's influence is then
+        (k b - a) / sum(b). With two models, a is the difference of their squared errors.
+        """
+        if not rows.uniform:
+            return None
+        first, *rival = (model.columns(rows)["error"] ** 2 for model in (self, other) if model)
+        a = first - rival[0] if rival else first
+
+        def moments(y: pl.Expr) -> pl.Expr:
+            centre, kurtosis = (
+                rows.bind(each).expr for each in (rows.kept(y).mean(), rows.kept(y).kurtosis())
+            )
+            mean_ab = covariance(rows, a * y, y, None) - centre * covariance(rows, a, y, None)
+            return pl.struct(b=_variance(rows, y), ab=mean_ab, kurtosis=kurtosis)
+
+        table = Table.row(
+            a=OfMeans(a, nonnegative=not rival).estimate(rows),
+            variance=covariance(rows, a, a, None),
+            moments=_of_shifted_y(rows, moments),
+            size=rows.size().expr,
+        )
+        b, ab, kurtosis = map(field("moments").struct.field, ("b", "ab", "kurtosis"))
+        k = ratio(field("a"), b).fill_nan(None)
+        # The mean of (k b - a)^2, where that of b^2 is the excess kurtosis plus 3, times mean(b)^2.
+        terms = pl.list([field("variance"), -2 * k * ab, field("a") ** 2 * (kurtosis + 4)])
+        se = (sum_of_terms(terms) / (field("size") - 1)).sqrt() / b
+        return Summary(table, 0 - k if rival else 1 - k, se, k.abs() + 1)
 
 
 def _explained(rows: Rows, *, forgives_bias: bool) -> Estimator:
@@ -63,7 +102,7 @@ def _explained(rows: Rows, *, forgives_bias: bool) -> Estimator:
     def quick() -> pl.Expr:
         squared = OfMeans(error**2, nonnegative=True)
         unexplained = _variance(rows, error) if forgives_bias else squared.estimate(rows)
-        return (1 - ratio(unexplained, _variance_of_y(rows))).fill_nan(None)
+        return (1 - ratio(unexplained, _of_shifted_y(rows, partial(_variance, rows)))).fill_nan(None)
 
     def about_mean(value: pl.Expr) -> pl.Expr:
         return value - W.dot(value) / W.sum()
@@ -81,7 +120,8 @@ def _explained(rows: Rows, *, forgives_bias: bool) -> Estimator:
         )
 
     inputs = {"error": error, "y": _exact(rows, "y") if wide else y}
-    return OfRows(inputs, fit, quick, support=Support(divisor=y, divides_by_variance=True), magnitude=1)
+    kind = OfRows if forgives_bias else _R2
+    return kind(inputs, fit, quick, support=Support(divisor=y, divides_by_variance=True), magnitude=1)
 
 
 def r2(rows: Rows) -> Estimator:

@@ -23,7 +23,7 @@ class RegressionMetrics(Base):
         best=1,
         shape="transformed",
         streams=True,
-        interval_streams=False,
+        interval_streams="unweighted",
         reported=True,
         known_as=("rsq_trad", "r_squared"),
     )
@@ -77,7 +77,7 @@ class RegressionMetrics(Base):
         best=1,
         shape="transformed",
         streams=True,
-        interval_streams=False,
+        interval_streams="never",
     )
     def explained_variance(
         self,

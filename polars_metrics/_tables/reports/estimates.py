@@ -139,7 +139,9 @@ class Cell(Generic[_Entry]):
         """Whether it is made of sums. Clusters, classes and censoring are found among the rows of a group."""
         method, given = self.entry.declaration, self.arguments
         needs_influence = self.linearised or "ci" in given or "versus" in given
-        if needs_influence and ("cluster" in given or not method.interval_streams):
+        if needs_influence and ("cluster" in given or method.interval_streams == "never"):
+            return False
+        if needs_influence and method.interval_streams == "unweighted" and (self.weights or self.linearised):
             return False
         return method.streams and not (isinstance(given.get("y"), Censored) or self.of_several_classes)
 

@@ -17,6 +17,7 @@ import polars_metrics as pm
 P, FRAME = pm.col("p").metrics, samples.clean().with_columns(site=pl.int_range(pl.len()) % 6)
 SMOOTH = [each for each in PLAIN if each.declaration.shape and each.dtype() == pl.Float64]
 TEXTBOOK = {each.method for each in CASES if each.has_interval} | {"recall", "precision", "cox_slope"}
+TEXTBOOK |= {"prevalence", "false_discovery_rate", "false_omission_rate"}
 
 
 def value(metric, frame=FRAME):

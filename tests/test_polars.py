@@ -84,15 +84,28 @@ def test_the_plans_of_sums_stay_on_the_streaming_engine(each):
     assert not holds_rows(frame.select(metrics))
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
-def test_a_lazy_over_does_not_copy_a_group_for_each_of_its_rows():
-    program = """
-import polars as pl, polars_metrics as pm
+OVER = """
 i, p = pl.int_range(8000), pm.col("p").metrics
 frame = pl.select(g=i % 2, p=i * 37 % 1009 / 1009, y=i % 3 == 0, t=i % 97).lazy()
 metrics = p.auc("y"), p.auc("y", ci=0.9), p.average_precision("y"), p.ks("y"), p.c_index("t", "y")
 for metric in metrics:
     frame.select(metric.over("g")).collect()
+"""
+AGAINST_EVERYONE = """
+i = pl.int_range(20_000)
+frame = pl.select(g=i % 1000, p=i * 37 % 1009 / 1009, y=i % 3 == 0)
+pm.fairness_table(frame, "p", "y", sensitive="g", metrics="auc", reference="overall")
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
+@pytest.mark.parametrize(
+    "program", [OVER, AGAINST_EVERYONE], ids=["a lazy over", "subgroups against everyone"]
+)
+def test_a_list_of_rows_is_not_copied_for_each_row_or_group(program):
+    program = f"""
+import polars as pl, polars_metrics as pm
+{program}
 print(next(line.split()[1] for line in open("/proc/self/status") if "VmHWM" in line))
 """
     peak = int(subprocess.run([sys.executable, "-c", program], capture_output=True, check=True).stdout)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import polars as pl
 
+from polars_metrics._inference.linearisation import SCHEMA
 from polars_metrics._kernels import fisher, student
 
 LINEAR, CORRELATION = "_linear", "_correlation"
@@ -30,7 +31,10 @@ def with_reference(table: pl.LazyFrame, alike: list[str]) -> pl.LazyFrame:
         units.filter(is_reference).select("_other", "unit", theirs="slope"), on=["_other", "unit"]
     )
     products = shared.group_by("_line").agg(_products=pl.col("moment").dot("theirs"))
-    table = table.with_columns(pl.col(LINEAR).struct.with_fields(units=None))
+    # The joins must not copy the reference's units for every group. Setting that field to null would not do,
+    # because Polars skips a `with_fields` whose result is never read.
+    numbers = [_OWN(part.name) for part in SCHEMA.fields if part.name != "units"]
+    table = table.with_columns(pl.struct(numbers).alias(LINEAR))
     references = table.filter(is_reference).select("_other", _of_reference=LINEAR)
     table = table.join(products, on="_line", how="left", maintain_order="left")
     table = table.join(references, on="_other", how="left", maintain_order="left")

@@ -126,6 +126,9 @@ def risk_score(rows: Rows, predicts: str) -> pl.Expr:
     column = rows.columns[role]
     if isinstance(column.dtype, pl.Duration) and predicts == "risk":
         rows.wrong_dtype(role, "a risk", "For a predicted survival time, give `predicts='survival'`.")
+    if column.is_list:
+        cure = "Pick the item for one time. For whole curves, use antolini_c or integrated_auc."
+        rows.wrong_dtype(role, "a number", cure)
     score = column.expr.to_physical() if isinstance(column.dtype, pl.Duration) else rows.order(role)
     return score if predicts == "risk" else ~score
 

@@ -12,6 +12,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 import polars as pl
 
@@ -19,6 +20,7 @@ from polars_metrics._binding import Table, field
 from polars_metrics._kernels import runs
 
 _SCORE, _W = field("score"), field("w")
+_ENDS: tuple[Literal["left", "right"], ...] = ("left", "right")
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,44 +85,91 @@ def with_times(table: Table, times: Table) -> tuple[Table, Callable[[str], pl.Ex
     return table.with_columns(times=held), field("times").explode(keep_nulls=False).struct.field
 
 
-def compared(
-    sides: Mapping[str, tuple[Spells, pl.Expr]], *, descending: bool, mutual: bool, **more: pl.Expr
-) -> Table:
+@dataclass(frozen=True, eq=False)
+class Side:
+    """The cases, or one kind of control."""
+
+    spells: Spells
+    weights: pl.Expr
+    """As lists like those of `take`."""
+    alike: pl.Expr | None = None
+    """At each time, the one weight that all of its rows have, if that is so. It saves work."""
+
+    @property
+    def scores(self) -> pl.Expr:
+        return self.spells.read(field("curve"))
+
+
+def totals(sides: Mapping[str, Side], *, descending: bool, **more: pl.Expr) -> Table:
     """Inside a table, another with one row for each time, which keeps any `more` values for each time.
 
-    `sides` names the `cases`, and one or more kinds of control. Each has its spells, and its weights as lists
-    like those of `take`. A case should have the higher score of a pair if `descending`, and else the lower.
+    `sides` names the `cases`, and one or more kinds of control. A case should have the higher score of a pair
+    if `descending`, and else the lower. The result has the weights `case_total` and `control_total`, and the
+    weight `won` of the rightly ordered pairs, with half for a tie.
 
-    The result has the lists of weights under those names, and their totals as `case_total` and
-    `control_total`. For each kind of control, the lists `<name>_credit` hold the weight of the rightly
-    ordered pairs that each row is in, with half for a tie. The cases have them too if `mutual`, which costs a
-    sort of the controls.
+    Both sides are sorted, because a search for sorted scores is three times faster.
+    """
+    columns, won, weights = {}, [], []
+    for name, side in sides.items():
+        if name == "cases" or side.alike is None:
+            columns[name] = _by_score(side.scores, side.weights).lists
+        else:
+            columns |= {name: side.scores.list.sort(), f"{name}_weight": side.alike}
+    cases, controls = field("cases").explode().struct.field, field("controls").explode()
+    for name in (name for name in sides if name != "cases"):
+        if sides[name].alike is None:
+            scores, so_far = controls.struct["score"], pl.lit(0.0).append(controls.struct["w"].cum_sum())
+            ends = [so_far.gather(scores.search_sorted(cases("score"), end)) for end in _ENDS]
+            total, factor = controls.struct["w"].sum(), pl.lit(1.0)
+        else:
+            ends = [controls.search_sorted(cases("score"), end).cast(pl.Float64) for end in _ENDS]
+            total, factor = controls.len().cast(pl.Float64), field(f"{name}_weight")
+        below, one_time = (ends[0] + ends[1]) / 2, Table.row(cases=field("cases"), controls=field(name))
+        won.append(factor * one_time.value(cases("w").dot(below if descending else total - below)))
+        weights.append(factor * one_time.value(total))
+    return Table.of(**columns, **more).select(
+        *more,
+        where=None,
+        won=sum(won[1:], won[0]),
+        case_total=field("cases").list.eval(_W).list.sum(),
+        control_total=sum(weights[1:], weights[0]),
+    )
+
+
+def row_credits(sides: Mapping[str, Side], *, descending: bool, **more: pl.Expr) -> Table:
+    """The same as `totals`, with lists of each side's weights, under its name, and of each row's credit.
+
+    `<name>_credit` holds the weight of the rightly ordered pairs that each row is in.
     """
     controls = [name for name in sides if name != "cases"]
-    weights = {name: weight for name, (_, weight) in sides.items()}
-    scores = {f"{name}_score": spells.read(field("curve")) for name, (spells, _) in sides.items()}
-    credits = {f"{name}_credit": field(name) * _ahead("cases", name, descending) for name in controls}
-    if mutual:
-        first, *others = (_ahead(name, "cases", not descending) for name in controls)
-        credits["cases_credit"] = field("cases") * sum(others, first)
-    return Table.of(**weights, **scores, **more).select(
+    weights = {name: side.weights for name, side in sides.items()}
+    scores = {f"{name}_score": side.scores for name, side in sides.items()}
+    first, *others = (_ahead(name, "cases", not descending) for name in controls)
+    table = Table.of(**weights, **scores, **more).select(
         *sides,
         *more,
         where=None,
         case_total=field("cases").list.sum(),
         control_total=pl.sum_horizontal(field(name).list.sum() for name in controls),
-        **credits,
+        cases_credit=field("cases") * sum(others, first),
+        **{f"{name}_credit": field(name) * _ahead("cases", name, descending) for name in controls},
     )
+    return table.with_columns(won=field("cases_credit").list.sum())
+
+
+def _by_score(scores: pl.Expr, weights: pl.Expr, descending: bool = False) -> Table:
+    """From two lists for each time, the rows of each time in order of `score`, with their `w`."""
+    ordered = Table.of(score=_SCORE.explode(), w=_W.explode()).sort(_SCORE, descending=descending)
+    return Table(Table.row(score=scores, w=weights).value(ordered.lists), ordered.columns)
 
 
 def _ahead(among: str, side: str, descending: bool) -> pl.Expr:
     """For each score of one side, the weight `among` another that sorts before it, and half of that tied."""
-    one_time = Table.row(score=field(f"{among}_score"), w=field(among), sought=field(f"{side}_score"))
-    ordered = Table.of(score=_SCORE.explode(), w=_W.explode()).sort(_SCORE, descending=descending)
-    read = field("ordered").explode().struct.field
-    so_far, sought = pl.lit(0.0).append(read("w").cum_sum()), field("sought").explode()
+    ordered = _by_score(field(f"{among}_score"), field(among), descending)
+    read, sought = field("ordered").explode().struct.field, field("sought").explode()
+    so_far = pl.lit(0.0).append(read("w").cum_sum())
     before, through = (
-        so_far.gather(read("score").search_sorted(sought, end, descending=descending))
-        for end in ("left", "right")
+        so_far.gather(read("score").search_sorted(sought, end, descending=descending)) for end in _ENDS
     )
-    return one_time.select("sought", ordered=ordered.lists).value(((before + through) / 2).implode())
+    one_time = Table.row(ordered=ordered.lists, sought=field(f"{side}_score"))
+    return one_time.value(((before + through) / 2).implode())

@@ -19,7 +19,7 @@ from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels import dominance
 from polars_metrics._kernels.kaplan_meier import TIME, time_order
 from polars_metrics._kernels.pairs import Pairs, pair_totals
-from polars_metrics._kernels.spells import Spells, compared, with_times
+from polars_metrics._kernels.spells import Side, Spells, row_credits, totals, with_times
 from polars_metrics._metrics import concordance
 from polars_metrics._metrics.curves import read_curves
 from polars_metrics._totals import in_range, ratio
@@ -35,7 +35,8 @@ def index(rows: Rows, predicts: str, times: Sequence[Time], tau: Time | None) ->
     inputs = {"curve": curves.values, "time": time, "block": time_order(time, event), "leads": leads}
 
     cases, later = Spells(width, _STEP, _STEP + 1, field("leads")), Spells(width, None, _STEP)
-    sides = {"cases": (cases, cases.take(W)), "later": (later, later.take(W))}
+    alike = pl.lit(1.0) if rows.uniform else None
+    sides = {"cases": Side(cases, cases.take(W)), "later": Side(later, later.take(W), alike)}
     # Scores that rise with the step make every pair across steps discordant. Its credit is added apart.
     rank = field("curve").list.get(_STEP).rank("dense", descending=not descending).cast(pl.Int64)
     score = _STEP * 2**32 + rank
@@ -54,9 +55,7 @@ def index(rows: Rows, predicts: str, times: Sequence[Time], tau: Time | None) ->
             pl.Float64(),
             lambda pairs, concordant, tied: record({"pairs": pairs, "credit": concordant + tied / 2}),
         )
-        across = compared(sides, descending=descending, mutual=False).value(
-            field("later_credit").list.sum().sum()
-        )
+        across = totals(sides, descending=descending).value(field("won").sum())
         return prepared(rows.table(**inputs)).reduce(
             lambda within, across: in_range(
                 ratio(within.struct["credit"] + across, within.struct["pairs"]), 0, 1
@@ -67,7 +66,7 @@ def index(rows: Rows, predicts: str, times: Sequence[Time], tau: Time | None) ->
 
     def fit(table: Table) -> Fit:
         carried = [name for name in table.columns if name not in (*inputs, "w")]
-        table, read = with_times(prepared(table), compared(sides, descending=descending, mutual=True))
+        table, read = with_times(prepared(table), row_credits(sides, descending=descending))
         across = cases.row_sums(read("cases_credit")) + later.row_sums(read("later_credit"))
         table = table.select(*carried, "block", "leads", "w", score=score, across=across)
         return concordance.jackknife(concordance.with_credit(pairs_of(table), carried, extra="across"), rows)

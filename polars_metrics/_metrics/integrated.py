@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
 
@@ -17,7 +17,7 @@ from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels import incidence
 from polars_metrics._kernels.kaplan_meier import TIME, is_known
 from polars_metrics._kernels.slots import per_slot
-from polars_metrics._kernels.spells import Spells, compared, with_times
+from polars_metrics._kernels.spells import Side, Spells, row_credits, totals, with_times
 from polars_metrics._metrics.curves import Curves, read_curves
 from polars_metrics._totals import in_range, ratio
 
@@ -100,31 +100,31 @@ def auc(
     width, inputs = len(grid), _inputs(rows, curves, weights)
 
     cases, survivors = Spells(width, SURVIVED, None, _CASE), Spells(width, None, SURVIVED)
-    of_survivors = survivors.take(W) * weights.of_survivors.fill_null(0.0)
+    factor = weights.of_survivors.fill_null(0.0)
+    of_survivors = survivors.take(W) * factor
     if censoring.modelled:
         of_survivors /= survivors.read(_CHANCES)
-    sides = {"cases": (cases, cases.take(ENDED)), "survivors": (survivors, of_survivors)}
+    alike = factor if rows.uniform and not censoring.modelled else None
+    sides = {"cases": Side(cases, cases.take(ENDED)), "survivors": Side(survivors, of_survivors, alike)}
     if cause is not None or censoring.modelled:
         competing = Spells(width, SURVIVED, None, _KNOWN & ~_CASE)
-        sides["competing"] = competing, competing.take(ENDED)
+        sides["competing"] = Side(competing, competing.take(ENDED))
 
     def prepared(table: Table) -> Table:
         # Products of weights must not overflow.
         table = weights.ordered(table.with_columns(w=W / W.max()))
         return incidence.with_curves(table, delayed=False)
 
-    def by_time(*, mutual: bool) -> Table:
+    def by_time(compare: Callable[..., Table]) -> Table:
         """Inside a `prepared` table: the `auc` at each time, and its `share` of the mean, which may be 0."""
         risk = pl.lit(0.0).append(incidence.INCIDENCE).gather(TIME.search_sorted(weights.grid, "right"))
-        table = compared(
+        table = compare(
             sides,
             descending=predicts == "risk",
-            mutual=mutual,
             rise=risk - risk.shift(1, fill_value=0.0),
             exists=weights.of_survivors.is_not_null() & is_known(weights.grid),
         )
-        won = pl.sum_horizontal(field(f"{name}_credit").list.sum() for name in sides if name != "cases")
-        area, rise = ratio(won, field("case_total") * field("control_total")), field("rise")
+        area, rise = ratio(field("won"), field("case_total") * field("control_total")), field("rise")
         area = pl.when(rise == 0).then(0.0).when(field("exists")).then(area)
         return table.with_columns(auc=area, share=ratio(rise, rise.sum()))
 
@@ -133,18 +133,18 @@ def auc(
 
     def fit(table: Table) -> Fit:
         """A row moves the AUC at each time through its pairs, and the times' shares through Kaplan-Meier."""
-        totals = field("case_total"), field("control_total")
-        scale = pl.when(share > 0).then(share / (totals[0] * totals[1])).otherwise(0.0)
+        sums = field("case_total"), field("control_total")
+        scale = pl.when(share > 0).then(share / (sums[0] * sums[1])).otherwise(0.0)
         cells = {
-            name: (field(f"{name}_credit") - field(name) * (area * totals[name == "cases"])) * scale
+            name: (field(f"{name}_credit") - field(name) * (area * sums[name == "cases"])) * scale
             for name in sides
         }
-        times = by_time(mutual=True).select(
+        times = by_time(row_credits).select(
             where=None, estimate=mean, worth=(area - mean) / field("rise").sum(), **cells
         )
         table, read = with_times(prepared(table), times)
         first, *others = (
-            spells.row_sums(read(name)) for name, (spells, _) in sides.items() if spells.end is None
+            side.spells.row_sums(read(name)) for name, side in sides.items() if name != "survivors"
         )
         carried = [name for name in table.columns if name not in ("curve", "chances", "times")]
         table = table.select(
@@ -167,7 +167,7 @@ def auc(
     return OfRows(
         inputs,
         fit,
-        lambda: prepared(rows.table(**inputs)).value(by_time(mutual=False).value(mean)),
+        lambda: prepared(rows.table(**inputs)).value(by_time(totals).value(mean)),
         support=Support((is_case, is_control)),
         magnitude=1,
     )

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from polars_metrics._declarations import Declaration
+from polars_metrics._inputs.columns import Uncensored
 from polars_metrics._inputs.outcomes import EventBy, endpoint_of
 
 
@@ -19,7 +20,7 @@ def _code(value: object, stand_in: str) -> str:
         given = endpoint_of(value)
         options = {"at": given.at, "cause": given.cause, "censoring": given.censoring}
         return f"pm.event_by({_code(given.time, 'time')}, {_code(given.event, 'event')}{_keywords(options)})"
-    return stand_in if isinstance(value, pl.Series | pl.DataFrame) else repr(value)
+    return stand_in if isinstance(value, pl.Series | pl.DataFrame | Uncensored) else repr(value)
 
 
 def _keywords(options: Mapping[str, object]) -> str:

@@ -52,6 +52,11 @@ def _published(method: Callable[_P, pl.Expr], declaration: Declaration) -> Calla
 
     @functools.wraps(method)
     def checked(*args: _P.args, **kwargs: _P.kwargs) -> pl.Expr:
+        if "predicts" in declaration.required and "predicts" not in kwargs:
+            raise TypeError(
+                f"{name}: `predicts` is required. Give `predicts='survival'` for chances of being free of "
+                "the event, or `predicts='risk'` for chances of having had it."
+            )
         try:
             if refused := {key: value for key in absent if (value := kwargs.pop(key, None)) is not None}:
                 raise OptionError(no_interval(declaration, args[0]._expr, args[1:], kwargs, refused))  # type: ignore[attr-defined]

@@ -126,10 +126,15 @@ def test_bad_input_names_the_cure(method):
     call = functools.partial(getattr(CURVE, method), *FOLLOW_UP)
     with pytest.raises(ValueError, match="`times` must be strictly increasing"):
         call(times=DAYS[::-1], predicts="risk")
-    with pytest.raises(TypeError, match="predicts"):
+    with pytest.raises(TypeError, match="Give `predicts='survival'`"):
         call(times=DAYS)
     short, cure = call(times=DAYS[1:], predicts="risk"), "for each of the 5 `times`"
     with pytest.raises(TypeError, match=cure):
         forest().select(short)
     with pytest.raises(pl.exceptions.InvalidOperationError, match=cure):
         forest().with_columns(pl.col("curve").arr.to_list()).select(short)
+
+
+def test_a_concordance_of_one_score_points_to_those_of_curves():
+    with pytest.raises(TypeError, match="For whole curves, use antolini_c"):
+        forest().select(CURVE.c_index(*FOLLOW_UP))

@@ -82,6 +82,12 @@ class Survival:
             metrics, default, metric_choice.by_name(usable), metric_choice.by_name(timed)
         )
         cells = [cell for label, entry in chosen.items() for cell in self._cells(label, entry)]
+        is_adjusted = any("censoring" in cell.arguments for cell in cells)
+        if isinstance(self.supplied["censoring"], Uncensored) and not is_adjusted:
+            raise ValueError(
+                "No metric of this report takes the pm.uncensored in `censoring`. Leave it out, or report "
+                "one that does, such as auc_at of a `survival` or `incidence`."
+            )
 
         columns = {model: [model] for model in self.risks}
         for model, forecast in self.forecasts.items():

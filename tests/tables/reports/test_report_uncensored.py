@@ -86,6 +86,7 @@ def test_one_horizon_takes_one_chance_and_the_default_leaves_out_unos_c():
         ({"censoring": at_time(1)}, ValueError, "is for one horizon, but the report has several"),
         ({"metrics": "uno_c", "risk": "new1"}, ValueError, "uno_c: .*pm.uncensored"),
         ({"metrics": pm.metric("auc_at", at=1), "risk": "new1"}, ValueError, "has no chance at 1"),
+        ({"metrics": "oe_ratio_at"}, ValueError, "No metric of this report takes the pm.uncensored"),
         ({"convention": "sksurv"}, ValueError, "does not go with `convention='sksurv'`"),
         (
             {"censoring": pm.uncensored(own="own", at=pl.concat_list("own", "chances"))},

@@ -101,7 +101,7 @@ def summary(frame, build, truth):
         return f"{max(np.nanmean(gaps, axis=0), key=abs):+.3f}"
     found = frame.group_by("sample").agg(result=build(ci=0.95)).unnest("result")
     covered = (found["lower"] <= truth) & (truth <= found["upper"])
-    return f"{found['estimate'].mean():.3f} ({covered.mean():.0%})"
+    return f"{found['estimate'].mean():.3f} ({covered.mean():.1%})"
 
 
 def rows(frame, population):

@@ -54,10 +54,14 @@ forest = pm.plot.forest(subgroups)
 save(forest, folder / "survival_subgroups.png")
 save(pm.plot.brier_over_time(women, *follow_up, incidence=yearly), folder / "brier_over_time.png")
 
-# The slope of a Cox fit to the predictions is the calibration slope that survival papers give.
-slope = pm.metric("cox_slope", predicts="risk")
+# Survival papers give the slope of a Cox fit to the predictions.
 slopes = pm.survival_report(
-    women, *follow_up, risk=models, tau=HORIZON, metrics={"cox_slope": slope}, ci=0.95
+    women,
+    *follow_up,
+    risk=models,
+    tau=HORIZON,
+    metrics={"cox_slope": pm.metric("cox_slope", predicts="risk")},
+    ci=0.95,
 )
 show("Calibration over the first five years", pm.format_report(slopes))
 
@@ -74,20 +78,32 @@ curves = pm.survival_report(
 show("A forest against the full Cox model, on whole curves", pm.format_report(curves))
 
 # A Cox model of censoring: being censored is its event.
-factors = women.select("years", "full", censored=~pl.col("recurred"), treated=pl.col("therapy") == "yes")
+factors = women.select(
+    "years",
+    "full",
+    treated=pl.col("therapy") == "yes",
+    censored=~pl.col("recurred"),
+)
 factors = pd.DataFrame(factors.to_dict(as_series=False))
 dropout = CoxPHFitter().fit(factors, "years", "censored")
+
 relative = dropout.predict_partial_hazard(factors).to_numpy()
 steps = dropout.baseline_cumulative_hazard_
 baseline = np.append(0, steps)
+before_own = baseline[steps.index.searchsorted(factors["years"], side="left")]
+by_horizon = baseline[steps.index.searchsorted(HORIZON, side="right")]
 women = women.with_columns(
-    g_own=np.exp(-relative * baseline[steps.index.searchsorted(factors["years"], side="left")]),
-    g_at=np.exp(-relative * baseline[steps.index.searchsorted(HORIZON, side="right")]),
+    g_own=np.exp(-relative * before_own),
+    g_at=np.exp(-relative * by_horizon),
 )
 
-modelled = pm.event_by(*follow_up, at=HORIZON, censoring=pm.uncensored(own="g_own", at="g_at"))
+chances = pm.uncensored(own="g_own", at="g_at")
 adjusted = pm.classification_report(
-    women, models, modelled, metrics=["auc", "oe_ratio", "calibration_slope"], ci=0.95
+    women,
+    models,
+    pm.event_by(*follow_up, at=HORIZON, censoring=chances),
+    metrics=["auc", "oe_ratio", "calibration_slope"],
+    ci=0.95,
 )
 show("At five years, with a Cox model of censoring", pm.format_report(adjusted))
 

@@ -108,6 +108,7 @@ def assert_as_local(spark, frame, *exprs, by):
 
 
 def test_results_equal_the_local_ones(spark):
+    chance = 1 / (1 + pl.col("w"))
     one_class = patients(5).with_columns(site=pl.lit("undefined"), y=pl.lit(1, pl.Int64), fold=pl.lit(None))
     result = assert_as_local(
         spark,
@@ -120,6 +121,9 @@ def test_results_equal_the_local_ones(spark):
         p.c_index("time", "y", weight="w"),
         p.uno_c("time", "y", tau=12, censoring=patients(seed=1)),
         p.brier_at("time", "y", at=8, predicts="risk", censoring=patients(seed=1)),
+        p.ppv(pm.event_by("time", "y", at=8, censoring=pm.uncensored(own=chance, at=chance / 2))),
+        pm.Metrics(pl.concat_list("p", "q")).antolini_c("time", "y", times=[4, 9], predicts="risk"),
+        p.cox_slope("time", "y"),
         by=["site", "fold"],
     )
     assert result.height == 9

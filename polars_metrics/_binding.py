@@ -46,10 +46,11 @@ def chain(lists: pl.Expr, steps: Sequence[pl.Expr]) -> pl.Expr:
 
 
 def only_if(condition: pl.Expr, work: Callable[[pl.Expr], pl.Expr]) -> pl.Expr:
-    """Apply `work` to each list that `pl.element()` stands for if it meets a condition, and pass the others.
+    """Apply `work` to the lists in `pl.element()` that meet a condition, and leave the others unchanged.
 
-    `when().then(work)` may do the work regardless, so the others are emptied for it. They must not be made
-    null instead: among null lists, `list.eval` takes time and memory in proportion to lists times items.
+    Polars may evaluate `when().then(work)` on every list, so `work` is given empty lists in place of the
+    others. Do not give it null lists instead: among those, `list.eval` takes time and memory in proportion to
+    the number of lists times the number of items.
     """
     lists = pl.element()
     return pl.when(condition).then(work(lists.list.head(lists.list.len() * condition))).otherwise(lists)
@@ -58,8 +59,9 @@ def only_if(condition: pl.Expr, work: Callable[[pl.Expr], pl.Expr]) -> pl.Expr:
 def holds_unless(message: pl.Expr) -> pl.Expr:
     """True where the message is null. Anywhere else, the query fails with that message.
 
-    An expression cannot raise, but a duration that cannot be parsed is quoted in an error: once, in full
-    and whatever `pl.Config` says, none of which holds for a failed cast.
+    Polars has no expression that raises an error. So the message is passed as an invalid duration, which
+    Polars quotes in its own error: once, in full and whatever `pl.Config` says. A failed cast would guarantee
+    none of those three.
     """
     # A blank line ends the message, so a label that it quotes must not hold one.
     one_line = message.str.replace_all("\n", "\\n", literal=True)
@@ -70,7 +72,8 @@ def holds_unless(message: pl.Expr) -> pl.Expr:
 def last_words(text: str) -> pl.Expr:
     """A null whose printed form ends with the text.
 
-    Polars follows an error with the whole expression, so its end is what a terminal is left showing.
+    Polars prints the whole expression after an error message. The message then scrolls out of sight, and the
+    user sees only the end of the expression.
     """
     name = f"\n\n    {text}\n\n"
     return pl.struct(pl.lit(None).alias(name)).struct.field(name)
@@ -78,7 +81,7 @@ def last_words(text: str) -> pl.Expr:
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
-    """Around a query that we run ourselves, leave only our message, without the plan or the expression."""
+    """Strip the plan and the printed expression from our errors, in a query that the package collects."""
     try:
         yield
     except pl.exceptions.InvalidOperationError as error:
@@ -100,11 +103,14 @@ class Table:
     lists: pl.Expr
     columns: tuple[str, ...]
     shuffled: bool = False
-    """Whether it has been sorted since its rows were collected."""
+    """Whether the rows may no longer be in the order in which they were collected."""
 
     @classmethod
     def of(cls, **columns: pl.Expr) -> Table:
-        """Collect some columns. Inside another table, `column` or `value` hands a result back to it."""
+        """Collect some columns into a table.
+
+        This also works inside another table. `column` or `value` then returns a result to the outer table.
+        """
         return cls(record(columns).implode(), tuple(columns))
 
     @classmethod
@@ -113,7 +119,10 @@ class Table:
         return cls(pl.list(record(values)), tuple(values))
 
     def inside(self) -> Table:
-        """The same rows, for use in this table's `value`. Steps on them leave this table's plan shallow."""
+        """The same rows as a nested table, for use in an expression that is passed to this table's `value`.
+
+        Steps on the nested table do not lengthen this table's chain of `list.eval`, which is slow to plan.
+        """
         return Table(pl.element().implode(), self.columns, self.shuffled)
 
     def select(self, *kept: str, where: pl.Expr | None = None, **added: pl.Expr) -> Table:
@@ -142,16 +151,18 @@ class Table:
     def numbered(self, name: str) -> Table:
         """Replace a column of keys by their dense ranks in the group, so that `.over` may use it.
 
-        Inside a table, `.over(key)` costs each group a little time for every key of every other group. So the
-        groups must share their keys, as they do ranks, bins and positions among classes.
+        Inside a table, `.over(key)` makes each group pay for every distinct key of all the groups together.
+        With keys such as ids, that is quadratic. So `.over` needs keys that all groups share, such as ranks,
+        bins or positions in a list of classes.
         """
         return self.with_columns(**{name: field(name).rank("dense")})
 
     def per(self, key: pl.Expr, *, shared: bool = False, **aggregates: pl.Expr) -> Table:
-        """One row for each value of a key, in no fixed order.
+        """Group the rows by a key and aggregate, as `group_by` does. The result has no fixed order.
 
-        Unless all groups draw their keys from one small `shared` set, the keys are numbered first. Sorting
-        and numbering the runs does that faster than `numbered`.
+        Give `shared` if all groups draw their keys from one small set. Otherwise the keys are first replaced
+        by numbers, for the reason that `numbered` gives. Sorting and numbering the runs is faster than
+        calling it.
         """
         table, key = (self, key) if shared else (self.sort(key).with_columns(run=key.rle_id()), field("run"))
         rows = record(aggregates).over(key, mapping_strategy="explode")

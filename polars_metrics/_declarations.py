@@ -1,4 +1,4 @@
-"""What each metric says of itself. Intervals, reports, pooling, plots and messages all read it here."""
+"""The declared facts about each metric, which intervals, reports, pooling, plots and messages all read."""
 
 from __future__ import annotations
 
@@ -36,9 +36,12 @@ class Declaration:
     """The name as a paper would print it."""
     task: Task
     reads: Reads
-    """What the receiver is. A decision is a label, or a score with a threshold; a risk orders survival
-    times; a forecast is a probability at a time, and forecasts are a list of them. An interval is a
-    list of two ends, and a distribution a list of draws or of quantiles."""
+    """What the receiver, the column before `.metrics`, holds.
+
+    A decision is a label, or a score with a threshold. A risk is a score that orders survival times. A
+    forecast is a probability at one time, and forecasts are a list of those. An interval is a list of two
+    ends, and a distribution is a list of draws or of quantiles.
+    """
     gives: Gives = "number"
     bounds: tuple[float, float] = (-math.inf, math.inf)
     best: float | None = None
@@ -46,9 +49,9 @@ class Declaration:
     """The shape of its interval, if it has one. A transformed interval is symmetric on the scale that
     removes the bounds: the logit for two of them, and the logarithm for one."""
     streams: bool = False
-    """Whether its plainest form needs only a few numbers for each group."""
+    """Whether the plain estimate keeps only a few numbers for each group, and not the group's rows."""
     interval_streams: Literal["always", "unweighted", "never"] = "always"
-    """If so, whether it also does with `ci` or `versus`."""
+    """When a metric that `streams` still does so with `ci` or `versus`."""
     reported: bool = False
     """Whether the report of its task holds it by default."""
     reported_with_times: bool = False
@@ -61,7 +64,7 @@ class Declaration:
     """Whether a fairness table holds it by default."""
     needs_outcome: bool = True
     known_as: tuple[str, ...] = ()
-    """Its names in other tools, without `neg_` or `_score`. The error for one of these gives ours."""
+    """Its names in other tools, without `neg_` or `_score`. A user who tries one is told our name."""
     arguments: frozenset[str] = field(default_factory=frozenset)
     """The names of all its arguments, from its signature."""
     required: frozenset[str] = field(default_factory=frozenset)
@@ -74,7 +77,7 @@ _RECORD: ContextVar[list[Declaration]] = ContextVar("record")
 
 @contextmanager
 def recording() -> Iterator[list[Declaration]]:
-    """Collect the declarations of the methods whose plans are resolved meanwhile."""
+    """Collect the declarations of the metrics whose plans Polars resolves inside the `with` block."""
     called: list[Declaration] = []
     token = _RECORD.set(called)
     try:

@@ -1,7 +1,8 @@
 """Sample sizes: the number of rows, Kish's effective size and the small-sample factor.
 
-A counted row stands for `n` identical rows. Its weight and its influence are the totals of those copies,
-so each copy has 1/n of them, and the squares of the copies add up to 1/n of the square of the total.
+A *counted* row, from `pm.frequency`, stands for `n` identical rows, its *copies*. The row's weight and
+influence are totals over its copies, so each copy has 1/n of them. The sum of squares over the copies is
+therefore the square of the total, divided by n.
 """
 
 from __future__ import annotations
@@ -27,7 +28,7 @@ def small_sample(units: pl.Expr) -> pl.Expr:
 
 @dataclass(frozen=True)
 class Sizes:
-    """Sizes and sums of squares in a table. If its rows are `counted`, it has their counts as Float64 `n`."""
+    """Sizes and sums of squares in a `Table`. A table of `counted` rows has the counts in a Float64 `n`."""
 
     counted: bool = False
 

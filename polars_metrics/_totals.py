@@ -1,7 +1,9 @@
-"""Arithmetic on a group's totals that carries its own derivatives.
+"""Arithmetic on a group's totals, with forward-mode automatic differentiation.
 
-A bare expression in a formula has a value for each row. A `Total` has one for each group, and the two do not
-mix. A formula written on totals gives its estimate and, by the chain rule, its slope in each of them.
+In a formula, a bare expression has a value for each row and a `Total` has one for each group. The two do not
+mix. `rows.totals` returns totals without derivatives. An estimator marks the totals that it needs derivatives
+in with `Total.variable`, and arithmetic on those then applies the chain rule. The code calls such a partial
+derivative a *slope*.
 """
 
 from __future__ import annotations
@@ -96,7 +98,10 @@ class Total:
         )
 
     def sqrt(self) -> Total:
-        """The root of a total of squares. At 0 all of them are 0, so that no weight can move it."""
+        """The square root of a sum of squares.
+
+        At 0 the slope is taken as 0: every square is then 0, so no change of the weights can move the sum.
+        """
         root = self.expr.clip(lower_bound=0).sqrt()
         return Total(root, self._scaled(pl.when(self.expr > 0).then(0.5 / root).otherwise(0.0)))
 
@@ -110,7 +115,7 @@ class Total:
         return Total(self.expr.fill_null(0), slopes)
 
     def constant(self) -> Total:
-        """The same number, for a use in which moving it changes nothing, such as a common scale."""
+        """The same number without its derivatives, for a factor that cancels, such as a common scale."""
         return Total(self.expr)
 
 

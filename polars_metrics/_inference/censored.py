@@ -1,4 +1,11 @@
-"""The rows of a censored outcome, reweighted so that every binary formula serves it unchanged."""
+"""Inverse probability of censoring weights, with which every binary formula works on a censored outcome.
+
+G is the probability of still being uncensored at a time. A *survivor* is a row that is followed beyond the
+horizon. The tables here have two more columns:
+
+- `order` sorts the rows by time, with events ahead of censorings. Its lowest bit is 1 for a censored row.
+- `lost` marks the rows whose status at the horizon is unknown, because they were censored. They weigh 0.
+"""
 
 from __future__ import annotations
 
@@ -35,7 +42,7 @@ class Horizon:
 
 
 class HorizonRows(Rows):
-    """Rows whose outcome is an event by a time, as they were sampled."""
+    """Rows whose outcome is an event by a horizon, with their sampling weights only."""
 
     def __init__(self, metric: str, columns: Mapping[str, Column], horizon: Horizon) -> None:
         super().__init__(metric, columns)
@@ -46,9 +53,9 @@ class HorizonRows(Rows):
 
 
 class CensoredRows(HorizonRows):
-    """The same rows, each weighing its sampling weight over its chance of a known status.
+    """The same rows, with each sampling weight divided by the probability that the row's status is known.
 
-    Only the order of the times up to the horizon matters, so all the survivors share the last place.
+    Only the order of the times up to the horizon matters, so all survivors have the same, highest `order`.
     """
 
     reweighted = True
@@ -56,10 +63,10 @@ class CensoredRows(HorizonRows):
 
     @property
     def repeats(self) -> bool:
-        """Whether the times up to the horizon are few, as whole days are.
+        """Whether it pays to merge the rows that share a time and a status before sorting them.
 
-        Unless each row has its own G, rows that end alike share a censoring weight. It then pays to merge
-        them before the sort.
+        Such rows share a censoring weight, unless each row has its own G. Merging pays if there are few
+        distinct times up to the horizon, as with whole days.
         """
         is_few = self.columns["time"].dtype.is_integer() and self.deadline.latest <= _MOST_DAYS
         return is_few and not self.horizon.censoring.modelled
@@ -80,9 +87,9 @@ class CensoredRows(HorizonRows):
     def _with_factor(
         self, table: Table, within: str | None = None, *, unit: bool = False
     ) -> tuple[Table, pl.Expr]:
-        """The table with `lost`, and each row's censoring weight: null if those of its group do not exist.
+        """The table with `lost`, and each row's censoring weight, which is null if its group's are undefined.
 
-        With `unit`, it gains a `w` of ones, which need not go through the sort.
+        With `unit`, a column `w` of ones is added after the sort, so that the sort has less to move.
         """
         censoring = self.horizon.censoring
         ones = {"w": pl.lit(1.0, pl.Float64)} if unit else {}
@@ -172,10 +179,11 @@ class CensoredRows(HorizonRows):
 
 
 class RowsOfOneMean(CensoredRows):
-    """Fewer rows with the same interval, for the mean of one term on unweighted, independent rows.
+    """A faster interval of a plain mean, for unweighted, independent rows with few distinct times.
 
-    Among rows that end alike, the influence is linear in the term. So two counted rows, one standard
-    deviation either side of the term's mean, have the same sum of influences and the same sum of squares.
+    Among rows that share a time and a status, the influence is linear in the term that is averaged. So those
+    rows are replaced by two counted rows, one standard deviation above and below the term's mean. The two
+    have the same sum of influences and the same sum of squares as the rows that they replace.
     """
 
     def __init__(self, metric: str, columns: Mapping[str, Column], horizon: Horizon) -> None:

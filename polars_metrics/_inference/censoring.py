@@ -1,4 +1,7 @@
-"""The censoring distribution G: from each group's own rows, from a training set, or from the user's model."""
+"""G, the probability of still being uncensored at a time.
+
+It is estimated from each group's own rows or from a training set, or it comes from the user's own model.
+"""
 
 from __future__ import annotations
 
@@ -36,7 +39,7 @@ class Censoring:
         return self.modelled or self.curve is not None
 
     def known(self, rows: Rows, time: pl.Expr) -> dict[str, pl.Expr]:
-        """The column `g`, the G by which an event is divided, if it is known without the other rows."""
+        """If G comes from a training set, the column `g`: the G by which an event's weight is divided."""
         if self.curve is None:
             return {}
         dtype = rows.columns["time"].dtype
@@ -46,7 +49,7 @@ class Censoring:
         return {"g": self.curve(time, just_before=self.standard)}
 
     def columns(self, rows: Rows, followed: FollowUp) -> dict[str, pl.Expr]:
-        """What `ordered` needs beside `w`."""
+        """The columns that `ordered` needs, besides `w`."""
         return {"time": followed.time, "event": followed.event} | self.known(rows, followed.time)
 
     def ordered(self, table: Table) -> Table:

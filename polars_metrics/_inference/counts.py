@@ -25,7 +25,7 @@ from polars_metrics._sizes import kish
 from polars_metrics._totals import Total, as_expr, indicator
 
 OfCells = Callable[[Total, Total, Total, Total], Total]
-"""A function of `tp, fp, fn, tn` that a common factor on all four does not change."""
+"""A function of `tp, fp, fn, tn`. Multiplying all four by the same factor must not change it."""
 
 # Whether the rows of each cell are positive, and whether they are predicted to be.
 CELLS = {"tp": (True, True), "fp": (False, True), "fn": (True, False), "tn": (False, False)}
@@ -68,7 +68,7 @@ class OfCounts(Estimator):
         return {"cell": indicator(~self.actual, pl.UInt8) + indicator(~self.predicted, pl.UInt8) * 2}
 
     def fit(self, table: Table) -> Fit:
-        """A row's influence is its weight times the slope of its cell."""
+        """A row's influence is its weight times the derivative of the function in the row's cell."""
         cell, used = field("cell"), used_cells(self.function)
         counts = {name: count(cell == index).value for index, name in enumerate(CELLS) if name in used}
         result = _applied(self.function, {name: field(name) for name in used})
@@ -76,7 +76,7 @@ class OfCounts(Estimator):
         return Fit(table, within(result.expr, **counts), W * within(slopes, **counts).explode().gather(cell))
 
     def expansion(self, rows: Rows) -> pl.Expr:
-        """Each x says whether a row lies in one of the cells."""
+        """Each `x_k` is the indicator of one cell."""
         used, members = used_cells(self.function), cells(self.actual, self.predicted)
         table = Table.row(
             **{name: rows.count(members[name]).expr.cast(pl.Float64) for name in used},
@@ -88,7 +88,11 @@ class OfCounts(Estimator):
         return table.value(pl.list(terms))
 
     def shortcut(self, rows: Rows, other: Estimator | None) -> Summary:
-        """All the rows of a cell have one slope; with two models, those of a pair of cells do."""
+        """The standard error from streamed totals.
+
+        All the rows of a cell share one derivative, so the variance needs only each cell's sum of squared
+        weights. With two models, the same holds for each combination of their two cells.
+        """
         assert other is None or isinstance(other, OfCounts)
         models, used = [self, other] if other else [self], used_cells(self.function)
         members = [cells(model.actual, model.predicted) for model in models]
@@ -135,7 +139,10 @@ def _sum(terms: Sequence[pl.Expr]) -> pl.Expr:
 
 
 def numerically(tp: Total, fp: Total, fn: Total, tn: Total, *, body: pl.Expr) -> Total:
-    """A user's expression of the cells' shares, each read by `field`. Its slopes are central differences."""
+    """Evaluate a user's `body` on the cells' shares, and differentiate it by central differences.
+
+    `body` reads each share with `field`.
+    """
     step = 2.0**-14
     counts = dict(zip(CELLS, (tp.expr, fp.expr, fn.expr, tn.expr), strict=True))
 

@@ -1,7 +1,8 @@
 """Inverse probability of censoring weights at all the times of a curve.
 
-A row is a survivor at the first few times; its column `survived` says how many. If it then has an event, its
-status is known at all the remaining times, where its weight is its column `ended`.
+A row is a *survivor* at those of the curve's times that come before its own time. Its column `survived`
+counts them. If the row ends in an event, its status is known at all the remaining times, and it has the same
+weight at each of those: its column `ended`.
 """
 
 from __future__ import annotations
@@ -33,7 +34,10 @@ class CurveWeights:
         return pl.lit(pl.Series(self.times, dtype=pl.Float64))
 
     def columns(self, rows: Rows, followed: FollowUp) -> dict[str, pl.Expr]:
-        """What the tables need beside `w`. A row is `known` if it has a status after it has `survived`."""
+        """The columns that the tables need, besides `w`.
+
+        `known` says whether a row's status is known at the times after those that it has `survived`.
+        """
         time, event, columns = followed.time, followed.event, self.censoring.columns(rows, followed)
         before = self.grid.search_sorted(time, "left").cast(pl.Int64)
         # If nobody is followed beyond one of the times, the rows censored just then are its survivors.
@@ -45,7 +49,7 @@ class CurveWeights:
         return columns | {"survived": before + cut_here.cast(pl.Int64), "known": event}
 
     def ordered(self, table: Table) -> Table:
-        """The rows in time order, with `ended`. Where G is 0, so is that, and no time needs it."""
+        """The rows in time order, with `ended`. Where G is 0 it is set to 0, and no result depends on it."""
         weight = pl.when(field("known"), SURVIVED < len(self.times)).then(ratio(_W, field("g")))
         return self.censoring.ordered(table).with_columns(ended=weight.fill_null(0.0))
 
@@ -62,15 +66,15 @@ class CurveWeights:
         return ratio(pl.lit(1.0), pl.when(is_cut).then(before).otherwise(at))
 
     def from_then(self, of_times: pl.Expr) -> pl.Expr:
-        """For each row, the sum of a value for each time over the times that the row has not survived."""
+        """For each row, sum the values `of_times` over the times that the row has not survived."""
         return of_times.cum_sum(reverse=True).extend_constant(0.0, 1).gather(SURVIVED)
 
     def through_censoring(self, of_ended: pl.Expr, of_survivors: pl.Expr) -> pl.Expr:
         """In an `ordered` table, each row's influence through the group's own estimate of G.
 
-        A censoring raises the weights of the later events, and of the survivors at the later times.
-        `of_ended` is each row's influence through `ended`, and `of_survivors` is the survivors' influence
-        `from_then`.
+        A censored row raises the weights of later events, and of the survivors at later times. `of_ended` is
+        each row's influence through its weight `ended`. `of_survivors` is the survivors' total influence at
+        each time, after `from_then` has summed it for each row.
         """
         later = of_ended.cum_sum(reverse=True)
         later = later if self.censoring.standard else runs.at_start(later, TIME)

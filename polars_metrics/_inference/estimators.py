@@ -1,6 +1,8 @@
-"""What a formula hands to the driver: how to get its estimate, and each row's influence on it.
+"""What a formula returns to the driver: how to compute its estimate, and each row's influence on it.
 
-A row's influence is its weight times the derivative of the estimate in that weight.
+A row's *influence* is its weight times the derivative of the estimate with respect to that weight. It is the
+empirical influence function (the infinitesimal jackknife), scaled so that the sum of its squares estimates
+the variance.
 """
 
 from __future__ import annotations
@@ -21,30 +23,35 @@ from polars_metrics._totals import Total, as_expr, ratio
 
 W = field("w")
 SAMPLED = field("sampled")
-"""In the table that a fit of reweighted rows is given, the weight before the reweighting."""
+"""For a censored outcome, the sampling weight in the table that `fit` is given. `W` includes censoring."""
 
 Correction = Literal["units", "classes", "none"]
-"""The factor on the sum of squared influences: m / (m - 1) for m rows or clusters, as in R's survey; the
-same within each class, as DeLong has it; or none, as in R's survival."""
+"""The small-sample factor on the sum of squared influences.
+
+- "units": m / (m - 1) for m rows or clusters, as in R's survey.
+- "classes": the same within each class, as in DeLong's method.
+- "none": no factor, as in R's survival.
+"""
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """An estimate and its influence, as expressions on a table that has all of a group's rows or none.
+    """An estimate and each row's influence on it, as expressions on a table.
 
-    If the table was sorted, it must still carry the columns that it was given.
+    The table has all of a group's rows, or none if the estimate is undefined. A fit that sorts the table must
+    keep the columns that it was given, since the driver uses them to restore the order of the rows.
     """
 
     table: Table
     estimate: pl.Expr
     """An aggregate."""
     influence: pl.Expr
-    """Through the column `w`, which for a censored outcome includes the censoring weight and can be 0."""
+    """The influence through `w`. For a censored outcome, `w` includes the censoring weight and can be 0."""
     direct: pl.Expr | None = None
     """Any further influence of the sampling weight, which does not pass through the censoring weight."""
 
     def by_row(self, in_order: bool = True, may_be_empty: bool = True) -> pl.Expr:
-        """Hand the fit of an `inner_table` back: a Struct of the fields above, for each row."""
+        """Return the fit of an `inner_table` to the outer table, as a Struct of these fields for each row."""
         parts = {"influence": self.influence} | ({} if self.direct is None else {"direct": self.direct})
         if in_order and self.table.shuffled:
             # Sorting the row numbers with their positions packed in is twice as fast as `arg_sort`.
@@ -57,8 +64,11 @@ class Fit:
 
 @dataclass(frozen=True, eq=False)
 class Textbook:
-    """A classical method, such as Wilson's, DeLong's or Wald's. It replaces the general one for rows that
-    have neither sampling weights nor clusters."""
+    """A classical method, such as Wilson's, DeLong's or Wald's.
+
+    It replaces the influence-function method for rows that have no sampling weights, censoring weights or
+    clusters.
+    """
 
     summary: Callable[[], Summary] | None = None
     """The standard error of one model, if it has a formula of its own."""
@@ -68,19 +78,25 @@ class Textbook:
 
 @dataclass(frozen=True, eq=False)
 class Support:
-    """The rows that a standard error rests on. With too few of them, it is null."""
+    """The rows that a standard error needs. With too few of them, the standard error is null."""
 
     classes: tuple[pl.Expr, ...] = ()
-    """Classes of rows, each of which must lie in at least so many `rows`, or with clusters `clusters`."""
+    """Conditions that each define a class, such as the cases.
+
+    Each class must have at least `rows` rows or, with clusters, occur in at least `clusters` clusters.
+    """
     rows: int = 2
     clusters: Literal[1, 2] = 2
     each_label: pl.Expr | None = None
-    """A label whose classes count equally, so that each of them must lie in two rows or clusters."""
+    """For a macro average, each row's label. Every label must then occur in two rows, or in two clusters."""
     denominator: pl.Expr | None = None
     """For a rate, the rows of its denominator. They give the effective size and the degrees of freedom."""
     divisor: pl.Expr | None = None
-    """For a ratio of two sums, each row's term of the lower one. A few large terms can outweigh all the other
-    rows, so Kish's size of the terms limits the degrees of freedom of a test between subgroups."""
+    """For a ratio of two sums, each row's term of the denominator.
+
+    A few large terms can outweigh all the other rows. So Kish's effective size of the terms limits the
+    degrees of freedom of a test between subgroups.
+    """
     divides_by_variance: bool = False
     """Whether the terms are instead the squared distances of `divisor` from its mean."""
 
@@ -98,13 +114,16 @@ class Estimator:
     bounds: tuple[float, float] | None = None
     """Its range before any rescaling, where that is not the declared one."""
     shape: Shape | None = None
-    """Likewise the shape of its interval."""
+    """The shape of its interval, where that is not the declared one."""
     rescaled: tuple[float, float] | None = None
     """A factor and then a shift, applied last."""
     magnitude: float = 0
-    """The size of the numbers that it is made from, where the estimate's own size does not show that."""
+    """The size of the intermediate values, if they can be far larger than the estimate.
+
+    It sets the level of rounding error, below which a standard error is reported as 0.
+    """
     roughness: float = 0
-    """How many times coarser than that rounding its derivatives are, if they are only approximate."""
+    """For numerical derivatives, how many times larger their error is than that rounding error."""
 
     def rounded_at(self, size: pl.Expr, units: pl.Expr) -> pl.Expr:
         """The magnitude of a `Summary`, from the size of the estimates and the number of rows or clusters."""
@@ -125,16 +144,21 @@ class Estimator:
     def shortcut(self, rows: Rows, other: Estimator | None) -> Summary | None:
         """The standard error that `fit` leads to, by a faster route, if there is one for these rows.
 
-        It is asked only for rows without clusters or censoring weights.
+        The driver calls it only for rows without clusters or censoring weights. `other` is the `versus`
+        model.
         """
         raise NotImplementedError
 
     def expansion(self, rows: Rows) -> pl.Expr | None:
-        """The influence as a linear function, if it is one: the sum over some k of `slope_k * w * x_k`.
+        """The influence in a form that gives covariances between groups from streamed totals, or None.
 
-        It is a List of `expansion_term`. `moment_k` is the sum over the rows of their influence times `w *
-        x_k`. Any group's x are the same functions of a row, so one group's moments and another's slopes give
-        the sum of the products of their influences on the first group's rows.
+        This applies if a row's influence is the sum over k of `slope_k * w * x_k`, where each `x_k` is a
+        function of the row alone and `slope_k` is a constant of the group. The result is a List with one
+        `expansion_term` for each k. Its `moment_k` is the sum over the group's rows of their influence times
+        `w * x_k`.
+
+        The `x_k` are the same in every group. So if group B contains group A, the sum over k of A's
+        `moment_k` times B's `slope_k` is the covariance of the two estimates.
         """
         return None
 
@@ -145,14 +169,14 @@ def expansion_term(k: int, moment: pl.Expr, slope: pl.Expr) -> pl.Expr:
 
 @dataclass(frozen=True, eq=False)
 class OfRows(Estimator):
-    """A metric that needs a group's rows together, as to sort them."""
+    """A metric that needs all of a group's rows in memory, usually to sort them."""
 
     inputs: Mapping[str, pl.Expr]
     fitter: Callable[[Table], Fit]
     quick: Callable[[], pl.Expr] | None = None
     """A faster route to the estimate alone."""
     quick_summary: Callable[[], Summary] | None = None
-    """The `shortcut` for one model whose rows all weigh 1."""
+    """A faster route to the standard error of one model, used when there are neither weights nor counts."""
 
     def estimate(self, rows: Rows) -> pl.Expr:
         if self.quick is not None:
@@ -172,11 +196,11 @@ class OfRows(Estimator):
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """A statistic of a table, from which `combined` makes a metric."""
+    """One statistic of a table, such as a mean, with its influence. `combined` makes a metric of several."""
 
     value: pl.Expr
     influence: Callable[[pl.Expr], pl.Expr] | None
-    """From the statistic's value to each row's influence on it."""
+    """A function that takes the statistic's value and gives each row's influence on it."""
     direct: Callable[[pl.Expr], pl.Expr] | None = None
 
 
@@ -194,7 +218,7 @@ def mean(value: pl.Expr) -> Part:
 
 
 def combined(table: Table, function: Callable[..., Total], /, **parts: Part) -> Fit:
-    """A smooth function of some statistics, by the chain rule."""
+    """Fit a smooth function of some statistics, with its influence by the chain rule (delta method)."""
     result = function(*(Total.variable(name, field(name)) for name in parts))
     slopes = {f"by_{name}": as_expr(slope) for name, slope in result.slopes.items()}
     known = record({"estimate": result.expr, **slopes, **{name: field(name) for name in parts}})
@@ -213,12 +237,18 @@ def combined(table: Table, function: Callable[..., Total], /, **parts: Part) -> 
 
 
 def inner_table(numbered: bool, /, **columns: pl.Expr) -> Table:
-    """Some columns of a table as one of their own, to fit. Only `numbered` rows can be put back in order."""
+    """Copy some columns of a table into a nested table, which a fit is free to sort.
+
+    With `numbered`, the rows get a column `row`, so that `Fit.by_row` can restore their order.
+    """
     return Table.of(**columns, **({"row": runs.position(pl.UInt32)} if numbered else {}))
 
 
 def required_classes(models: Sequence[Estimator], clustered: bool = False) -> list[pl.Expr]:
-    """The classes of rows that must be large enough. Wilson's interval for one rate copes with a lone row."""
+    """The classes of rows that must be large enough for a standard error.
+
+    A rate's denominator is among them only in a paired test, since Wilson's interval works with a single row.
+    """
     found: list[pl.Expr] = []
     for support in (model.support for model in models if model.support.least(clustered)):
         paired_rate = [support.denominator] if support.denominator is not None and len(models) > 1 else []

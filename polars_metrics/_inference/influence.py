@@ -1,4 +1,8 @@
-"""The general route to a standard error: each row's influence, summed within rows or clusters."""
+"""The general route to a standard error, from the influence function.
+
+Each row's influence, the column `u`, is summed within its cluster if there are clusters. The variance is the
+sum of the squares, times a small-sample factor.
+"""
 
 from __future__ import annotations
 
@@ -33,7 +37,11 @@ class Influences:
 
 
 def influences(rows: Rows, models: Sequence[Estimator], in_order: bool, **carried: pl.Expr) -> Influences:
-    """Fit the models. Only `in_order`, which costs a sort, is each `u` beside its own row's other columns."""
+    """Fit one model, or two for their difference. The table also keeps the `carried` columns.
+
+    A fit may sort the rows. `in_order` puts each influence back beside its own row, which costs another sort.
+    Without it the influences are in any order, which is enough for their sum of squares.
+    """
     inputs = [model.columns(rows) for model in models]
     columns = {f"{index}{name}": value for index, each in enumerate(inputs) for name, value in each.items()}
     table = rows.whole_table(**columns, **carried)
@@ -61,7 +69,7 @@ def influences(rows: Rows, models: Sequence[Estimator], in_order: bool, **carrie
 
 
 def summarise(rows: Rows, models: Sequence[Estimator], correction: Correction) -> tuple[Table, Summary]:
-    """A table, and nested in it the standard error: the spread of the influences of the rows or clusters."""
+    """The table of fitted rows, and a `Summary` of the standard error to evaluate inside that table."""
     model, sizes, clustered = models[0], rows.sizes, "cluster" in rows.columns
     support = model.support
     classes = {f"class{index}": flag for index, flag in enumerate(required_classes(models, clustered))}
@@ -107,7 +115,10 @@ def summarise(rows: Rows, models: Sequence[Estimator], correction: Correction) -
 
 
 def _of_clusters(influence: pl.Expr, is_rate: bool) -> pl.Expr:
-    """The number of clusters and their sum of squares; for a rate, also those `among` its denominator."""
+    """The number of clusters, `m`, and the sum of their squared influences.
+
+    For a rate, also the number of clusters `among` its denominator, and their Kish's effective size.
+    """
     sums = {"u": influence} | (
         {"w": _DENOMINATOR, "rows": (_DENOMINATOR > 0).cast(pl.Int64)} if is_rate else {}
     )

@@ -1,12 +1,14 @@
-"""What a report needs to know of an estimate to compare it with one made from other rows.
+"""The variances and covariances with which a report compares the estimates of different subgroups.
 
-Two estimates are correlated if they share rows or clusters. Their covariance is a sum over what they share,
-so each group lists its `units`, and the covariance of groups A and B is the sum, over the units in both
-lists, of A's `moment` times B's `slope`:
+Two estimates are correlated if they share rows or clusters, as a subgroup and the whole sample do. Their
+covariance is the sum of the products of their influences on what they share. So each group gives a list of
+`units`, each with an id, a `moment` and a `slope`. The covariance of groups A and B is the sum of A's
+`moment` times B's `slope`, over the units in both lists. There are two kinds of list:
 
-- A unit is a cluster, or a row. Its moment and its slope are then its influence.
-- A metric made of sums needs no list of rows. Its influence is a linear function of a few values of the row,
-  which are its units: see `Estimator.expansion`.
+- In general, a unit is a cluster or a row. Its moment and its slope are then both its influence. For a
+  counted row, the moment is the influence of one copy.
+- A metric made of sums needs no list of rows. Its influence is linear in a few values of the row, and each of
+  those values is a unit: see `Estimator.expansion`.
 """
 
 from __future__ import annotations
@@ -32,17 +34,19 @@ SCHEMA = pl.Struct(
         "variance": pl.Float64,
         # The variance if the rows were independent.
         "row_variance": pl.Float64,
-        # The total weight and Kish's size of the rows that the metric rests on. Of several classes, their
-        # harmonic sum, since each class adds to the variance in inverse proportion to its size.
+        # The total weight and Kish's effective size of the rows that determine the metric's precision.
+        # Several classes are combined as 1 / sum(1 / size), since each adds to the variance in inverse
+        # proportion to its size.
         "weight": pl.Float64,
         "size": pl.Float64,
-        # Kish's size of the smallest class or of the divisor's terms, and the fewest clusters that hold a
-        # class (null without clusters).
+        # These limit the degrees of freedom. `least` is Kish's size of the smallest class or of the terms of
+        # `Support.divisor`. `clusters` is the fewest clusters in which a class occurs, or null.
         "least": pl.Float64,
         "clusters": pl.Float64,
         # Null where no covariance was asked for.
         "units": UNITS,
-        # Whether the estimate is a share of a binary decision, and whether it is a plain count over another.
+        # Whether the estimate is a rate, such as sensitivity, and whether it is also a binomial proportion:
+        # one without weights or clusters.
         "is_share": pl.Boolean,
         "is_binomial": pl.Boolean,
     }
@@ -66,16 +70,16 @@ def linearise(rows: Rows, statistic: Statistic, with_units: bool) -> pl.Expr:
 
 
 def _classes(model: Estimator) -> Sequence[pl.Expr]:
-    """The classes whose sizes limit the precision. None means all the rows."""
+    """The classes whose sizes limit the precision. If there are none, the size of the whole group does."""
     support = model.support
     if support.denominator is not None:
         return [support.denominator]
-    # A metric that can do with one row of each class is a mean over all the rows.
+    # A metric that needs only one row of each class, such as the O/E ratio, averages over all the rows.
     return () if support.clusters == 1 else support.classes
 
 
 def _sizes() -> dict[str, pl.Expr]:
-    """From a table with each class's `weight` and Kish's `size`, which is NaN for an empty class."""
+    """The sizes in `SCHEMA`, from a table of each class's `weight` and Kish's `size` (NaN if it is empty)."""
     size = field("size").fill_nan(0.0)
     return {"weight": 1 / (1 / field("weight")).sum(), "size": 1 / (1 / size).sum(), "least": size.min()}
 

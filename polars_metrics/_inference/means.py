@@ -26,11 +26,11 @@ from polars_metrics._inputs.rows import Rows
 from polars_metrics._sizes import kish
 from polars_metrics._totals import Total, as_expr, ratio, times
 
-# The share of a sum of covariances that may be left of it by rounding alone.
+# A sum of covariances counts as 0 if it is below this share of the sum of their absolute values.
 _ROUNDING = 1e-12
 
 OF_A_MEAN = Textbook(shape="normal")
-"""The textbook interval of a mean, whose standard error is the general one."""
+"""The textbook interval of a mean: symmetric, with the usual influence-function standard error."""
 
 
 def itself(value: Total) -> Total:
@@ -38,7 +38,7 @@ def itself(value: Total) -> Total:
 
 
 def covariance(rows: Rows, x: pl.Expr, z: pl.Expr, weight: pl.Expr | None) -> pl.Expr:
-    """The mean of `weight * (x - mean(x)) * (z - mean(z))`, in one pass, even far from 0.
+    """The mean of `weight * (x - mean(x)) * (z - mean(z))`, in one pass and accurate for values far from 0.
 
     The inner means are weighted by the sampling weight. It is exactly 0 if either value is constant.
     """
@@ -56,7 +56,8 @@ def covariance(rows: Rows, x: pl.Expr, z: pl.Expr, weight: pl.Expr | None) -> pl
         d, e = (bound(pl.cov(w, value, ddof=0)) / bound(w.mean()) for value in (x, z))
         centred = [bound(pl.cov(u * x, z, ddof=0)), -bound(x.mean()) * with_z, -e * with_x, -d * with_z]
         centred.append(d * e * bound(u.mean()))
-        # Those terms cancel if a row of no weight to speak of is far out. Then raw moments do better.
+        # An outlier of tiny weight makes those terms large, and they cancel. Raw moments are then more
+        # accurate.
         mu, nu = (bound((w * value).mean()) / bound(w.mean()) for value in (x, z))
         raw = [bound((u * x * z).mean()), -nu * bound((u * x).mean()), -mu * bound((u * z).mean())]
         raw.append(mu * nu * bound(u.mean()))
@@ -81,17 +82,18 @@ class OfMeans(Estimator):
     """A function of the weighted means of some terms, each of which has one value for each row."""
 
     terms: pl.Expr | Mapping[str, pl.Expr]
-    """One term, or several by name. The `function` takes the mean of one by position, and the others by name.
+    """One term, or several by name.
 
-    With `versus`, a term that does not read the prediction is shared by the two models.
+    `function` takes the mean of a single term by position, and the means of named terms by keyword. With
+    `versus`, a term that does not read the prediction is shared by the two models.
     """
     function: Callable[..., Total] = itself
     void: pl.Expr | None = None
-    """One row that meets this makes the metric undefined."""
+    """The metric is undefined if any row meets this condition."""
     needs: pl.Expr | None = None
-    """The metric is undefined unless some row that has weight meets this."""
+    """The metric is undefined unless some row of positive weight meets this condition."""
     per_sampled: bool = False
-    """Whether to divide by the sampling weights alone, to which censoring weights need not add up."""
+    """Whether to divide by the sum of the sampling weights. The censoring weights may have another sum."""
     nonnegative: bool = False
     """A promise that no term is NaN or negative, even by rounding, which makes its sum faster."""
 
@@ -139,7 +141,7 @@ class OfMeans(Estimator):
         )
 
     def expansion(self, rows: Rows) -> pl.Expr:
-        """The x are the terms, and a constant 1 that centres them."""
+        """The `x_k` are the terms, and a constant 1 whose slope subtracts their means."""
         weight, means, squared = rows.count().expr, self.means(rows), rows.squared_weight
         slopes = {name: as_expr(slope) / weight for name, slope in self.with_slopes(rows).slopes.items()}
 
@@ -159,7 +161,7 @@ class OfMeans(Estimator):
         return pl.list([expansion_term(0, constant, -summed(means.__getitem__)), *terms])
 
     def shortcut(self, rows: Rows, other: Estimator | None) -> Summary:
-        """The variance is a quadratic form in the slopes, whose matrix is made of the terms' covariances."""
+        """The delta method on streamed totals: the variance is a quadratic form in the terms' covariances."""
         assert other is None or isinstance(other, OfMeans)
         models = [self, other] if other else [self]
         results = [model.with_slopes(rows) for model in models]
@@ -211,7 +213,7 @@ def _variance_terms(rows: Rows, products: list[list[tuple[pl.Expr, pl.Expr]]], l
         if not rival:
             terms.append(a**2 * moment(x, x))
             continue
-        # Written in the rows' differences, so that nothing cancels when the models nearly agree.
+        # Use each row's difference between the models, which loses no precision when they nearly agree.
         ((b, z),) = rival
         terms.append(-a * b * moment(x - z, x - z))
         if not linear:

@@ -1,4 +1,7 @@
-"""Intervals for the parts of a group, such as the bins of a calibration curve. The parts count as fixed."""
+"""Intervals for the parts of a group, such as the bins of a calibration curve.
+
+The intervals treat the division into parts as fixed, even where it was chosen from the data.
+"""
 
 from __future__ import annotations
 

@@ -25,7 +25,7 @@ class Summary:
     estimate: pl.Expr
     se: pl.Expr
     magnitude: pl.Expr
-    """The size of the numbers behind the estimate. A standard error within their rounding is 0."""
+    """The size of the values behind the estimate. A standard error below their rounding error becomes 0."""
     df: pl.Expr | None = None
     """The degrees of freedom of Student's t; None for the normal."""
     size: Ends | None = None
@@ -56,7 +56,10 @@ def _transformed(margin: pl.Expr, low: float, high: float) -> Ends:
 
 
 def _settled(summary: Summary, level: float, **more: pl.Expr) -> tuple[Table, pl.Expr | float]:
-    """A row with the `estimate` and a clean `se`, and the critical value."""
+    """A table of one row with the `estimate` and `se`, and the critical value.
+
+    The `se` is null unless it is finite and has an estimate, and it is 0 if it is only rounding error.
+    """
     if summary.df is not None:
         more["df"] = summary.df
     table = summary.table.select(

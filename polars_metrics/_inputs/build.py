@@ -26,7 +26,10 @@ def build(
     reader: Reader = Rows,
     origin: pl.Expr | None = None,
 ) -> pl.Expr:
-    """The first argument is the receiver. `formula` must pickle, so that Spark can send it to executors."""
+    """The expression of a metric. The first of the `arguments` is the receiver, the column before `.metrics`.
+
+    `formula` must pickle, so that Spark can send it to executors.
+    """
     inputs = [parse(role, value) for role, value in arguments.items()]
     receiver = inputs[0]
     expands = _may_expand(next(iter(arguments.values())))
@@ -35,7 +38,7 @@ def build(
         # A selector inside an expression may give several outputs (`selector * 2`) or one
         # (`pl.concat_arr(selector)`). The width of this extra input says which.
         inputs.append(pl.concat_arr(receiver.is_null()))
-    # Beside a single prediction, the other inputs are measured in the same way.
+    # If the prediction is a single column, the width of any other selector is found in the same way.
     measured = [role for role, value in arguments.items() if not expands and _may_expand(value)]
     inputs += [pl.concat_arr(parse(role, arguments[role]).is_null()) for role in measured]
     return pl.pipe_with_dtype(

@@ -81,7 +81,7 @@ def is_text(dtype: pl.DataType) -> bool:
 
 
 def is_wide(dtype: pl.DataType) -> bool:
-    """Whether it holds integers that Float64 cannot."""
+    """Whether the dtype holds integers that Float64 cannot represent exactly."""
     return dtype in (pl.Int64, pl.UInt64, pl.Int128, pl.UInt128)
 
 
@@ -92,7 +92,7 @@ def is_number(dtype: pl.DataType) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """An argument of a metric, once its dtype is known."""
+    """An argument of a metric, once its dtype is known. Its `role` is the argument's name, such as "y"."""
 
     role: str
     expr: pl.Expr
@@ -132,7 +132,7 @@ class Column:
         return present & ~self.any(pl.Expr.is_null) if self.is_list else present
 
     def rounded(self, values: Iterable[float]) -> list[float]:
-        """Round constants as this column would store them, so that a Float32 0.7 meets 0.7."""
+        """Round constants as this column would store them, so that a Float32 0.7 equals the constant 0.7."""
         if self.inner.is_float() and self.inner != pl.Float64:
             return pl.Series(values, dtype=pl.Float64).cast(self.inner).cast(pl.Float64).to_list()
         return list(values)

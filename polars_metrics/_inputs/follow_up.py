@@ -1,4 +1,4 @@
-"""Read survival data: times, events, and predictions that point one way or the other."""
+"""Read survival data: times, events, and predictions of either risk or survival."""
 
 from __future__ import annotations
 
@@ -52,12 +52,12 @@ def entry_time(rows: Rows, time: pl.Expr) -> pl.Expr:
     if pl.Null not in dtypes and len({isinstance(dtype, pl.Duration) for dtype in dtypes}) > 1:
         rows.wrong_dtype("entry", "the clock of `time`", "Give both as numbers, or both as Durations.")
     entry = clock(rows, "entry")
-    # An entry meets a time in the lesser of the two precisions, so that a Float32 0.7 ties with 0.7.
+    # Entries and times are compared in the lower of their two precisions, so a Float32 0.7 ties with 0.7.
     own, other = (_SPARE_BITS.get(dtype, 0) for dtype in dtypes)
     if other > own:
         entry = entry.cast(dtypes[1]).cast(pl.Float64)
     elif own > other:
-        # The last time that rounds to the entry.
+        # The entry is the narrower float. Use the largest Float64 that would round to it.
         bits = entry.abs().reinterpret(dtype=pl.UInt64) | (1 << own - 1) - 1
         entry = bits.reinterpret(dtype=pl.Float64)
     cure = "A row is at risk from its `entry` to its `time`: correct or drop those rows."
@@ -101,12 +101,15 @@ class Deadline:
     """Each row's horizon."""
     latest: float
     time: pl.Expr
-    """The rows' times, in their order up to the horizon, on a scale where every group's horizon is `end`."""
+    """The rows' times, recoded so that every group's horizon is `end`. Their order up to it is unchanged."""
     end: float
 
 
 def deadline(rows: Rows, time: pl.Expr, at: Time | GroupTime) -> Deadline:
-    """A metric at a horizon needs only the order of the times, so all groups can share one `end`."""
+    """Read a horizon. If it differs by group, recode the times so that all groups share one `end`.
+
+    That is valid because a metric at a horizon depends only on the order of the times.
+    """
     if not isinstance(at, GroupTime):
         (fixed,) = on_clock(rows, "at", [at])
         return Deadline(pl.lit(fixed, pl.Float64), fixed, time, fixed)

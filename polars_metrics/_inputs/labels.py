@@ -34,7 +34,10 @@ def outcome(rows: Rows, positive: Label | None) -> pl.Expr:
 
 
 def decisions(rows: Rows, cut: Cut) -> tuple[pl.Expr, pl.Expr]:
-    """Whether each row is positive, and whether it is predicted to be. With no outcome, both the latter."""
+    """Whether each row is positive, and whether it is predicted to be.
+
+    For a metric that takes no outcome, both expressions are the predicted label.
+    """
     labelled, column = ["y"] if "y" in rows.columns else [], rows.columns["prediction"]
     hint = f" For more than two classes, give {cut.many_classes}." if cut.many_classes else ""
     if "threshold" in rows.columns:
@@ -52,7 +55,11 @@ def decisions(rows: Rows, cut: Cut) -> tuple[pl.Expr, pl.Expr]:
 
 
 def _probability(rows: Rows, positive: Label | None, hint: str) -> pl.Expr:
-    """A float prediction, unless it may well hold labels that would read the wrong way round."""
+    """Read a float prediction as a probability.
+
+    If it holds only 1 and the `positive` label, it may be labels that a cut at 0.5 would misread. That is an
+    error.
+    """
     value = rows.probability(cure=f"{_ASK_THRESHOLD} {_ASK_CAST}{hint}")
     if positive is not None and not isinstance(positive, str) and positive != 1:
         labels_only = rows.kept((value == 1) | (value == float(positive))).min()

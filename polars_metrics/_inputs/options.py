@@ -37,7 +37,7 @@ class MacroOfSeen(str):
 
 @dataclass(frozen=True)
 class GroupTime:
-    """A report's `at`, when it has stacked its times as rows: a horizon that differs by group."""
+    """A horizon that differs by group. A report passes it as `at` after stacking its times as rows."""
 
     column: str
     """The column that holds it, as Float64 or as a Duration in microseconds."""

@@ -1,4 +1,4 @@
-"""A censored outcome, which stands wherever a binary `y` does."""
+"""A censored outcome, which can be given in place of any binary `y`."""
 
 from __future__ import annotations
 

@@ -28,24 +28,26 @@ _FLOAT = pl.Float64()
 class Rows:
     """The inputs of one metric, at the time when Polars resolves the plan.
 
-    A formula reads its inputs through this object, which records a check for each reading, and then takes
-    one of two routes:
+    A formula reads its inputs through this object, which records a check for each input that is read. The
+    formula then takes one of two routes:
 
-    - `totals` and `bind` stream. They refer to values that are computed once for each group, and the
+    - `totals` and `bind` stream. They refer to aggregates that are computed once for each group, and the
       formula is arithmetic on those.
     - `table` holds each group's rows in memory, for formulas that sort.
 
-    Either way, rows with a null, or with a weight or a count of 0, are left out and are not checked. For a
-    censored outcome, a subclass reweighs the rows in `totals` and in the tables.
+    Either way, rows with a null, or with a weight or a count of 0, are left out and are not checked. The
+    others are the *kept* rows. For a censored outcome, `CensoredRows` multiplies the weights in `totals` and
+    in the tables by inverse probability of censoring weights. The code calls that *reweighting*.
 
-    Each row has a count, a sum of weights and a sum of squared weights: `size`, `count` and `squares` add
-    those up. In a table, `w` is the sum of weights, and `sizes` does the arithmetic that needs the rest.
+    A row may stand for several copies (see `_sizes.py`). So each row has a count, a sum of weights and a sum
+    of squared weights, which `size`, `count` and `squares` add up. In a table, the column `w` is the row's
+    sum of weights, and `sizes` derives sample sizes and sums of squares.
     """
 
     reweighted = False
-    """Whether a row's weight depends on its follow-up, so that only a table holds it."""
+    """Whether the rows have censoring weights. Those are computed in a table, so nothing streams."""
     case: pl.Expr | None = None
-    """The outcome, if it does not come from a column `y`."""
+    """Whether each row is positive, if the outcome is a `pm.event_by` and not a column `y`."""
     sampling_weight = field("w")
     """In a `whole_table`, the weight before any reweighting."""
 
@@ -101,7 +103,7 @@ class Rows:
 
     @property
     def uniform(self) -> bool:
-        """Whether every row that is held weighs 1, so that a formula need not read weights at all."""
+        """Whether there are neither weights nor counts, so that a formula need not read `w` at all."""
         return self.weight is None and not self.reweighted
 
     @property
@@ -179,7 +181,10 @@ class Rows:
         return value
 
     def require(self, conditions: Callable[[Column], Iterable[pl.Expr]]) -> None:
-        """Also leave out the rows on which either model's prediction fails a condition. Call this first."""
+        """Also leave out the rows on which either model's prediction fails a condition.
+
+        Call this before anything else, since it changes which rows are kept.
+        """
         if self.columns["prediction"].role == "prediction":
             met = (each for model in self.models for each in conditions(model))
             self.keep = pl.all_horizontal(self.keep, *met)
@@ -271,7 +276,7 @@ class Rows:
         self.refuse_with(pl.when(self.keep.len() > size).then(pl.lit(text)), "too many rows")
 
     def refuse_with(self, message: pl.Expr, fault: str) -> None:
-        """Fail the query if this aggregate, a text, is not null. `fault` is its gist, in a few words."""
+        """Fail the query with this message, an aggregate, unless it is null. `fault` is a short summary."""
         if not any(message.meta.eq(known) for known in self._messages):
             self._messages.append(message)
             self._causes[fault] = None
@@ -293,7 +298,7 @@ class Rows:
         return self.bind((self.keep & condition).any()).expr
 
     def held(self) -> Total:
-        """The number of kept rows in the frame, whatever they stand for."""
+        """The number of kept rows in the frame, with each counted row taken once."""
         return self.bind(indicator(self.keep, pl.Int64).sum())
 
     def size(self, condition: pl.Expr | None = None) -> Total:
@@ -303,10 +308,12 @@ class Rows:
         return self.bind(pl.when(chosen).then(copies).otherwise(pl.lit(0, pl.Int64)).sum())
 
     def sum(self, value: pl.Expr, condition: pl.Expr | None = None, *, nonnegative: bool = False) -> Total:
-        """The plain sum of a value over the rows that meet a condition; without one, where it is not 0.
+        """The unweighted sum of a value over the kept rows, or over those that meet a condition.
 
-        In overlapping windows Polars slides its sums, which leaves a residue where the sum should be 0. For
-        values that are never negative or NaN, `nonnegative` finds those windows faster, from the maximum.
+        In overlapping windows Polars updates a sliding sum, which leaves a rounding residue where the sum
+        should be 0. So the result is set to exactly 0 if no row meets the condition or, without a condition,
+        if every value is 0. If no value is negative or NaN, `nonnegative` allows a faster test for that, from
+        the maximum.
         """
         if condition is None:
             terms = self.kept(value)
@@ -359,13 +366,13 @@ class Rows:
     def whole_table(self, within: str | None = None, /, **columns: pl.Expr) -> Table:
         """Every kept row, with its weight in a column `w`. Reweighting can make that 0, or null.
 
-        `within` names the column, if any, whose groups are each reweighted on their own. Reweighting
-        leaves it `numbered`.
+        `within` names a column of subgroups, each of which gets its own estimate of censoring. For a censored
+        outcome, that column comes back as ranks: see `Table.numbered`.
         """
         return self.collect(**columns, w=self.unit_weight)
 
     def table(self, **columns: pl.Expr) -> Table:
-        """The rows that count, with their positive weight in a column `w`."""
+        """The rows that have a positive weight, with that weight in a column `w`."""
         return self.whole_table(**columns)
 
     def signed_table(self, positive: pl.Expr, **columns: pl.Expr) -> Table:
@@ -374,13 +381,17 @@ class Rows:
         return self.collect(**columns, w=sign if self.weight is None else sign * self.weight)
 
     def carried(self, influence: pl.Expr) -> pl.Expr:
-        """From the influence of `w` in a `whole_table` to that of the sampling weight."""
+        """Convert a row's influence through `w`, in a `whole_table`, to that through its sampling weight.
+
+        The two differ only for a censored outcome, where a row also affects the others' censoring weights.
+        """
         return influence
 
     def finish(self, result: pl.Expr, origin: pl.Expr | None = None) -> pl.Expr:
-        """Close a formula over its totals, and make it depend on the recorded checks.
+        """Complete a formula: compute the totals that it refers to, and make it depend on the checks.
 
-        `origin` is the quoted name to give the prediction in errors, if its column stacks several.
+        A report stacks several models' predictions in one column. `origin` then holds the quoted name of the
+        user's own column, for error messages.
         """
         if self._values:
             result = within(result, **self._values)

@@ -13,10 +13,11 @@ from polars_metrics._inputs.columns import Column, is_wide
 
 
 def cut_points(column: Column, thresholds: Sequence[float]) -> tuple[pl.Series, list[int]]:
-    """The least values of a column that meet the thresholds, ascending and distinct, and each one's position.
+    """Convert thresholds to *cuts*, the least values of the column's dtype that meet them.
 
-    Cast the scores to the dtype of these values to compare them. A threshold that no value of the column
-    can meet has the position after the last.
+    The result is the distinct cuts, ascending, and each threshold's position among them. Cast the scores to
+    the dtype of the cuts to compare them. A threshold above every possible value has the position after the
+    last.
     """
     if isinstance(column.dtype, IntegerType):
         low, high = pl.select(low=column.dtype.min(), high=column.dtype.max()).row(0)

@@ -70,7 +70,10 @@ def _own(rows: Rows, followed: FollowUp, by_horizon: pl.Expr, at_horizon: pl.Exp
 
 
 def has_own_chances(rows: Rows, needed: pl.Expr, own: pl.Expr) -> pl.Expr:
-    """In a table: true, or the query fails. This checks the last rows of subgroups, which `Rows` cannot."""
+    """In a table, fail the query if a `needed` row has no positive `own`, and otherwise give true.
+
+    `Rows` checks the rows with the last time of a group. This does the same for subgroups within a group.
+    """
     text = f"{rows.metric}: {rows.columns[OWN_TIME]} has {_UNUSABLE}. {_NEED_OWN}"
     return holds_unless(pl.when((needed & _is_lacking(own)).any()).then(pl.lit(text)))
 
@@ -81,7 +84,7 @@ def _refuse_unusable(rows: Rows, condition: pl.Expr) -> None:
 
 
 def chance_at(rows: Rows, followed: FollowUp, horizon: pl.Expr) -> pl.Expr:
-    """The chance by which each row is divided at one horizon."""
+    """The chance of being uncensored whose inverse is each row's censoring weight, at one horizon."""
     beyond, at = followed.time > horizon, rows.probability(AT_HORIZON, _IMPROBABLE)
     own = _own(rows, followed, ~beyond, followed.time == horizon)
     _refuse_unusable(rows, beyond & _is_lacking(at))
@@ -97,7 +100,7 @@ def chances_over(rows: Rows, followed: FollowUp, times: Sequence[float]) -> Mapp
     time, at = followed.time, chances_at_times(rows, len(times))
     own = _own(rows, followed, time <= times[-1], time.is_in(times))
     at = at.fill_null(pl.lit([0.0] * len(times)))
-    # A row needs its chances at the times before its own, so it must end by the first time that it lacks.
+    # A row needs a chance at each time before its own. So it must end by the first time that has none.
     lacking = at.list.eval(_is_lacking(pl.element()))
     first = pl.lit(list(times)).list.get(lacking.list.arg_max(), null_on_oob=True)
     _refuse_unusable(rows, lacking.list.any() & (time > first))

@@ -24,9 +24,9 @@ class Bins:
     size: int
     value: pl.Expr
     members: Callable[[], list[pl.Expr]] | None
-    """Whether a row lies in each bin, if that does not depend on the other rows."""
+    """Gives one condition for each bin. It is None if a row's bin depends on the other rows."""
     index: pl.Expr = _X
-    """A row's bin, in a table that is sorted by the `value` as `x`. By default, that is the bin itself."""
+    """A row's bin, in a table that holds `value` as `x` and is sorted by it. By default `x` is the bin."""
 
     @classmethod
     def between(cls, value: pl.Expr, cuts: pl.Series, *, right_closed: bool) -> Bins:

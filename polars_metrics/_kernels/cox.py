@@ -1,16 +1,17 @@
 """A Cox model with one predictor and Breslow's ties, fitted by Newton's method.
 
-The tables have the columns `x`, `time`, `event` and `w`, by falling time. The sums over a risk set are then
-cumulative sums, read on the last of the rows that share a time. That row holds the weight of all their events
-in the column `deaths`, which is null on the other rows. A row's `fit` is its log hazard ratio.
+The tables have the columns `x`, `time`, `event` and `w`, sorted by descending time. The sums over a risk set
+are then cumulative sums, read on the last of the rows that share a time. That row holds the weight of all
+their events in the column `deaths`, which is null on the other rows. A row's `fit` is its log hazard ratio.
 
-A hazard ratio can be too large for a Float64. So each row has a `scale`, the power of 2 that the greatest
-hazard so far has reached, and its hazard and sums are divided by that power.
+A hazard ratio can overflow a Float64. So each row has a `scale`, the base-2 exponent of the greatest hazard
+ratio so far, and its hazard and cumulative sums are stored divided by 2^scale.
 
-The derivative of the log likelihood compares each event's `x` with the mean in its risk set. As the slope
-grows, that mean moves from the least `x` at risk to the greatest, much as a logistic curve does. So the
-search runs on the logit of how far the means have moved, which is nearly linear in the slope. Plain Newton
-steps would overshoot when a few rows have a far higher hazard than the rest.
+The score (the derivative of the log partial likelihood) compares each event's `x` with the mean `x` of its
+risk set. As the slope grows, that mean moves from the least `x` at risk to the greatest, along a roughly
+logistic curve. So Newton's method is applied to the logit of the fraction of the way that the means have
+moved, which is nearly linear in the slope. Steps on the score itself would overshoot when a few rows have a
+far higher hazard than the rest.
 """
 
 from __future__ import annotations
@@ -60,7 +61,7 @@ def _search() -> Search:
     score, up, down = pl.field("score").first(), _above.first(), _below.first()
     gap = (score / up).log1p() - (-score / down).log1p()
     step = _x * (gap * (up + score) * (down - score) / (_INFORMATION * (up + down)))
-    # If the last step passed the optimum, none may be over half as long again. So the search cannot cycle.
+    # After a step overshoots the optimum, later steps are at most half as long, so the search cannot cycle.
     reach = pl.when(_step.dot(_x) * score < number(0)).then(_step.abs().max() / number(2)).otherwise(_reach)
     return Search(row.struct.eval(*map(pl.field, _FIXED), _fit, reach=reach, step=step), (*_FIXED, "reach"))
 
@@ -68,8 +69,8 @@ def _search() -> Search:
 def _prepared(table: Table) -> Table:
     """The table that the search takes. It is empty if the likelihood has no finite maximum.
 
-    `above` sums the distances from each event's `x` up to the greatest at risk, and `below` down to the
-    least.
+    `above` is the sum over the events of the distance from their `x` up to the greatest `x` in their risk
+    set. `below` is the same down to the least. The maximum is finite only if both are positive.
     """
     died = field("died")
     table = table.with_columns(died=_W * EVENT).select(

@@ -12,10 +12,10 @@ import polars as pl
 
 from polars_metrics._binding import Table, field
 
-# The terms more than 7 standard deviations and 40 steps further out add less than 1e-10 of the tail.
+# The tail is cut off after 7 standard deviations plus 40 terms. The rest is less than 1e-10 of its sum.
 _REACH, _EXTRA_STEPS = 7, 40
-# Beyond this standard deviation, which takes four million rows, one term stands for several of its
-# neighbours.
+# Above this standard deviation, which needs at least four million rows, the tail is summed in strides: one
+# term stands for several of its neighbours.
 _EXACT_UP_TO = 500
 _SMALL = [0.0, *(math.lgamma(n + 1) - n * math.log(n) + n for n in range(1, 16))]
 
@@ -34,7 +34,7 @@ def _deviance(count: pl.Expr, expected: pl.Expr) -> pl.Expr:
 
 def p_value(hits: pl.Expr, trials: pl.Expr, other_hits: pl.Expr, other_trials: pl.Expr) -> pl.Expr:
     """Twice the smaller tail, at most 1, for whole counts as Float64. It is null if a side has no trial."""
-    # Name the sides so that the first has at least its expected share of the hits: its tail runs upwards.
+    # Order the two samples so that the first has the higher rate. The smaller tail is then its upper tail.
     ahead = hits * other_trials >= other_hits * trials
     sides = (hits, trials - hits), (other_hits, other_trials - other_hits)
     first = [pl.when(ahead).then(own).otherwise(other) for own, other in zip(*sides, strict=True)]

@@ -56,17 +56,17 @@ class Dialect(Protocol):
 
 
 def thinned(sql: Dialect, score: Column, bits: int, digits: int) -> Column:
-    """A float that `rounded` takes to the same result as the score, at a small part of the cost.
+    """A cheap first rounding of a score, which does not change what `rounded` makes of it.
 
     It is a float near the middle of the score's cell, or the score itself if that is close to an edge or is
-    not finite. Grouping by it leaves about one row for each cell, and `rounded` then works on those alone.
+    not finite. Grouping by it leaves about one row for each cell, so the costly `rounded` runs on few rows.
     """
     epsilon, smallest, largest = _FLOATS[bits]
     value = sql.to_float(score, 64)
     size = sql.let(sql.abs(value))
     origin = sql.let(sql.where((value > 0.5) & (value < 1), 1.0, 0.0))
     offset = sql.let(value - origin)
-    # Cells for each unit of the score. It is infinite for a score of 0 or below about 1e-303.
+    # The number of cells per unit of the score. It is infinite for a score of 0 or below about 1e-303.
     density = sql.let(sql.exp((digits - 1 - sql.round(sql.log10(sql.abs(offset)) - 0.5)) * _LN10))
     position = sql.let(offset * density)
     middle = sql.let(sql.round(position - 0.5) + 0.5)
@@ -77,9 +77,9 @@ def thinned(sql: Dialect, score: Column, bits: int, digits: int) -> Column:
 
 
 def rounded(sql: Dialect, score: Column, bits: int, digits: int) -> Column:
-    """A score on the grid. It keeps its width in `bits`, and stays as it is if its middle would overflow."""
+    """Round a score to the grid, as a float of the same `bits`. If that would overflow, it stays as it is."""
     value = sql.to_float(score, 64)
-    # Zeros, nulls, NaN and infinities take the path of 1, which is an edge, so they stay as they are.
+    # Zeros, nulls, NaN and infinities are treated like 1. That is an edge, so they stay as they are.
     size = sql.let(sql.where((value != 0) & (sql.abs(value) < math.inf), sql.abs(value), 1.0))
     near_one = sql.let((value > 0.5) & (value < 1))
     logarithm = sql.let(sql.log10(sql.where(near_one, 1 - size, size)))

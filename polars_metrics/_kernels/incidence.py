@@ -1,7 +1,8 @@
 """The Aalen-Johansen estimate with each row's influence on it, with or without delayed entry.
 
-The tables have the columns `time`, `event`, `case` and `w`, in time order. Each event takes its own share of
-those at risk, its `hazard`, so that ties need no grouping.
+The tables have the columns `time`, `event`, `case` and `w`, in time order. Tied events are taken one at a
+time: each has a hazard of its own weight over the weight still at risk. That gives the same curve as grouping
+the ties.
 """
 
 from __future__ import annotations
@@ -18,7 +19,7 @@ STAYING, SURVIVAL, INCIDENCE = field("staying"), field("survival"), field("incid
 
 
 def with_curves(table: Table, *, delayed: bool) -> Table:
-    """Add the weight `staying` at risk after each row, and the `survival` and `incidence` by then.
+    """Add `staying`, the weight still at risk after each row, and the `survival` and `incidence` by then.
 
     With `delayed`, a row is at risk only after its `entry`.
     """
@@ -27,7 +28,7 @@ def with_curves(table: Table, *, delayed: bool) -> Table:
         entered = _ENTRY.sort().search_sorted(TIME, "left")
         table = table.with_columns(entered=entered)
         waiting = _W.sort_by(_ENTRY).cum_sum(reverse=True).extend_constant(0.0, 1).gather(field("entered"))
-        # Counting the rows tells an empty risk set from the rounding of a difference.
+        # The difference of weights may not round to 0 for an empty risk set, so count its rows to find out.
         anyone = field("entered") > runs.position() + 1
         staying = pl.when(anyone).then((staying - waiting).clip(lower_bound=0)).otherwise(0.0)
     table = table.with_columns(staying=staying)
@@ -53,8 +54,9 @@ def by(at: float, curve: pl.Expr, start: float) -> pl.Expr:
 def influence(at: float, *, delayed: bool, worth: pl.Expr | None = None) -> pl.Expr:
     """Each row's influence on the incidence at a time, in a table `with_curves`.
 
-    An event's hazard adds its own jump and shrinks all the later ones. Its row raises that hazard, and
-    every row at risk lowers it. With `worth`, the influence is on the sum of the jumps, each times its worth.
+    The hazard at an event adds one jump to the curve and shrinks all the later jumps. The event's own row
+    raises that hazard, and every row in the risk set lowers it. With `worth`, the result is the influence on
+    a weighted sum of the jumps, where `worth` is the weight of each.
     """
     jump = _jump(_CASE & (TIME <= at))
     jumps = Table.of(

@@ -1,7 +1,7 @@
 """Product-limit estimates, on tables with the columns `time`, `event` and `w` in `time_order`.
 
-With events ahead of the censorings that they tie with, one factor for each row multiplies out to the usual
-factor for each distinct time, so ties need no grouping.
+Events sort ahead of the censorings that they tie with. Each row then contributes one factor, and the factors
+of tied rows multiply to the usual factor for their time. So ties need no grouping.
 """
 
 from __future__ import annotations
@@ -30,15 +30,16 @@ def in_time_order(table: Table) -> Table:
 
 
 def product_limit(leaves: pl.Expr, remaining: pl.Expr = REMAINING) -> pl.Expr:
-    """The chance of not having left, after each row."""
+    """The Kaplan-Meier curve after each row, where `leaves` marks the rows that count as its events."""
     return pl.when(leaves).then(1 / (1 + field("w") / remaining)).otherwise(1.0).cum_prod()
 
 
 def censoring_influence(weight: pl.Expr, lost: pl.Expr, reached: pl.Expr) -> pl.Expr:
-    """Each row's influence through the estimate of G.
+    """Each row's influence through the Kaplan-Meier estimate of G, the probability of being uncensored.
 
-    A `lost` row of weight w, with the weight R after it, multiplies later censoring weights by (R + w) / R.
-    `reached` is the sum of the influences of the rows whose weights have that factor.
+    Take a censored (`lost`) row of weight w, and let R be the total weight of the rows after it. That row
+    multiplies the later censoring weights by (R + w) / R. On that row, `reached` must hold the sum of the
+    influences of the rows whose weights include this factor.
     """
     w, remaining = field("w"), field("remaining")
     table = Table.of(
@@ -50,7 +51,7 @@ def censoring_influence(weight: pl.Expr, lost: pl.Expr, reached: pl.Expr) -> pl.
 
 
 def is_known(at: float | pl.Expr) -> pl.Expr:
-    """Whether the curve reaches `at`: follow-up lasts that long, or ends with everyone's event."""
+    """Whether the curve is defined at `at`: follow-up lasts that long, or its last row is an event."""
     return (TIME.last() >= at) | EVENT.last()
 
 

@@ -1,10 +1,12 @@
 """R's `lowess(iter=0)` of a binary outcome, with weights.
 
-As in R, lines are fitted only at some of the values, the knots, and the curve is straight between them.
-The radius of each knot's window is exact. Its sums run over cells of neighbouring rows, each a small share
-of a window, so that the cost of the fits does not grow with the rows.
+As in R, local lines are fitted only at some values of `x`, the *knots*, and the curve is straight between
+them. A knot's *window* holds the nearest rows, up to a share `span` of the weight, and its radius is exact.
+Neighbouring rows are merged into *cells*, each a small share of a window, and the fits sum over cells. So the
+cost of the fits does not grow with the number of rows. The values that bound the cells are the *cuts*.
 
-Rows, knots and cells differ in number, so the steps hold them as lists in a table of one row.
+The input rows are *signed*: `w` is negated for a control. Rows, knots and cells differ in number, so the
+steps hold each of them as a list, in a table of one row.
 """
 
 from __future__ import annotations
@@ -18,13 +20,16 @@ from polars_metrics._sizes import Sizes
 
 STEPS = 100
 _CUTS_PER_WINDOW = 64
-# Beside a heavy tie, windows hold little weight. These cuts also make the fit exact up to 500 values.
+# Cuts are also placed evenly among the distinct values. Next to a value that many rows share, the rest of a
+# window holds little weight and would get too few cuts by weight. These cuts also make the fit exact for up
+# to 500 distinct values.
 _CUTS_BY_RANK = 256
-# Counted rows get the cuts of their copies, but their cost must follow the rows that are held.
+# Counted rows get the same cuts as their copies would, but at most this many more cuts than there are rows in
+# the frame. That keeps the cost in proportion to the frame.
 _CUTS_FOR_COPIES = 2_000
 # What should fall exactly on a cut may miss it by this share of the whole.
 _ROUNDING = 1e-11
-# The least width that is divided by, so that nothing overflows.
+# A lower limit on any width that is used as a divisor, so that nothing overflows.
 TINY = 1e-300
 
 _X, _W, _D, _K, _KNOT, _RADIUS = map(field, ("x", "w", "d", "k", "knot", "radius"))
@@ -36,6 +41,7 @@ def items(name: str) -> pl.Expr:
 
 
 def hold(table: Table, *kept: str, **lists: pl.Expr) -> Table:
+    """Make a table of one row, with each of the `lists` collected into a list. `items` reads one back."""
     return table.select(*kept, where=None, **{name: each.implode() for name, each in lists.items()})
 
 
@@ -44,7 +50,7 @@ def _slices(name: str, start: pl.Expr, length: pl.Expr) -> pl.Expr:
 
 
 def _knots() -> pl.Expr:
-    """The values nearest to the points that cut their range into equal steps; the lower of two as near."""
+    """The values of `x` nearest to equally spaced points of its range. Of two equally near, the lower."""
     shares = pl.int_range(STEPS * (_X.len() > 0)) / STEPS - _ROUNDING
     halfway = ((_X + _X.shift(-1)) / 2).fill_null(math.inf)
     nearest = halfway.search_sorted(_X.first() + shares * (_X.last() - _X.first()))
@@ -59,9 +65,10 @@ def _shares(most: float, sizes: Sizes) -> pl.Expr:
 
 
 def _landmarks(rows: Table, span: float, sizes: Sizes) -> Table:
-    """The rows, the knots, the values that `cut` them into cells, and the `reach` of a window from each row.
+    """A table of one row, with lists of the rows, the knots, the cuts and each row's `reach`.
 
-    The heaviest row weighs 1.
+    The `reach` is the `x` at which a window that starts at the row ends. The weights are scaled so that the
+    heaviest row weighs 1.
     """
     w, up_to, rank = _W.abs(), field("up_to"), field("rank")
     rows = rows.select("x", *sizes.columns, w=_W / w.max(), up_to=(w / w.max()).cum_sum(), rank=_X.rle_id())
@@ -81,7 +88,8 @@ def _landmarks(rows: Table, span: float, sizes: Sizes) -> Table:
 def _cells(rows: Table, span: float, sizes: Sizes, squares: bool) -> Table:
     """The knots with their `radius`, and the `cells`, each of one class and at the mean `x` of its rows.
 
-    Were the classes pooled, the error would be in proportion to a cell's width, and not to its square.
+    Cases and controls have separate cells. That makes the error proportional to the square of a cell's width.
+    With mixed cells it would be proportional to the width itself.
     """
     x, w, knot, reach, after, stop = map(items, ("x", "w", "knot", "reach", "after", "stop"))
     terms: dict[str, pl.Expr] = {}
@@ -89,7 +97,8 @@ def _cells(rows: Table, span: float, sizes: Sizes, squares: bool) -> Table:
         terms |= {name: weight, f"{name}_x": weight * x}
         if squares:
             terms[f"{name}2"] = weight * sizes.of_a_copy(weight, items("n"))
-    # Knots and cuts are cells of their own, so that no heavy tie is merged with its neighbours.
+    # Each knot and each cut is a cell of its own, so a value that many rows share is never merged with
+    # others.
     alone = knot.append(items("cut"))
     held = hold(
         _landmarks(rows, span, sizes),
@@ -98,7 +107,8 @@ def _cells(rows: Table, span: float, sizes: Sizes, squares: bool) -> Table:
         after=(x + reach).search_sorted(2 * knot).cast(pl.Int64),
         **terms,
     )
-    # Of the windows from each `x` to its `reach`, the best is one of the two with middles beside the knot.
+    # Each row starts a window that ends at its `reach`. The one with the least radius about a knot is one of
+    # the two whose midpoints lie on either side of the knot.
     starts = (after - 1).clip(lower_bound=0), after.clip(upper_bound=x.len() - 1)
     radii = (pl.max_horizontal(knot - x.gather(start), reach.gather(start) - knot) for start in starts)
     first = stop.shift(1, fill_value=0)

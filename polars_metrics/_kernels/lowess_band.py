@@ -1,8 +1,9 @@
 """The pointwise confidence band of the smoother.
 
-A fitted value is a weighted sum of outcomes. Its interval is the smallest that holds two others. The sandwich
-interval allows for variances that differ within the window, for weights that depend on the outcome, and for
-clusters. Wilson's interval on the effective size keeps some width where all the outcomes are the same.
+A fitted value is a weighted sum of outcomes. Its interval is the smallest one that contains both a sandwich
+interval and Wilson's interval on the effective sample size. The sandwich interval allows for variances that
+differ within the window, for weights that depend on the outcome, and for clusters. Wilson's interval keeps
+some width where all the outcomes are the same.
 """
 
 from __future__ import annotations
@@ -24,10 +25,11 @@ def of_rows(rows: Table, span: float, sizes: Sizes, level: float) -> Table:
 
 
 def of_clusters(rows: Table, span: float, sizes: Sizes, level: float) -> Table:
-    """The same for signed rows with a `cluster`. The limits are null if a window holds only one.
+    """The same curve for rows with a `cluster`. The limits are null where a window holds only one cluster.
 
-    Cells mix clusters, so each knot takes its own pass over the rows. The critical value is Student's t on
-    the window's clusters less 1, and the design effect shrinks the effective size.
+    A cell of the smoother mixes clusters, so each knot takes its own pass over the rows. The critical value
+    is Student's t on the number of clusters in the window less 1. The effective size is divided by the design
+    effect.
     """
     by_x = Table.of(**{name: field(name) for name in ("x", "w", *sizes.columns)}).sort(_X)
     held = rows.sort(_CLUSTER).select(

@@ -1,4 +1,4 @@
-"""MOVER: the interval of a difference or a ratio, recovered from the intervals of its two parts.
+"""MOVER (method of variance estimates recovery): the interval of a difference or a ratio of two parts.
 
 Each part is an (estimate, lower, upper), and `r` is the correlation of the two estimates, as in Zou and
 Donner.

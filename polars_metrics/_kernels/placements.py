@@ -1,6 +1,7 @@
-"""Where each row's score stands among the others, and its influence on the areas that follow from that.
+"""The areas under the ROC and precision-recall curves, with each row's influence on them.
 
-The tables have the columns `score`, `actual` and `w`. A weight may be 0.
+The tables have the columns `score`, `actual` and `w`. A weight may be 0. A row's *placement*, as in DeLong's
+method, is the share of the other class with which the row is correctly ordered. A tie counts half.
 """
 
 from __future__ import annotations
@@ -22,12 +23,12 @@ Area = tuple[Table, pl.Expr, pl.Expr]
 
 
 def _swept(table: Table) -> Table:
-    """In descending order, with the weight of the `cases` and `controls` so far."""
+    """The rows by descending score, with the cumulative weights of the `cases` and the `controls`."""
     return table.sort(_SCORE, descending=True).with_columns(cases=CASE.cum_sum(), controls=CONTROL.cum_sum())
 
 
 def roc(table: Table) -> Area:
-    """The AUC is the mean placement in either class: the share of the other that a row beats, ties half."""
+    """The AUC, which is the mean placement of either class."""
     positives, negatives = _CASES.last(), _CONTROLS.last()
     other = pl.when(_ACTUAL).then(runs.mid_run(_CONTROLS, _SCORE)).otherwise(runs.mid_run(_CASES, _SCORE))
     table = _swept(table).with_columns(term=other)
@@ -39,12 +40,16 @@ def roc(table: Table) -> Area:
 
 
 def precision_recall(table: Table) -> Area:
-    """A row changes the precision of every case that scores no higher, and a case adds its own."""
+    """Average precision.
+
+    A row's weight changes the precision at every case that scores no higher. A case also adds its own
+    precision to the average.
+    """
     table = _swept(table)
     table = table.with_columns(
         term=runs.at_end(_CASES, _SCORE), selected=runs.at_end(_CASES + _CONTROLS, _SCORE)
     )
-    # Where nothing of any weight is selected yet, no case is either.
+    # Where the selected weight is 0, so is that of the cases, and any divisor gives 0.
     safe = pl.when(field("selected") > 0).then(field("selected")).otherwise(1.0)
     table = table.with_columns(term=_TERM / safe, share=CASE / safe)
     area = in_range(ratio(CASE.dot(_TERM), _CASES.last()), 0, 1)
@@ -59,8 +64,9 @@ def precision_recall(table: Table) -> Area:
 def partial_roc(table: Table, limit: float) -> Area:
     """The area up to a false positive rate.
 
-    A case earns the stretch from its step of the curve to the limit. A control widens its own step, pushes
-    the rest past the limit, and moves the limit.
+    A case contributes the horizontal distance from its step of the ROC curve to the limit. More weight on a
+    control has three effects: it widens the control's own step, it pushes the later steps past the limit, and
+    it raises the weight of controls that the limit allows.
     """
     fpr, tpr = _CONTROLS / _CONTROLS.last(), _CASES / _CASES.last()
     table = _swept(table).with_columns(
@@ -70,7 +76,8 @@ def partial_roc(table: Table, limit: float) -> Area:
         high=runs.at_end(tpr, _SCORE),
     )
     left, right, inside = field("left"), field("right"), field("inside")
-    # The share of each step that lies inside. A jump just at the limit is a kink: take the mean slope.
+    # The share of each step that lies within the limit. For a vertical step exactly at the limit, the area
+    # has two one-sided derivatives, and their mean is used.
     of_jump = ((limit - left > _ROUNDING).cast(pl.Float64) + (limit - left > -_ROUNDING)) / 2
     table = table.with_columns(
         inside=pl.when(right > left).then(((limit - left) / (right - left)).clip(0, 1)).otherwise(of_jump)

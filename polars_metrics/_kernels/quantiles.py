@@ -13,9 +13,10 @@ _SHARE = field("w").cum_sum() / field("w").sum()
 
 
 def median(value: pl.Expr, *, exact: bool) -> pl.Expr:
-    """The median of sorted values; the mean of two where the cumulative weight is half the total.
+    """The weighted median of sorted values.
 
-    Sums of counts are `exact`, and get no allowance for rounding.
+    If the cumulative weight is exactly half the total at one value, the median is the mean of that value and
+    the next. Give `exact` if the weights are counts, whose sums need no allowance for rounding.
     """
     total = field("w").sum()
     excess, allowance = 2 * field("w").cum_sum() - total, 0.0 if exact else 2 * _ROUNDING * total

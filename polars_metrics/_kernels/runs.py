@@ -62,7 +62,7 @@ def mid_run(cumulative: pl.Expr, *keys: pl.Expr) -> pl.Expr:
 def sums_by(key: pl.Expr, **values: pl.Expr) -> Table:
     """Inside a table, one row for each integer `key` with the sums of some values, however many keys differ.
 
-    They are differences of running totals, so each is only as precise as the largest running total.
+    The sums are differences of cumulative sums, so their rounding error follows the largest cumulative sum.
     """
     table = Table.of(key=key, **values).sort(field("key"))
     table = table.select("key", where=ends(field("key")), **{name: field(name).cum_sum() for name in values})

@@ -10,7 +10,7 @@ from polars_metrics._binding import Table, field
 def per_slot(slot: pl.Expr, size: int, value: pl.Expr | None = None) -> pl.Expr:
     """Inside a table, the sum of a value (or else the number of rows) in each of the slots 0 to size - 1.
 
-    One more row for each slot, put first, makes all of them appear and fixes their order.
+    A dummy row for each slot is put first. That makes every slot appear, and fixes their order.
     """
     slots = pl.int_range(size, dtype=pl.UInt32).append(slot)
     if value is None:

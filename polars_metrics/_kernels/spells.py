@@ -1,9 +1,10 @@
 """Compare cases with controls at each of a curve's times, without joining pairs.
 
-The tables are in order of follow-up, and their column `curve` holds a list with one score for each time. A
-row is a case, or a control, during a *spell* of consecutive times. Later rows have later spells, so the rows
-that take part at one time are consecutive too. Their scores at that time are gathered into one list. Sorting
-one side's list and searching it for the other side's scores then counts the pairs.
+The tables are sorted by follow-up time, and their column `curve` holds a list with one score for each of the
+curve's times. A row is a case, or a control, during a *spell* of consecutive times. Later rows have later
+spells, so the rows that are cases (or controls) at one time are consecutive too. Their scores at that time
+are gathered into one list. The pairs are then counted by sorting one side's list and searching it for the
+other side's scores.
 
 An expression here has either one value for each row of the table, or one for each time.
 """
@@ -29,9 +30,9 @@ class Spells:
 
     width: int
     start: pl.Expr | None
-    """The first of them, or None for 0. It must not fall from one row to the next."""
+    """Each row's first time, or None for 0. It must not decrease from one row to the next."""
     end: pl.Expr | None
-    """The one after the last, or None for `width`. It must not fall either."""
+    """The position after each row's last time, or None for `width`. It must not decrease either."""
     members: pl.Expr | None = None
     """The rows that take part at all, or None for every row."""
 
@@ -63,7 +64,7 @@ class Spells:
         return self._of_members(value).implode().list.slice(self._first, size)
 
     def read(self, curves: pl.Expr) -> pl.Expr:
-        """The same for a column of curves, each read at that time."""
+        """Like `take`, for a column of curves: each time's list holds the rows' values at that time."""
         cells = self.take(runs.position() * self.width) + pl.int_range(self.width, dtype=pl.Int64)
         return curves.explode().implode().list.gather(cells)
 
@@ -80,7 +81,10 @@ class Spells:
 
 
 def with_times(table: Table, times: Table) -> tuple[Table, Callable[[str], pl.Expr]]:
-    """Compute a table of the times once, and keep it on the first row. The function reads its columns."""
+    """Attach a table with one row for each time, and return a function that reads its columns.
+
+    It is stored on the first row of `table`, so that Polars computes it only once.
+    """
     held = times.lists.gather(runs.position(), null_on_oob=True)
     return table.with_columns(times=held), field("times").explode(keep_nulls=False).struct.field
 
@@ -91,9 +95,9 @@ class Side:
 
     spells: Spells
     weights: pl.Expr
-    """As lists like those of `take`."""
+    """The rows' weights, as one list for each time: see `Spells.take`."""
     alike: pl.Expr | None = None
-    """At each time, the one weight that all of its rows have, if that is so. It saves work."""
+    """If all rows at a time have the same weight, that weight for each time. It allows a faster route."""
 
     @property
     def scores(self) -> pl.Expr:
@@ -101,7 +105,7 @@ class Side:
 
 
 def totals(sides: Mapping[str, Side], *, descending: bool, **more: pl.Expr) -> Table:
-    """Inside a table, another with one row for each time, which keeps any `more` values for each time.
+    """Inside a table, a nested table with one row for each time. `more` adds columns to it.
 
     `sides` names the `cases`, and one or more kinds of control. A case should have the higher score of a pair
     if `descending`, and else the lower. The result has the weights `case_total` and `control_total`, and the
@@ -164,7 +168,7 @@ def _by_score(scores: pl.Expr, weights: pl.Expr, descending: bool = False) -> Ta
 
 
 def _ahead(among: str, side: str, descending: bool) -> pl.Expr:
-    """For each score of one side, the weight `among` another that sorts before it, and half of that tied."""
+    """For each score of one `side`, the weight `among` another that sorts before it. Ties count half."""
     ordered = _by_score(field(f"{among}_score"), field(among), descending)
     read, sought = field("ordered").explode().struct.field, field("sought").explode()
     so_far = pl.lit(0.0).append(read("w").cum_sum())

@@ -44,7 +44,10 @@ def quantile(level: float, df: pl.Expr) -> pl.Expr:
 
 @lru_cache
 def _rule(size: int) -> tuple[list[float], list[float]]:
-    """The values of 1 + X^2 and their weights: midpoints that are even near 0, and ever sparser in log X."""
+    """The quadrature rule: the values of 1 + X^2 at the nodes, and their weights.
+
+    It is a midpoint rule. The nodes are evenly spaced near 0, and further out ever more sparsely in log X.
+    """
     spreads, weights = [], []
     for index in range(size):
         u = (index + 0.5) / size

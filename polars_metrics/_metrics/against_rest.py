@@ -18,9 +18,11 @@ _LABEL, _COLUMN, _SHARE = field("label"), field("column"), field("share")
 
 
 def averaged(rows: Rows, classes: Sequence[Label], average: str, binary: Callable[[Table], Fit]) -> Estimator:
-    """The rows are stacked once for each class, so the plan does not grow with the classes.
+    """Average a `binary` metric over the classes, each against the rest.
 
-    Hand and Till's mean over pairs of classes is the plain mean of these, once all classes weigh the same.
+    The rows are stacked once for each class, so the plan does not grow with the number of classes. Hand and
+    Till's mean over pairs of classes equals the macro average, once the rows are weighted so that every class
+    has the same total weight.
     """
     width = len(classes)
     inputs = {"scores": rows.scores(width, "classes"), "label": class_index(rows, classes)}
@@ -29,7 +31,7 @@ def averaged(rows: Rows, classes: Sequence[Label], average: str, binary: Callabl
     own = {"score": field("scores").explode(), "actual": _LABEL.gather(row) == column, "w": W.gather(row)}
 
     def prepared(table: Table) -> Table:
-        """With each row's `share` of the average, as a case of its own class."""
+        """Add each row's `share`. Those of one class add up to the weight of that class in the average."""
         present, within = _LABEL.n_unique(), W / W.sum().over(_LABEL)
         defined = present == width if average == "macro" else present >= 2
         if isinstance(average, MacroOfSeen):
@@ -41,7 +43,7 @@ def averaged(rows: Rows, classes: Sequence[Label], average: str, binary: Callabl
 
     def stacked(result: Callable[[Fit], pl.Expr], numbered: bool) -> pl.Expr:
         each = binary(inner_table(numbered, **{name: field(name) for name in own}))
-        # A spare row, in a class of its own: over nothing but empty tables, the result would lose its dtype.
+        # Add a dummy row in a class of its own. If every table were empty, the result would lose its dtype.
         padded = {name: value.extend_constant(None, 1) for name, value in (own | {"column": column}).items()}
         return Table.of(**padded).column(result(each).over(_COLUMN)).head(_LABEL.len() * width)
 

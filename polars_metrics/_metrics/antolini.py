@@ -1,8 +1,9 @@
 """Antolini's concordance, which reads both curves of a pair at the time of the earlier event.
 
-A row's *step* is the position of the last of the times at or before its own. Two rows of one step are both
-read at that step, so the kernel of Harrell's C counts their pairs. A row of a later step outlasts every event
-of this one, so those pairs compare cases with controls, as an AUC does.
+A row's *step* is the position of the last of the curve's times at or before the row's own time. Pairs are of
+two kinds. Two rows of the same step are both read at that step, so the kernel of Harrell's C counts their
+pairs. A row of a later step outlasts every event of an earlier step, so those pairs compare cases with
+controls at one time, as an AUC does.
 """
 
 from __future__ import annotations
@@ -37,7 +38,8 @@ def index(rows: Rows, predicts: str, times: Sequence[Time], tau: Time | None) ->
     cases, later = Spells(width, _STEP, _STEP + 1, field("leads")), Spells(width, None, _STEP)
     alike = pl.lit(1.0) if rows.uniform else None
     sides = {"cases": Side(cases, cases.take(W)), "later": Side(later, later.take(W), alike)}
-    # Scores that rise with the step make every pair across steps discordant. Its credit is added apart.
+    # This score rises with the step, so Harrell's kernel counts every pair across steps as comparable but
+    # discordant. The concordant ones among them are counted separately, as `across`.
     rank = field("curve").list.get(_STEP).rank("dense", descending=not descending).cast(pl.Int64)
     score = _STEP * 2**32 + rank
 

@@ -59,7 +59,7 @@ def _coefficient(
         return shapes.Summary(fitted.table, fitted.estimate, fitted.information**-0.5, pl.lit(0.0))
 
     def fit(table: Table) -> Fit:
-        # A row of no weight takes the place of one that has some, so that its own prediction cannot matter.
+        # A row of weight 0 borrows another row's `x`, so that its own, which may be infinite, has no effect.
         x = pl.when(_W > 0).then(_X).otherwise(_X.filter(_W > 0).first())
         fitted = solved(table.select(x=x, w=pl.when(field("actual")).then(_W).otherwise(-_W)))
         return Fit(fitted.table, fitted.estimate, fitted.score / fitted.information)

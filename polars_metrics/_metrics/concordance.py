@@ -1,4 +1,8 @@
-"""Harrell's and Uno's concordance."""
+"""Harrell's and Uno's concordance.
+
+A row *leads* a pair if it is the earlier event of that pair. A pair's *credit* is its weight if it is
+concordant, and a share of its weight, usually half, if the scores tie. `_kernels/pairs.py` does the counting.
+"""
 
 from __future__ import annotations
 
@@ -31,11 +35,11 @@ class Pairing:
     cause: int | None
     strict: bool = False
     censoring: Censoring | None = None
-    """Given for Uno's C."""
+    """The source of the censoring weights of Uno's C, or None for Harrell's C."""
 
 
 def _has_twins(rows: Rows, pairing: Pairing) -> bool:
-    """Whether each row stands in two places. See `_pairs`."""
+    """Whether each row needs a second row, its twin. See `_pairs`."""
     return "entry" in rows.columns or (pairing.censoring is not None and pairing.cause is not None)
 
 
@@ -62,11 +66,14 @@ def _inputs(rows: Rows, pairing: Pairing) -> dict[str, pl.Expr]:
 
 
 def _pairs(table: Table, rows: Rows, pairing: Pairing, carried: list[str]) -> Pairs:
-    """Two options give each row a twin, which shares its `carried` columns.
+    """Lay out the rows for the pair-counting kernel.
 
-    With `entry`, the twin is censored at the entry and has the opposite weight, so the two cancel for every
-    event up to then. In Uno's C with a `cause`, the twins are a stratum in which time runs backwards, where
-    each case meets the competing events that came before it.
+    Two options add a second row for each row, its *twin*, with the same `carried` columns:
+
+    - With `entry`, the twin is censored at the row's entry time and has the opposite weight. For every event
+      up to that time the two cancel, which takes the row out of those risk sets.
+    - In Uno's C with a `cause`, the twins form a second stratum in which time runs backwards. There, each
+      case is compared with the competing events that came before it.
     """
     w = None if rows.uniform else _W
     kept = [*carried, "score", "leads"]
@@ -86,7 +93,8 @@ def _pairs(table: Table, rows: Rows, pairing: Pairing, carried: list[str]) -> Pa
         return Pairs(table, w, _LEAD, rows.uniform)
     block, first = time_order(TIME, _CASE), _CASE & False
     own = {name: field(name) for name in kept} | {"block": block, "stratum": first, "w": _W, "lead": lead}
-    # Where G is 0, so is that of any later case, whose null weight then decides.
+    # If G is 0 here, it is 0 at any later case too. That case's null weight makes the result null, so the 1
+    # that is filled in has no effect.
     competing = ratio(_W, _G).fill_null(1.0) * (EVENT & ~_CASE)
     twin = {"block": ~block, "stratum": ~first, "w": competing, "lead": ratio(_W, _G)}
     return Pairs(_with_twins(table, own, twin), _W, _LEAD, whole=False, stratified=True)
@@ -97,7 +105,7 @@ def _with_twins(table: Table, own: dict[str, pl.Expr], changes: dict[str, pl.Exp
 
 
 def rescaled(table: Table, rows: Rows) -> Table:
-    """Products of weights must not overflow."""
+    """Scale the weights to at most 1, so that their products cannot overflow."""
     return table if rows.uniform else table.with_columns(w=_W / _W.max())
 
 
@@ -158,7 +166,7 @@ def index(rows: Rows, pairing: Pairing) -> Estimator:
 def with_credit(pairs: Pairs, carried: list[str], tie: float = 0.5, extra: str | None = None) -> Table:
     """The rows with the concordance `c`, the weight of the `pairs` that each is in, and their `credit`.
 
-    The column `extra` holds any further credit of a row's pairs, so it counts each pair on both of its rows.
+    `extra` names a column of further credit for each row's pairs. Each pair must count on both of its rows.
     """
     table = with_pair_sums(pairs, *carried, *[extra] if extra else [])
     lead = _LEAD.cast(pl.Float64)
@@ -175,7 +183,10 @@ def with_credit(pairs: Pairs, carried: list[str], tie: float = 0.5, extra: str |
 
 
 def jackknife(table: Table, rows: Rows) -> Fit:
-    """In a table `with_credit`, each row's share of the credit of all its pairs, less the estimate's."""
+    """The infinitesimal jackknife of a concordance, from the table that `with_credit` gives.
+
+    A row's influence is the credit of its pairs less C times their weight, over the weight of all pairs.
+    """
     c, own = field("c"), field("pairs")
     influence = (field("credit") - c * own) / (own.sum() / 2)
     return Fit(table, c.first(), pl.when(rows.sizes.size(own > 0) > 2).then(influence))

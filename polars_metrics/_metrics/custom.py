@@ -1,6 +1,7 @@
 """Users' own scores and metrics, which get their intervals and tests from the same driver.
 
-Their functions are called once, when the method is, so that a later change to a variable cannot reach them.
+A user's function is called when the method is called, and not when the query runs. So a later change to a
+variable that the function reads has no effect.
 """
 
 from __future__ import annotations
@@ -36,7 +37,7 @@ def _called(option: str, function: Callable[..., pl.Expr], example: str, *inputs
 
 
 def _other_columns(option: str, trial: pl.Expr, given: Iterable[str], cure: str) -> set[str]:
-    """What an element-wise expression reads besides the columns that it was given."""
+    """Check that a user's expression is element-wise, and return the columns it reads besides the `given`."""
     if not (is_row_wise(trial) or trial.meta.is_literal()):
         raise OptionError(
             f"`{option}` must be element-wise, with no aggregation, window or sort, and made of Polars' own "
@@ -97,7 +98,7 @@ def _fields(column: Column) -> dict[str, Column]:
 
 
 def has_every_field(column: Column) -> list[pl.Expr]:
-    """The conditions under which a Struct prediction counts. Other predictions have none."""
+    """The conditions for keeping a row of a Struct prediction: no field is null. Other dtypes have none."""
     return [part.complete for part in _fields(column).values()]
 
 
@@ -124,7 +125,8 @@ def _prediction(rows: Rows) -> pl.Expr:
 
 def _mean_loss(rows: Rows, loss: pl.Expr, reads_more: bool, bounds: Bounds | None) -> Estimator:
     pair = {"pred": _prediction(rows), "y": rows.number("y")}
-    # Only a Struct's fields can stand beside other columns, but they need inputs that are element-wise too.
+    # A loss that reads other columns cannot run in `within`, which hides them. `struct.with_fields` can see
+    # them, but needs element-wise inputs, so it is used only then.
     value = (
         record(pair).struct.with_fields(loss=loss).struct.field("loss")
         if reads_more
@@ -145,7 +147,8 @@ def function_of(
     trial = call(*map(pl.col, CELLS))
     if other := _other_columns("function", trial, CELLS, "The cells are totals already."):
         raise OptionError(f"`function` must read only the four cells that it is given, not {sorted(other)}.")
-    # The noise in its numeric derivatives is in proportion to its usual size, even where it is 0 on the data.
+    # The error of the numerical derivatives follows the function's typical size, even where the function is 0
+    # on the data. Estimate that size from a few typical confusion matrices.
     sizes = pl.DataFrame(_USUAL_SHARES, list(CELLS), orient="row").select(trial.cast(pl.Float64).abs())
     magnitude = sizes.select(pl.first().filter(pl.first().is_finite()).median()).item() or 0
     of_cells = partial(numerically, body=call(*map(field, CELLS)))

@@ -51,7 +51,7 @@ def _previous(value: pl.Expr) -> pl.Expr:
 
 
 def _sorted_classes(rows: Rows, actual: pl.Expr, score: pl.Expr) -> Table:
-    """One row, with each class's sorted scores: without weights, about twice as fast as a sweep."""
+    """A table of one row with each class's sorted scores. Without weights, it is twice as fast as `sweep`."""
     members = (rows.kept(score).filter(rows.keep & member) for member in (actual, ~actual))
     return Table.row(
         **{name: each.implode().list.sort() for name, each in zip(_CLASSES, members, strict=True)}
@@ -87,6 +87,13 @@ def auc(rows: Rows, positive: Label | None) -> Estimator:
 
 
 def auc_of(rows: Rows, actual: pl.Expr, score: pl.Expr) -> Estimator:
+    """The AUC has four routes, each the fastest for its case.
+
+    - The estimate without weights: a binary search of one class's sorted scores for those of the other.
+    - The estimate with weights, counts or censoring: trapezoids on the `sweep`.
+    - The interval of one model without weights or clusters: `_delong`, from the same sorted classes.
+    - Any other interval or test: `fit_auc`, which gives each row's influence.
+    """
     def quick() -> pl.Expr:
         if rows.uniform:
             won = ratio(_doubled_places(*_CLASSES).sum() / 2, _size("cases") * _size("controls"))
@@ -154,7 +161,7 @@ def average_precision(rows: Rows, positive: Label | None) -> Estimator:
     found, wrong = (_size(name) - _scores(name).search_sorted(_scores("cases"), "left") for name in _CLASSES)
 
     def unweighted() -> Summary:
-        """The same influences as the fit's, from the sorted classes: several times faster."""
+        """The fit's standard error, computed from the sorted classes, which is several times faster."""
         table = _sorted_classes(rows, actual, score)
         table = table.with_columns(cases_so_far=pl.struct(found=found, selected=found + wrong).implode())
         each = _scores("cases_so_far").struct.field

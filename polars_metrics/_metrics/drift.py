@@ -1,4 +1,4 @@
-"""The population stability index. The reference is reduced to its bins at the call."""
+"""The population stability index. The reference is binned at once, when the method is called."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ class Quantiles:
             _mismatch(rows, self.dtype)
         rows.refuse_nan("prediction")
         dtype = pl.Float64() if column.dtype == pl.Null else column.dtype
-        # A value that equals an edge does so only in the lesser of the two precisions.
+        # Values and edges are compared in the lower of their two precisions, so that equal values tie.
         if self.dtype in (pl.Float16, pl.Float32) and dtype != pl.Float16:
             dtype = self.dtype
         cuts, reached = _cuts(self.edges, dtype)
@@ -100,9 +100,10 @@ def _number(text: str) -> Number:
 
 
 def _edges(ordered: pl.Series, bins: int) -> list[Edge]:
-    """A quantile that is repeated, or is the least or the greatest value, has a bin of its own.
+    """The edges of the quantile bins of a sorted reference.
 
-    Otherwise a column that is mostly at its cap would share one bin with all the values below it.
+    A quantile that is repeated, or is the least or the greatest value, gets a bin of its own. Otherwise a
+    column that is mostly at its cap would share one bin with all the values below the cap.
     """
 
     def at(places: list[int]) -> list[Number]:
@@ -193,9 +194,10 @@ def binned(reference: pl.Series, bins: int, eps: float) -> Quantiles | Values:
 
 
 def psi(rows: Rows, reference: Quantiles | Values, eps: float) -> pl.Expr:
-    """Only the bins that a group has rows in are visited, so the cost follows the values present.
+    """The index, at a cost that follows the number of bins in which a group has rows.
 
-    The empty bins add what all bins would if they were empty, less that part of the bins that are not.
+    A group's empty bins are not visited. Their contribution is the total that all bins would add if they were
+    empty, which is a constant, less the part of that total that belongs to the occupied bins.
     """
     compared = reference.against(rows)
     shares = (compared.counts / compared.counts.sum()).clip(eps)

@@ -12,7 +12,7 @@ from polars_metrics._inputs.rows import Rows
 from polars_metrics._totals import ratio
 
 _GROUP, _W = field("group"), field("w")
-# The rows among which each rate is the share that is predicted positive.
+# Each rate is the share that is predicted positive among some rows. These are the weights of those rows.
 _AMONG = {"selection_rate": _W, "tpr": _W * field("actual"), "fpr": _W * ~field("actual")}
 
 

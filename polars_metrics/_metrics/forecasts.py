@@ -33,7 +33,7 @@ def coverage(rows: Rows) -> Estimator:
     dtypes = [rows.columns[role].inner for role in ("prediction", "y")]
     dtype: pl.DataType = _FLOAT
     if all(each.is_float() for each in dtypes):
-        # The truth meets an end in the lesser of the two precisions, so that a Float32 0.7 ties with 0.7.
+        # The truth and the ends are compared in the lower precision, so that a Float32 0.7 ties with 0.7.
         dtype = next((narrow for narrow in (pl.Float16(), pl.Float32()) if narrow in dtypes), _FLOAT)
     elif all(each.is_integer() and each != pl.UInt128 for each in dtypes):
         # Float64 would round large integers, such as times in nanoseconds.
@@ -76,14 +76,15 @@ def crps_of_quantiles(rows: Rows, levels: Sequence[float]) -> Estimator:
 
 
 def has_draws(column: Column) -> list[pl.Expr]:
-    """The condition under which a list of draws counts."""
+    """The condition for keeping a row: its list of draws is not empty."""
     return [column.as_list.list.len() > 0] if column.is_list else []
 
 
 def crps_of_draws(rows: Rows) -> Estimator:
-    """Of m sorted draws, the i-th from 0 is the greater in i pairs and the lesser in m - 1 - i.
+    """The CRPS of an ensemble, without forming the pairs of draws.
 
-    So the sum of the distances between all pairs is one sort and one weighted sum.
+    Of m sorted draws, the i-th from 0 is the greater in i pairs and the lesser in m - 1 - i. So the sum of
+    the distances between all pairs takes one sort and one weighted sum.
     """
     rows.require(has_draws)
     draws = _finite(rows, "draws", None, "Give each row a list of draws, as in pl.concat_arr(columns).")
@@ -105,7 +106,10 @@ def crps_of_draws(rows: Rows) -> Estimator:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _OfCostlyTerm(OfMeans):
-    """Outside `group_by`, Polars computes a term again for each use. This estimate uses it once."""
+    """A mean whose estimate reads its costly term only once, by testing the cheaper condition `nonzero`.
+
+    `Rows.sum` would read the term twice, and outside `group_by` Polars computes it again for each use.
+    """
 
     nonzero: pl.Expr
 

@@ -25,7 +25,7 @@ def _amount(rows: Rows, positive: Label | None) -> pl.Expr:
 
 
 def gains_curve(rows: Rows, positive: Label | None, bins: int) -> pl.Expr:
-    """The curve is straight between the ends of two ties, which shares a tie out in proportion."""
+    """The curve is interpolated linearly across tied scores, so a cut through a tie takes a share of it."""
     table = rows.table(score=rows.order(), amount=_amount(rows, positive)).sort(_SCORE, descending=True)
     table = table.select(seen=_W.cum_sum(), found=(_W * field("amount")).cum_sum(), where=runs.ends(_SCORE))
     shares = pl.lit(pl.Series([edge / bins for edge in range(1, bins + 1)]))

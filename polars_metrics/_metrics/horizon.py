@@ -1,4 +1,4 @@
-"""Censoring-weighted scores. At one time, they are binary metrics of `CensoredRows`."""
+"""Scores at one horizon. They are the binary metrics, on rows that have censoring weights."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ def scaled_brier_at(rows: Rows, predicts: str) -> Estimator:
     assert isinstance(rows, CensoredRows)
     censoring, followed, actual = rows.horizon.censoring, rows.followed, outcome(rows, None)
     if censoring.standard and not censoring.fixed:
-        # These weights make the prevalence the Aalen-Johansen risk.
+        # With these censoring weights, the weighted prevalence equals the Aalen-Johansen risk.
         return probability.scaled_brier(rows, None, predicts)
 
     def skill(loss: Total, cases: Total, controls: Total, risk: Total) -> Total:

@@ -37,7 +37,11 @@ def _blocks(width: int) -> list[tuple[int, int]]:
 def brier(
     rows: Rows, predicts: str, cause: int | None, censoring: Censoring, times: Sequence[Time]
 ) -> Estimator:
-    """Before the rows are collected, each curve becomes its loss `before` the row's end, and `after`."""
+    """The integrated Brier score.
+
+    To save memory, each curve is reduced to two sums before the rows are collected. `before` is the row's
+    loss at the times that it survives, and `after` is its loss at the remaining times.
+    """
     curves = read_curves(rows, times, cause, probabilities=True)
     grid, followed, weights = curves.times, curves.followed, CurveWeights(censoring, curves.times)
     # The trapezoid rule, as the share of the range that each time stands for.
@@ -132,7 +136,7 @@ def auc(
     mean = pl.when(~area.has_nulls(), ~share.has_nulls()).then(in_range(area.dot(share), 0, 1))
 
     def fit(table: Table) -> Fit:
-        """A row moves the AUC at each time through its pairs, and the times' shares through Kaplan-Meier."""
+        """A row has influence through its pairs at each time, and through the times' Kaplan-Meier shares."""
         sums = field("case_total"), field("control_total")
         scale = pl.when(share > 0).then(share / (sums[0] * sums[1])).otherwise(0.0)
         cells = {

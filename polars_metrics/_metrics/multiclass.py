@@ -23,16 +23,20 @@ _LABEL = field("label")
 
 @dataclass(frozen=True, eq=False)
 class PerClass:
-    """For each class seen, the shares of the weight that are in it, predicted as it, and both."""
+    """For each class seen, the shares of the weight that are in it, predicted as it, and both (`hits`)."""
 
     actual: Total
     predicted: Total
     hits: Total
     once: pl.Expr | None
-    """If a class has several rows in the table, which of them counts."""
+    """If the table has several rows for a class, a flag on the one row of each class that `sum` adds."""
 
     def sum(self, value: Total) -> Total:
-        """Over the classes. Each slope stays that of a class's own totals, so sum nothing twice."""
+        """Sum a value over the classes.
+
+        The derivatives are not summed: each stays the derivative in one class's own totals. So do not pass a
+        value that already holds such a sum.
+        """
         return Total((value.expr if self.once is None else value.expr.filter(self.once)).sum(), value.slopes)
 
     def count(self, condition: pl.Expr) -> Total:
@@ -56,9 +60,9 @@ def _stacked(table: Table) -> Table:
 def of_classes(
     rows: Rows, classes: Sequence[Label] | None, function: OfClasses, equal: bool = False
 ) -> Estimator:
-    """Any function of the classes' totals that a common factor on them all does not change.
+    """A function of the classes' totals. Multiplying all totals by the same factor must not change it.
 
-    If the classes count as `equal`, its interval rests on each of them, however small.
+    With `equal`, the classes weigh the same, so the interval needs enough rows in every class.
     """
     truth, guess = class_labels(rows, classes)
     if classes is None and is_text(rows.columns["y"].dtype):
@@ -127,7 +131,7 @@ def balanced_accuracy(each: PerClass) -> Total:
 
 
 def _disagreement(each: PerClass, first: Total, second: Total) -> Total:
-    """The chance that independent draws from two sets of shares differ; exactly 0 if they cannot."""
+    """The chance that labels drawn independently from two distributions differ; exactly 0 if they cannot."""
     return each.sum(first) * each.sum(second) - each.sum(first * second)
 
 

@@ -71,7 +71,7 @@ def at_time(rows: Rows, cause: int | None, at: Time) -> Estimator:
 
 
 def curve(rows: Rows, cause: int | None) -> pl.Expr:
-    """The same at each distinct time."""
+    """The incidence of a cause, or without one the survival, at each distinct time."""
     inputs, column = _inputs(rows, cause), rows.columns["time"]
     shown = (
         column.expr if isinstance(column.dtype, pl.Duration) else column.expr.cast(pl.Float64, strict=False)
@@ -109,7 +109,7 @@ def net_benefit_at(
         return benefit(share * observed, share * (1 - observed), threshold)
 
     def fit(table: Table) -> Fit:
-        # The untreated stay ahead of the treated, with no event, and so are in none of their risk sets.
+        # Untreated rows sort first and lose their events, so they are in no risk set of the treated rows.
         table = table.with_columns(event=EVENT & treated, case=field("case") & treated)
         table = incidence.with_curves(table.sort(treated, time_order(TIME, EVENT)), delayed=False)
         among_treated = (

@@ -78,7 +78,7 @@ def _candidates(rows: Rows, positive: Label | None) -> Table:
     )
     sampled = field("sampled")
     swept = _sweep(signed, selected=sampled.cum_sum(), passed=_below(sampled), known=(_W != 0).cum_sum())
-    # A score that only rows censored early have is no threshold.
+    # A score is not a candidate if all its rows were censored before the horizon.
     return swept.filter(field("known") > field("known").shift(1, fill_value=0))
 
 

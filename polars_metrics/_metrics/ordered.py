@@ -20,8 +20,8 @@ _TRUTH, _GUESS, _SHARE = field("truth"), field("guess"), W / W.sum()
 def _costs(labels: pl.Expr, width: int, power: int) -> pl.Expr:
     """For each class, the mean cost of the distance from it to the rows' labels.
 
-    A distance d is a sum of d ones, and its square a sum of the first d odd numbers, so that running sums
-    give either for all the classes at once. They add nothing negative, so a cost of 0 is exact.
+    A distance d is a sum of d ones, and its square is the sum of the first d odd numbers. So cumulative sums
+    give either cost for all the classes at once. They never subtract, so a cost of 0 is exact.
     """
 
     def from_one_side(reverse: bool) -> pl.Expr:
@@ -50,7 +50,7 @@ def cohen_kappa(rows: Rows, classes: Sequence[Label], power: int) -> Estimator:
         return table.value(_kappa(Total(mean(cost).value), Total(mean(to_guesses).value)).expr)
 
     def fit(table: Table) -> Fit:
-        # A row enters the cost by chance twice: with its truth, and with its prediction.
+        # A row affects the cost expected by chance in two ways: through its truth and through its prediction.
         table = table.select("w", cost=cost, chance=(to_guesses + to_truths) / 2)
         chance = Part(mean(field("chance")).value, lambda value: 2 * _SHARE * (field("chance") - value))
         return combined(table, _kappa, observed=mean(field("cost")), by_chance=chance)

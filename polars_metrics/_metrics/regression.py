@@ -45,10 +45,11 @@ def _variance(rows: Rows, value: pl.Expr) -> pl.Expr:
 
 
 def _of_shifted_y(rows: Rows, statistic: Callable[[pl.Expr], pl.Expr]) -> pl.Expr:
-    """A statistic that does not change when a constant is added to y.
+    """Compute a statistic that is unchanged by adding a constant to y, accurately even for huge integers.
 
     Float64 cannot tell huge integers apart if they lie close together, so their remainders modulo 2^32 are
-    used instead. Of two sets of remainders that are half a period apart, one does not wrap around.
+    used instead. The remainders are taken both as unsigned and as signed numbers. At least one of the two
+    sets does not wrap around, and that is the one with the smaller variance.
     """
     y, column = rows.number("y"), rows.columns["y"]
     if not is_wide(column.dtype):
@@ -108,7 +109,7 @@ def _explained(rows: Rows, *, forgives_bias: bool) -> Estimator:
         return value - W.dot(value) / W.sum()
 
     def fit(table: Table) -> Fit:
-        # A mean square about the mean does not move with that mean, to first order.
+        # The derivative of a variance in its own mean is 0, so estimating that mean adds no influence.
         table = table.with_columns(y=(field("y") - field("y").min()).cast(pl.Float64))
         missed = about_mean(field("error")) if forgives_bias else field("error")
         table = table.select("w", missed=missed**2, spread=about_mean(field("y")) ** 2)

@@ -27,9 +27,9 @@ def _is_retrieved(rows: Rows, score: pl.Expr) -> pl.Expr:
 
 
 def _ranked(rows: Rows, table: Table) -> Table:
-    """From the highest score down, with each `rank` and the mean gain that is `found` there.
+    """The rows by descending score, with each `rank` and the expected gain that is `found` at that rank.
 
-    Over all orders, each rank of a tie holds the tie's mean gain.
+    Averaged over all orders of a tie, each of its ranks holds the tie's mean gain.
     """
     table = table.sort(_SCORE, descending=True).with_columns(
         rank=runs.position() + 1, total=_GAIN.cum_sum(), first=runs.starts(_SCORE), last=runs.ends(_SCORE)
@@ -79,9 +79,11 @@ def recall_at_k(rows: Rows, k: int, positive: Label | None) -> pl.Expr:
 
 
 def reciprocal_rank(rows: Rows, k: int | None, positive: Label | None) -> pl.Expr:
-    """Keep the rows down to the first relevant tie, and fill its ranks by drawing its rows one by one.
+    """The expected reciprocal rank of the first relevant row.
 
-    The chance that all earlier draws missed is a running product, which no size of tie can overflow.
+    Only the rows down to the highest relevant score matter. The rows that tie at that score fill its ranks in
+    random order, like draws without replacement. The chance that all earlier draws were irrelevant is a
+    cumulative product, which cannot overflow however large the tie is.
     """
     table = _judged(rows, positive).filter(_SCORE.filter(_GAIN > 0).max() <= _SCORE)
     table = table.with_columns(rank=runs.position() + 1)

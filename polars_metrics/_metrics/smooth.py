@@ -19,7 +19,7 @@ _X, _W, _GAP = map(field, ("x", "w", "gap"))
 
 
 def _sorted(rows: Rows, positive: Label | None) -> Table:
-    """The signed rows, by their prediction `x`."""
+    """The rows sorted by their prediction `x`, with `w` negated for a control."""
     p, actual = rows.probability(), outcome(rows, positive)
     if not rows.uniform:
         return rows.signed_table(actual, x=p).sort(_X)
@@ -39,7 +39,10 @@ def curve(rows: Rows, positive: Label | None, span: float, level: float | None) 
 
 
 def _gaps(table: Table, span: float, sizes: Sizes) -> Table:
-    """Each row's distance from the curve, and its weight. The `lightest` copy's weight is beside them."""
+    """Each row's `gap`, from its prediction to the curve, and its weight. `lightest` is the least weight.
+
+    For counted rows, `lightest` is the least weight of a single copy.
+    """
     fitted = lowess.fit(
         Table.of(**{name: field(name) for name in ("x", "w", *sizes.columns)}), span, sizes
     ).lists
@@ -54,7 +57,11 @@ def _gaps(table: Table, span: float, sizes: Sizes) -> Table:
 
 
 def _quantile(gaps: Table, share: float) -> pl.Expr:
-    """R's default quantile: the mean over a stretch of the sorted weight as long as the lightest row."""
+    """R's default (type 7) quantile, extended to weights.
+
+    Lay the sorted rows end to end, each as long as its weight. The quantile is the mean gap over a stretch as
+    long as the lightest row. With equal weights, that is the usual interpolation between two rows.
+    """
     row = pl.max_horizontal(field("lightest").first(), 1e-12 * _W.sum())
     covered = (_W.cum_sum() - share * (_W.sum() - row)).clip(0, row)
     overlap = field("covered") - field("covered").shift(1, fill_value=0.0)

@@ -22,7 +22,7 @@ _Number = TypeVar("_Number", Total, pl.Expr)
 
 @dataclass(frozen=True)
 class Rate:
-    """The share that some cells have of themselves and some others."""
+    """A proportion, hits / (hits + misses), where each is the sum of some cells."""
 
     hits: tuple[str, ...]
     misses: tuple[str, ...]
@@ -96,7 +96,7 @@ def confusion_matrix(rows: Rows, cut: Cut) -> pl.Expr:
 def of_cells(
     rows: Rows, cut: Cut, function: OfCells, rests_on: tuple[bool, ...] = (True, False)
 ) -> Estimator:
-    """Any function of the cells. `rests_on` lists the outcomes of which its interval needs two rows."""
+    """Any function of the cells. Its interval needs two rows of each outcome that is listed in `rests_on`."""
     actual, predicted = decisions(rows, cut)
     if isinstance(function, Rate):
         return rate(rows, function, actual, predicted)

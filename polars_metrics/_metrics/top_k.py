@@ -20,13 +20,13 @@ from polars_metrics._totals import Total
 
 @dataclass(frozen=True, eq=False)
 class _OfShares(OfMeans):
-    """A mean of terms from 0 to 1. It varies no more than a rate does, so Wilson's interval serves it."""
+    """A mean of terms from 0 to 1. Its variance is at most binomial, so Wilson's interval applies."""
 
     def estimate(self, rows: Rows) -> pl.Expr:
         if rows.weight is not None:
             return super().estimate(rows)
-        # The general route works out the costly term a second time, to tell a sliding sum's residue from a
-        # hit. Here a hit is worth at least one over the number of classes.
+        # `Rows.sum` would compute the costly term a second time, to tell a sliding sum's rounding residue
+        # from a true hit. A hit is at least one over the number of classes, so any smaller sum is a residue.
         hits = rows.sum(self.named["term"], rows.keep)
         return self.function(hits * Total(hits.expr > 0.5 / MAX_CLASSES) / rows.size()).expr
 

@@ -14,7 +14,10 @@ Subgroups = IntoColumn | Sequence[Attribute]
 
 
 def keys(inputs: Inputs, by: Columns | None) -> dict[str, Column]:
-    """The `by` columns, by name. Each is read apart, because it may also be data, such as the cluster."""
+    """The `by` columns, by name.
+
+    Each gets a stand-in of its own, because the same column may also be an input, such as the cluster.
+    """
     found: dict[str, Column] = {}
     for value in [] if by is None else inputs.selected(by):
         column = inputs.read_apart("by", value)
@@ -27,7 +30,11 @@ def keys(inputs: Inputs, by: Columns | None) -> dict[str, Column]:
 
 
 def attributes(inputs: Inputs, **options: Subgroups | None) -> dict[str, list[Column]]:
-    """The columns of each attribute, by its label. A lone name or a lone tuple is one attribute."""
+    """The columns of each attribute, by the attribute's label.
+
+    An *attribute* is one way to divide the rows into subgroups: a column, or a tuple of columns for their
+    intersection. A single name or a single tuple, given without a list, is one attribute.
+    """
     found: dict[str, list[Column]] = {}
     for option, given in options.items():
         listed = [] if given is None else [given] if isinstance(given, tuple) else given

@@ -1,4 +1,9 @@
-"""Gather the cells that differ only in their model, threshold, time or class, to share one expression."""
+"""Gather the cells that differ only in their model, threshold, time or class, so they share one expression.
+
+A *point* is a threshold, a time or a class. A *source* is the cells of one model that have the same points.
+Each source's prediction columns are renamed to common names, such as `_own0`. Sources that then need the same
+expressions go into one `Stack` (see `stacking.py`), and those expressions are built only once.
+"""
 
 from __future__ import annotations
 
@@ -27,18 +32,18 @@ _TESTED = ("estimate", *INTERVAL, "p_value")
 
 @dataclass(eq=False)
 class _Source:
-    """The cells of one model that have the same points. Its columns get names that other models share."""
+    """The cells of one model that have the same points, with their columns renamed to common names."""
 
     model: str
     points: tuple[Any, ...]
     complete: Mapping[str, Column]
     """For each model of the report, whether a row has all the predictions that it needs."""
     cells: list[tuple[Cell[MethodCall], Column, Column | None]] = field(default_factory=list)
-    """Each with its prediction and the one that it is tested against, under their shared names."""
+    """Each cell, with its prediction and that of its `versus` model, both under their common names."""
     names: dict[tuple[str, str], str] = field(default_factory=dict)
-    """The shared name of each stand-in, on this model's side of a comparison or on the other."""
+    """The common name for each (side, stand-in). The side tells this model from its `versus` model."""
     masks: dict[str, str] = field(default_factory=dict)
-    """For each prediction, the column that marks its model's complete rows. It is made null on the rest."""
+    """For each prediction, the column that marks its model's complete rows. Elsewhere it is set to null."""
 
     def add(self, cell: Cell[MethodCall], other: Column | None) -> None:
         own = self._prediction("own", cell.prediction, COMPLETE)
@@ -61,13 +66,16 @@ class _Source:
 
     @property
     def columns(self) -> dict[str, str]:
-        """The stand-in behind each shared name."""
+        """The stand-in behind each common name."""
         shared = {shared: name for (_, name), shared in self.names.items()}
         return {COMPLETE: stand_in(self.complete[self.model])} | shared
 
     @property
     def shape(self) -> tuple[object, ...]:
-        """What sources must have in common to share a stack. If each has one point, it may differ."""
+        """A key that is equal for sources that can share a stack.
+
+        Sources with several points must have the same points. Sources with one point each need not.
+        """
         reads = (
             (cell.form, *((stand_in(column), column.dtype) for column in columns if column))
             for cell, *columns in self.cells
@@ -78,7 +86,7 @@ class _Source:
 def blocks(
     inputs: Inputs, cells: Sequence[Cell[MethodCall]], complete: Mapping[str, Column]
 ) -> Iterator[tuple[Stack, list[OutputLine]]]:
-    """The stacks to evaluate, each with the rows of the report that one row of its result holds."""
+    """The stacks to evaluate. Each comes with the report's lines that are read from a row of its result."""
     predictions = {(cell.model, cell.form, cell.points): cell.prediction for cell in cells}
     sources: dict[object, _Source] = {}
     for cell in cells:
@@ -94,7 +102,7 @@ def blocks(
 
 
 def _block(inputs: Inputs, sources: Sequence[_Source]) -> tuple[Stack, list[OutputLine]]:
-    """The sources have one shape, so the expressions of the first serve them all."""
+    """Build one stack. The sources have the same `shape`, so the expressions of the first serve them all."""
     first, lines, merger = sources[0], [], _merger(sources[0])
     counts, aggregates = Counts(), {}
     model = _of_source([source.model for source in sources], pl.col(SOURCE))
@@ -111,7 +119,8 @@ def _block(inputs: Inputs, sources: Sequence[_Source]) -> tuple[Stack, list[Outp
         if "ci" in arguments:
             numbers = {key: pl.col(name).struct.field(key) for key in ("estimate", *INTERVAL)}
         if len(cell.thresholds) > 1:
-            # A method checks the range of a number at the call, and that of a column only when it runs.
+            # Call the method with the extreme thresholds, only for its checks. It refuses a bad number at
+            # once, but a bad column only when the query runs.
             for cut in (min(cell.thresholds), max(cell.thresholds)):
                 method(**alone | {"threshold": cut})
         if cell.linearised:
@@ -143,7 +152,7 @@ def _block(inputs: Inputs, sources: Sequence[_Source]) -> tuple[Stack, list[Outp
 
 
 def _merger(source: _Source) -> Merger | None:
-    """How to merge the rows, if the cells read nothing but labels and scores, and weigh the rows alike."""
+    """A `Merger`, if the cells read only labels and scores and all have the same weights."""
     cells = [cell for cell, *_ in source.cells]
     weights = cells[0].weights
     if not all(cell.mergeable and cell.weights == weights for cell in cells):
@@ -171,13 +180,13 @@ def _of_source(texts: Sequence[str], source: pl.Expr) -> pl.Expr:
 
 
 def _read(cell: Cell[MethodCall], prediction: Column) -> pl.Expr:
-    """The prediction as the method takes it. For one class against the rest, whether it is that class."""
+    """The prediction to pass to the method. A decision for one class is whether that class is predicted."""
     against_rest = cell.per_class and cell.entry.declaration.reads == "decision"
     return prediction.expr == pl.col(POINT) if against_rest else prediction.expr
 
 
 def _arguments(inputs: Inputs, cell: Cell[MethodCall]) -> dict[str, Any]:
-    """The arguments as a method takes them, on the stand-ins. A training set gets the same stand-ins."""
+    """A cell's arguments as expressions on the stand-ins. A `censoring` frame gets the same stand-ins."""
     arguments: dict[str, Any] = {
         name: v.expr if isinstance(v, Column) else v for name, v in cell.arguments.items()
     }

@@ -1,4 +1,12 @@
-"""What the reports share: their options, and the way from their cells to one long table."""
+"""What all reports share: their options, and the steps from a list of cells to one long table.
+
+1. `Report` checks the options and gives each input a stand-in column (`stand_ins.py`).
+2. The task's module, such as `classification.py`, lists the cells (`estimates.py`). A *cell* is one metric of
+one model, to be estimated in every group.
+3. `Report.build` batches the cells (`batching.py`), evaluates them (`stacking.py`), and unpacks the
+aggregates into one row for each group and cell.
+4. `Report.finish` collects the plan if the input was eager, and compares the subgroups.
+"""
 
 from __future__ import annotations
 
@@ -88,9 +96,10 @@ class Report:
         return Chances(columns[OWN_TIME], columns[AT_HORIZON]) if columns else None
 
     def arguments(self, entry: MethodCall | Custom, /, **supplied: Any) -> dict[str, Any]:
-        """The arguments of a method: those that it takes of the report's, and then its own.
+        """The arguments for an entry of `metrics=`.
 
-        A user's function takes none of them, but its rows must be complete in the report's columns.
+        A method gets those of the report's arguments that it accepts, and its own options override them. A
+        user's function gets none. For it, the result lists the columns in which its rows must be complete.
         """
         if not isinstance(entry, MethodCall):
             columns = {name: v for name, v in supplied.items() if isinstance(v, Column | Censored)}
@@ -102,7 +111,8 @@ class Report:
         taken |= self.weights
         for name, value in entry.options.items():
             if name == "weight":
-                # The report's counts say which rows there are, so a sampling weight does not replace them.
+                # An entry's own sampling weight replaces the report's, but not the report's counts, which say
+                # how many rows there are.
                 taken |= {"weight": None} | self._own_weights(entry)
                 continue
             # The report reads `threshold` as numbers, and `versus` as one of its models.
@@ -118,7 +128,7 @@ class Report:
         return taken
 
     def _own_weights(self, entry: MethodCall) -> dict[str, Column]:
-        """Read once for all models, which can then share a stack."""
+        """An entry's own `weight`. It is read once for all models, so that they can share a stack."""
         if entry not in self._weights_of:
             self._weights_of[entry] = self.inputs.weights(entry.options["weight"])
         return self._weights_of[entry]
@@ -147,7 +157,11 @@ class Report:
         point: tuple[str, pl.DataType] | None = None,
         classes: pl.Series | None = None,
     ) -> pl.LazyFrame:
-        """Lay out the cells. `columns` holds each model's predictions, and `classes` their labels."""
+        """Evaluate the cells, and return the long table.
+
+        `columns` names each model's prediction columns. `events` adds the column of that name, `point` gives
+        the name and dtype of a column of thresholds or times, and `classes` holds the labels of any classes.
+        """
         listed = self._checked(cells, list(columns))
         with_ci = self.level or any("ci" in cell.arguments for cell in listed)
         paired = self.versus is not None or any("versus" in cell.arguments for cell in listed)
@@ -202,7 +216,7 @@ class Report:
         return frames.like(frame, compare(finished, self.comparison.rule, self._linear, self.comparison.test))
 
     def _labels(self, result: pl.DataFrame) -> dict[str, pl.Series]:
-        """The values of each `by` and subgroup column, from the small result wherever it shows them."""
+        """The values of each `by` and subgroup column. They come from the small result where possible."""
         labels = {name: result[name] for name in self.by}
         for attribute, columns in sorted(self.attributes.items(), key=lambda item: len(item[1])):
             for column in columns:
@@ -215,7 +229,7 @@ class Report:
     def _evaluated(
         self, cells: Sequence[AnyCell], complete: Mapping[str, Column], by: Sequence[str]
     ) -> Iterator[tuple[pl.LazyFrame, list[OutputLine]]]:
-        """Frames of aggregates, each with the rows of the report that one of its rows holds."""
+        """Frames of aggregates, each with the report's lines that are read from one row of the frame."""
         methods: list[Any] = []
         custom: dict[Column, list[Any]] = defaultdict(list)
         for cell in cells:
@@ -229,6 +243,7 @@ class Report:
     def _record(
         self, row: OutputLine, point: tuple[str, pl.DataType] | None, classes: pl.Series | None
     ) -> pl.Expr:
+        """One line of the report, as a Struct. A number that rests on fewer than `min_n` rows is null."""
         cell = row.cell
         fields = {"model": row.model, "metric": pl.lit(cell.label)}
         if classes is not None:

@@ -61,7 +61,7 @@ def table(
 def cells(
     report: Report, model: str, label: str, entry: MethodCall | Custom, supplied: Mapping[str, Any]
 ) -> list[AnyCell]:
-    """The cells of an entry that reads the prediction and the truth as they are."""
+    """The cells of one entry of `metrics=` for one model, unless the entry is reported class by class."""
     prediction, truth = report.inputs.read("pred", model), supplied["y"]
     if not isinstance(entry, MethodCall):
         arguments = report.arguments(entry, y=truth)
@@ -120,7 +120,10 @@ def _thresholds(threshold: float | Sequence[float]) -> tuple[float, ...]:
 
 
 def always_known(truth: Column | Censored | None, positive: Label | None) -> Column:
-    """A `y` that leaves no row out, for a method that does not need it. Known labels are still checked."""
+    """A `y` with its nulls filled in, for a method such as `selection_rate` that needs no outcome.
+
+    No row is then left out for lack of a label, and the labels that are known are still checked.
+    """
     label = True if positive is None else positive
     if not isinstance(truth, Column) or truth.dtype == pl.Null:
         # A bare literal would have no rows of its own.

@@ -1,4 +1,4 @@
-"""A report's `reference` and `test`, and what they need each estimate to bring from its rows."""
+"""A report's `reference` and `test`, and the variances and covariances that they need from each cell."""
 
 from __future__ import annotations
 
@@ -33,7 +33,11 @@ class Comparison:
             )
 
     def prepared(self, cell: AnyCell, inputs: Inputs) -> AnyCell:
-        """The cell, set to give its linearisation if a test or a correlation needs that."""
+        """The cell, marked as `linearised` if a test or an interval of a comparison needs that.
+
+        A subgroup's estimate is correlated with the reference's if they share rows, as with "overall", or may
+        share clusters. The linearisation must then list its units too. If those are rows, they get ids.
+        """
         if not isinstance(cell.entry, MethodCall) or cell.entry.declaration.shape is None:
             return cell
         clustered = "cluster" in cell.arguments

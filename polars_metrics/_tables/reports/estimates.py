@@ -28,7 +28,7 @@ class Events:
 
     case: pl.Expr
     stray: pl.Expr | None = None
-    """Rows whose label is of neither kind, and makes the count null."""
+    """Rows whose label is neither the positive nor the negative one. Any such row makes the count null."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,18 +62,19 @@ class Cell(Generic[_Entry]):
     entry: _Entry
     prediction: Column
     arguments: Mapping[str, Any]
-    """Those of the method, with a `Column` for data. They are the same for all cells of the same `form`."""
+    """The method's arguments, with a `Column` for each input. Cells of the same `form` have the same ones."""
     events: Events | None = None
     shown: object = None
-    """Its threshold or time."""
+    """The threshold or time to show in the report."""
     points: tuple[Any, ...] = ()
-    """The thresholds, or the positions among the classes, for which `POINT` stands."""
+    """The thresholds, times or positions among the classes that the column `POINT` takes for this cell."""
     per_class: bool = False
     extra_columns: Sequence[Column] = ()
     """The columns that a user's loss reads by name."""
     linearised: bool = False
-    """Whether a comparison of subgroups needs its linearisation, and whether `with_units`."""
+    """Whether a comparison of subgroups needs its linearisation: see `_inference/linearisation.py`."""
     with_units: bool = False
+    """Whether that must also list its units, for a covariance with the reference."""
 
     @property
     def cut(self) -> float | None:
@@ -83,7 +84,7 @@ class Cell(Generic[_Entry]):
 
     @property
     def form(self) -> tuple[object, ...]:
-        """What makes the cells of two models the same estimate."""
+        """A key that is equal for two models' cells if they estimate the same thing."""
         return (
             self.label,
             self.per_class,
@@ -110,7 +111,10 @@ class Cell(Generic[_Entry]):
 
     @property
     def further_rule(self) -> Callable[[Column], list[pl.Expr]] | None:
-        """What its method asks of a prediction besides having no null. Rows that fail it are missing."""
+        """Any conditions that its method puts on a prediction, besides not being null.
+
+        A row that fails them counts in `n_missing`.
+        """
         if "loss" in self.arguments:
             return has_every_field
         is_distribution = (
@@ -136,7 +140,7 @@ class Cell(Generic[_Entry]):
 
     @property
     def streams(self: Cell[MethodCall]) -> bool:
-        """Whether it is made of sums. Clusters, classes and censoring are found among the rows of a group."""
+        """Whether it needs only sums. Clusters, several classes and censoring need the rows in memory."""
         method, given = self.entry.declaration, self.arguments
         needs_influence = self.linearised or "ci" in given or "versus" in given
         if needs_influence and ("cluster" in given or method.interval_streams == "never"):
@@ -151,7 +155,10 @@ class Cell(Generic[_Entry]):
 
     @property
     def mergeable(self: Cell[MethodCall]) -> bool:
-        """Whether it needs only the confusion matrix. A required threshold is also part of the formula."""
+        """Whether it needs only the confusion matrix, so that `merging.py` applies.
+
+        A method that requires a threshold, such as net benefit, also uses it in its formula, and is excluded.
+        """
         method = self.entry.declaration
         counts = self.streams and method.reads == "decision" and "threshold" not in method.required
         return counts and all(is_number(column.dtype) for column in self.weights.values())
@@ -167,9 +174,9 @@ class OutputLine:
     cell: AnyCell
     model: pl.Expr
     numbers: Mapping[str, pl.Expr]
-    """Its estimate, and those other values that it has."""
+    """Its estimate and any other numbers that it has, such as `se`, by column name."""
     size: pl.Expr
-    """The rows of its group, of which it uses `n`."""
+    """The number of rows in its group. The estimate uses `n` of them."""
     n: pl.Expr
     events: pl.Expr
     paired: pl.Expr
@@ -213,7 +220,7 @@ class Counts:
 
 
 def is_float_exact(threshold: float) -> bool:
-    """Whether integer scores meet a threshold alike when both are taken as floats."""
+    """Whether comparing integer scores with this threshold is still exact when both are cast to floats."""
     return isinstance(threshold, float) or abs(threshold) < 2**53
 
 

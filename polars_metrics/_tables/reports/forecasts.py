@@ -28,11 +28,11 @@ class Forecast:
     names: Sequence[str]
     """The user's columns that hold them."""
     at: Mapping[Time, Column]
-    """Those at each time, in ascending order."""
+    """The column of probabilities at each time, by ascending time."""
     _curves: dict[tuple[Time, ...], Column] = field(default_factory=dict)
 
     def curve(self, times: Iterable[Time]) -> Column:
-        """Lists of those at some of the times."""
+        """A List column of the probabilities at some of the times."""
         key = tuple(times)
         if key not in self._curves:
             lists = pl.concat_list([self.inputs.original(self.at[at]) for at in key])
@@ -69,7 +69,10 @@ def by_columns(inputs: Inputs, option: str, given: Forecasts) -> dict[str, Forec
 def by_curves(
     report: Report, option: str, given: Any, times: Iterable[Time], needs: Mapping[str, Column]
 ) -> dict[str, Forecast]:
-    """Each model's forecast, from one column of lists. They are checked on the rows complete in `needs`."""
+    """Each model's forecast, from one column of lists.
+
+    The lists are checked only on the rows that are complete in the columns `needs`.
+    """
     inputs = report.inputs
     listed = options.times(options.sequence("times", times, 1, options.MAX_REPORTED_POINTS), shortest=1)
     models = given if isinstance(given, Mapping) else {name: name for name in inputs.models(option, given)}

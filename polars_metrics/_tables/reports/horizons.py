@@ -22,7 +22,7 @@ class Horizons:
     ) -> None:
         self._report, self._chances, self._times, at = report, chances, times, chances.at
         self._horizon: Sequence[Time] = ()
-        """The time for which a single number has been used."""
+        """If `at` is a single number, the horizon of the first cell that used it. All others must match."""
         self._lists: Forecast | None = None
         self._checked: set[str] = set()
         self._rows = Rows("survival_report", {AT_HORIZON: replace(at, role=AT_HORIZON), **needs})
@@ -31,7 +31,7 @@ class Horizons:
             self._lists = Forecast(report.inputs, [], items(report.inputs, at, times), {tuple(times): at})
 
     def select(self, model: str, times: Sequence[Time], *, as_list: bool) -> Chances:
-        """For a cell of a model, the chances at one time or, `as_list`, at several."""
+        """The chances for one of a model's cells: at one time or, with `as_list`, at several."""
         lists, name = self._lists, f"`{AT_HORIZON}` (column {self._chances.at.name!r})"
         if lists is None:
             self._horizon = self._horizon or times

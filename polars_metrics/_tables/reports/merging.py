@@ -1,4 +1,4 @@
-"""Merge the rows that no threshold tells apart, before each threshold or class gets its copy of them.
+"""Merge the rows that no threshold separates, before the rows are copied for each threshold or class.
 
 A metric of the confusion matrix needs only the number of rows in each cell, their weight and their squared
 weight. So one counted row can stand for all those of a group that have the same label, and scores between the
@@ -17,7 +17,8 @@ from polars_metrics._inputs.columns import Column
 from polars_metrics._inputs.thresholds import cut_points
 from polars_metrics._tables.reports.stand_ins import stand_in
 
-# The checks on a probability must still find one below 0 or above 1, and tell 0 and 1 from the others.
+# Extra cuts. The checks on a probability must still see a value below 0, above 1, or exactly 0 or 1, and 0.5
+# is the default threshold.
 _OF_PROBABILITY = (0.0, math.nextafter(0, 1), 0.5, 1.0, math.nextafter(1, 2))
 
 
@@ -45,9 +46,11 @@ class Merger:
             name = stand_in(column)
             score = pl.col(name)
             equal.append(self._between(column).alias(f"{name}_between"))
-            # The score that stands for them is the farthest from 0, on which a check fails if it does on any.
+            # Merged rows keep the score farthest from 0. If a check fails on any of them, it fails on that
+            # one.
             merged[name] = pl.when(score.min() < 0).then(score.min()).otherwise(score.max())
-        # Signs keep apart the rows that count, those that are left out, and those that are refused.
+        # Group by the sign of each weight too. Positive ones count, zeros are left out, and negative ones are
+        # an error.
         given = {role: column.expr.cast(pl.Float64) for role, column in self.weights.items()}
         equal += [value.sign().alias(f"_{role}_sign") for role, value in given.items()]
         sums = {"frequency": given["frequency"].sum() if "frequency" in given else pl.len().cast(pl.Int64)}
@@ -58,7 +61,7 @@ class Merger:
         return rows.group_by(equal).agg(**merged)
 
     def _between(self, column: Column) -> pl.Expr:
-        """A number that is equal for the scores between the same two thresholds. NaN has its own."""
+        """The number of the interval between thresholds in which each score lies. NaN has its own number."""
         cuts, _ = cut_points(column, self.thresholds)
         score = column.expr.cast(cuts.dtype)
         if not column.dtype.is_float():

@@ -58,7 +58,10 @@ def _label(method: Declaration, average: str | None) -> str:
 
 
 def _is_per_class(entry: MethodCall | Custom) -> bool:
-    """A method that takes all the classes at once does so, unless it needs an average that is not given."""
+    """Whether an entry is reported for each class against the rest, and not once for all classes.
+
+    That holds for a binary method, and for a method that takes `average` if none is given.
+    """
     if not isinstance(entry, MethodCall) or entry.options.get("average") is not None:
         return False
     method = entry.declaration
@@ -78,7 +81,11 @@ class _Model:
         self.predicted = report.inputs.derive(predicted, pl.UInt32(), name)
 
     def _read(self, needs_outcome: bool, weights: Mapping[str, Column]) -> tuple[pl.Expr, pl.Expr]:
-        """The positions. A label outside the classes has none, so the rows that a cell keeps are checked."""
+        """Each row's true and predicted position among the classes.
+
+        A label outside the classes becomes null here, where no metric would see it. So this also registers
+        the checks on the labels, for the rows that a cell with these arguments keeps.
+        """
         y = self.truth if needs_outcome else classification.always_known(self.truth, self.classes[0])
         given = {"prediction": self.prediction, "y": y, **weights}
         columns = {role: replace(column, role=role) for role, column in given.items()}

@@ -24,9 +24,10 @@ class _StandIn(Column):
 
 
 class Inputs:
-    """Gives each input a stand-in, so that no name of the user's meets a name of ours.
+    """Copies each input to a column with a private name such as `_in0`, its *stand-in*.
 
-    The `Column` of an input reads its stand-in, under the name that errors should quote.
+    The rest of the report reads only the stand-ins, so the user's column names cannot clash with ours. An
+    input's `Column` is its stand-in, aliased to the user's name so that errors quote that.
     """
 
     def __init__(self, frame: pl.LazyFrame) -> None:
@@ -71,7 +72,7 @@ class Inputs:
         return columns
 
     def _counts(self, value: IntoColumn) -> Column:
-        """Each row is checked here, because rows are dropped and merged before any metric sees them."""
+        """Read counts. They are checked here, since rows are dropped and merged before a metric sees them."""
         column = self.read_apart("weight", value)
         given = Column("frequency", self.original(column).alias(column.name), column.dtype)
         counts, fault = read_counts("report", given, each_row=True)
@@ -107,13 +108,13 @@ class Inputs:
         return pl.LazyFrame(schema=self.schema).select(expr).collect_schema()
 
     def add(self, expr: pl.Expr, dtype: pl.DataType, name: str) -> Column:
-        """Take in a row-wise expression on `frame`."""
+        """Make a stand-in for a row-wise expression on `frame`."""
         key = f"_in{len(self._given)}"
         self._given[key] = self._row_wise[key] = expr
         return _StandIn("", pl.col(key).alias(name), dtype)
 
     def derive(self, expr: pl.Expr, dtype: pl.DataType, name: str) -> Column:
-        """Take in a row-wise expression on the stand-ins that `add` gave."""
+        """Make a stand-in for a row-wise expression on the stand-ins that `add` gave."""
         key = f"_from{len(self._derived)}"
         self._derived[key] = expr
         return _StandIn("", pl.col(key).alias(name), dtype)
@@ -123,7 +124,7 @@ class Inputs:
         return self._row_wise[stand_in(column)]
 
     def table(self) -> pl.LazyFrame:
-        """All the stand-ins, without the rows that the report's `frequency` counts 0 times."""
+        """A frame of all the stand-ins. Rows with a count of 0 are dropped."""
         table = self.frame.select(**self._row_wise)
         if self.frequency is not None:
             table = table.filter(self.frequency.expr > 0)

@@ -76,7 +76,7 @@ class Survival:
         methods = metric_choice.methods("survival")
         usable = [method for method in methods if given.get(method.reads)]
         default = (method.name for method in usable if self._is_default(method))
-        # A metric with a time of its own can take a `risk` column as its forecast.
+        # A metric that is given its own `at` can read a `risk` column as the forecast at that time.
         timed = (method for method in methods if method.reads == "forecast")
         chosen = metric_choice.chosen(
             metrics, default, metric_choice.by_name(usable), metric_choice.by_name(timed)
@@ -100,12 +100,12 @@ class Survival:
 
     def _is_default(self, method: Declaration) -> bool:
         wanted = method.reported or (method.reported_with_times and self.has_curves)
-        # A concordance takes no model of censoring.
+        # A concordance does not accept a `pm.uncensored`.
         refuses = "censoring" in method.arguments and isinstance(self.supplied["censoring"], Uncensored)
         return wanted and not (_ranks(method) and (refuses or self._ignored(method)))
 
     def _ignored(self, method: Declaration) -> list[str]:
-        """The report's options that bear on a method, and that it does not take."""
+        """The report's options that should change a method's result, but that the method does not take."""
         bearing = ("entry", "strata") if _ranks(method) else ("entry",)
         return [name for name in bearing if name in self.supplied and name not in method.arguments]
 
@@ -136,7 +136,10 @@ class Survival:
             yield cell
 
     def _chances(self, model: str, entry: MethodCall, arguments: Mapping[str, Any]) -> Chances:
-        """A cell's `pm.uncensored`. One that an entry gives beside its own times is for those times."""
+        """A cell's `pm.uncensored`, reduced to the cell's times.
+
+        If an entry gives both its own `censoring` and its own times, they match already.
+        """
         given, is_curve = arguments["censoring"], "times" in arguments
         chances = self.report.chances(given)
         assert chances is not None
@@ -189,7 +192,7 @@ class Survival:
 def _ranks(method: Declaration) -> bool:
     """Whether a method compares the rows at risk with each other, as a concordance does.
 
-    Strata then bear on it, and a report's `cause` makes it cause-specific.
+    Strata affect such a method, and a report's `cause` makes it cause-specific.
     """
     return method.reads == "risk" or "cause" not in method.arguments
 

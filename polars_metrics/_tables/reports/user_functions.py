@@ -24,7 +24,10 @@ def evaluate(
     cells: Sequence[Cell[Custom]],
     complete: Column,
 ) -> tuple[pl.LazyFrame, list[OutputLine]]:
-    """One row for each group, and the rows of the report in it. The cells have the same `complete` rows."""
+    """A frame with one row for each group, and the report's lines that are read from such a row.
+
+    All the cells must have the same `complete` rows.
+    """
     needed = [replace(column, expr=inputs.original(column)) for column in cells[0].needs]
     weights = {role: inputs.original(column).alias(column.name) for role, column in cells[0].weights.items()}
     weight = weight_from(weights) if weights else UNIT_WEIGHT

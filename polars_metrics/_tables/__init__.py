@@ -1,4 +1,4 @@
-"""Frames in, frames out. These functions arrange the public expressions and compute no metric again."""
+"""Functions from frames to frames. They arrange the public expressions, and reimplement no metric."""
 
 from polars_metrics._tables.combining.adjustment import adjust_p
 from polars_metrics._tables.combining.disparities import disparities

@@ -92,7 +92,10 @@ def aggregate(frame: pl.LazyFrame, keys: Sequence[pl.Expr], exprs: Iterable[pl.E
 
 
 def needed_columns(schema: pl.Schema, exprs: Sequence[pl.Expr], by: Sequence[str]) -> list[str]:
-    """The columns that aggregating `exprs` reads, selectors included: those that Polars asks a source for."""
+    """The columns that aggregating `exprs` reads, including those that selectors match.
+
+    Polars works that out itself: the query runs on an empty source, which records the columns asked of it.
+    """
     asked: set[str] = set(by)
 
     def source(columns: list[str] | None, *_: object) -> Iterator[pl.DataFrame]:
@@ -105,9 +108,9 @@ def needed_columns(schema: pl.Schema, exprs: Sequence[pl.Expr], by: Sequence[str
 
 
 def widen(frame: pl.DataFrame, schema: pl.Schema) -> pl.LazyFrame:
-    """Stand in for the columns that were not needed, so that selectors find what they found in `schema`.
+    """Add null columns for those of `schema` that the frame lacks, so that selectors match as in `schema`.
 
-    Nothing reads the stand-ins, so Polars never builds them. Columns outside `schema` are dropped.
+    Nothing reads the added columns, so Polars never builds them. Columns outside `schema` are dropped.
     """
     present = set(frame.columns)
     return frame.lazy().select(

@@ -32,7 +32,7 @@ def group_label(parts: Sequence[tuple[pl.Expr, pl.DataType]]) -> pl.Expr:
 
 
 def checked_label(columns: Sequence[Column], texts: Sequence[pl.Expr]) -> pl.Expr:
-    """The label of a group, from the texts of its columns. Everyone is the group of no columns."""
+    """The label of a group, from the texts of its columns. With no columns, it is "overall"."""
     label = _joined(texts) if columns else pl.lit(OVERALL)
     for column, value in zip(columns, texts, strict=True):
         if column.dtype.is_float():

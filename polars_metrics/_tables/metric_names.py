@@ -32,7 +32,10 @@ def title_of(label: str) -> str:
 
 
 def _parse(label: str) -> tuple[Declaration | None, str]:
-    """The method and its options. Only a method that takes the first option can be meant."""
+    """The method that a label names, and the text of its options.
+
+    If the method does not take the label's first option, the label is the user's own.
+    """
     if match := _WITH_OPTIONS.fullmatch(label):
         option = match[2].partition("=")[0]
     elif match := _AVERAGED.fullmatch(label):

@@ -23,7 +23,7 @@ def checked(report: pl.DataFrame | pl.LazyFrame, *faults: pl.Expr) -> pl.LazyFra
 
 
 def repeated_keys(keys: Sequence[str]) -> pl.Expr:
-    """The fault of rows with the same keys, which would be compared or averaged with the wrong ones."""
+    """An error message if several rows have the same keys, since they would be paired or averaged wrongly."""
     message = (
         f"Several rows of the report have the same {list(keys)}. "
         "Keep its `by`, `threshold` and `at` columns, and give stacked reports a column that labels them."
@@ -33,7 +33,9 @@ def repeated_keys(keys: Sequence[str]) -> pl.Expr:
 
 
 def other_keys(keys: Sequence[str], across: Names, fixed: Sequence[str], outputs: Iterable[str]) -> list[str]:
-    """The keys that are left when a report is combined `across` some, which cannot be the `fixed` ones."""
+    """The keys that remain when a report is combined `across` some others. `across` may not name `fixed`
+    keys.
+    """
     choices = [name for name in keys if name not in fixed]
     combined = frames.column_names("across", across, keys)
     if not combined or not set(combined) <= set(choices):

@@ -29,13 +29,15 @@ POOLED = ("n", "n_groups", "n_undefined", "estimate", "lower", "upper")
 HETEROGENEITY = ("between_sd", "prediction_lower", "prediction_upper")
 BOOTSTRAPPED = ("estimate", *INTERVAL, "n_valid")
 
-# We write each of these sets as a whole, so a table that holds a whole set has it from us.
+# The package always writes each of these sets of columns whole. A table that has a whole set is taken to have
+# it from us, and not from the user's `by`.
 _SETS = (
     *(INTERVAL, DELTA, DISPARITIES, DISPARITY_INTERVALS, DISPARITY_TESTS),
     *(SUMMARY, POOLED, ("n_groups", "n_undefined"), HETEROGENEITY),
     *(("events", point) for point in POINTS),
 )
-# These stay values when the user drops the rest of their set, unless they stand where `by` columns do.
+# These count as values even if the user has dropped the rest of their set, unless they come before our
+# labels, where `by` columns are.
 _SEPARABLE = {"n", "n_missing", "events", *BOOTSTRAPPED, *DISPARITIES, *DISPARITY_INTERVALS}
 
 
@@ -44,7 +46,7 @@ class Roles:
     """A table's columns by role. Each list is in the table's order."""
 
     keys: list[str]
-    """All that say what a row is about: `by`, `labels` and `points`."""
+    """All the columns that say what a row is about: `by`, `labels` and `points`."""
     by: list[str]
     """The user's own columns."""
     labels: list[str]
@@ -80,15 +82,15 @@ def report_roles(report: pl.LazyFrame) -> Roles:
 
 
 def _roles(schema: pl.Schema) -> Roles:
-    """The names decide wherever they can.
+    """Assign the roles by column name and, where a name is ambiguous, by position.
 
-    They cannot always: a regression report may be made `by="events"`, and a report without disparities
-    `by="ratio"`. Such a column is the user's if it stands in front of our labels, where `by` columns go.
+    A regression report may be made `by="events"`, and a report without disparities `by="ratio"`. Such a
+    column is the user's if it comes before our labels, where `by` columns go.
     """
     names = schema.names()
     labels = {"model", "metric", *(("attribute", "group") if {"attribute", "group"} <= set(names) else ())}
     start = min((place for place, name in enumerate(names) if name in labels - {"model"}), default=0)
-    # If the estimate itself is in front, the user has reordered the columns and no place means `by`.
+    # If `estimate` comes before the labels, the user has reordered the columns, and position says nothing.
     behind = set(names if "estimate" in names[:start] else names[start:])
     values = _values(schema, behind)
     points = behind.intersection(POINTS)
@@ -103,7 +105,7 @@ def _roles(schema: pl.Schema) -> Roles:
 
 
 def _values(schema: pl.Schema, behind: set[str]) -> set[str]:
-    """`behind` holds the columns that do not stand where `by` columns do."""
+    """The value columns. `behind` holds the columns whose position does not mark them as `by` columns."""
     names = set(schema)
     floats = {name for name, dtype in schema.items() if dtype.is_float()}
     values = behind & _SEPARABLE | names & {"estimate"} | floats & {"se"}

@@ -28,7 +28,8 @@ from polars_metrics.plot._style import Chart
 _MAX_THRESHOLDS = 1_000
 _MOST_STEPS = 100
 _THRESHOLDS_IN_A_QUERY = 10
-# Where to look for the end of the default thresholds. It is finer towards 0, for rare outcomes.
+# The thresholds that are tried to find where the default range should end. They are closer together near 0,
+# for rare outcomes.
 _SEARCHED = sorted({step / scale for scale in (100, 1_000, 10_000) for step in range(1, 100)})
 
 

@@ -87,7 +87,7 @@ def risk_distribution(
     counted = _text.are_counts(y, weight)
     size = " (n = " + _text.count(pl.col("total")) + ")" if counted else pl.lit("")
     note = pl.col("outcome") + pl.when(pl.col("total") > 0).then(size).otherwise(pl.lit(": none"))
-    # An outcome without rows reads "none". If both are without, the panel says why.
+    # An outcome without rows is labelled "none". If neither outcome has rows, the panel gives the reason.
     note = pl.when(count.sum().over("panel") > 0).then(note).otherwise("absence")
     data = data.with_columns(note=pl.when(pl.col("total").is_not_null()).then(note))
 

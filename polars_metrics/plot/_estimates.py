@@ -42,9 +42,12 @@ _NEUTRAL = {"difference": (0.0, "No difference"), "delta": (0.0, "No difference"
 class Estimates:
     """The rows of a table that have something to show.
 
-    Whatever the report held, `table` has the texts `attribute, group, model, metric, class_label`, the
-    numbers `n`, `events` and `_NUMBERS`, the flag `is_reference`, a reference `line` with its `line_name`,
-    and in `absence` the text to write for a null value. It also has the columns of `by` and `points`.
+    Whatever the report held, `table` has these columns:
+
+    - the texts `attribute, group, model, metric, class_label`, and the numbers `n`, `events` and `_NUMBERS`;
+    - the flag `is_reference`, and the position of any reference `line` with its `line_name`;
+    - `absence`, the text to write for a null value;
+    - the columns of `by` and `points`.
     """
 
     table: pl.DataFrame
@@ -165,7 +168,11 @@ def _shown(show: Show, numbers: set[str]) -> str:
 
 
 def _line(shown: str, label: str) -> tuple[float | None, str | None]:
-    """The value to compare with: no difference, or the ideal of a metric that can miss it on either side."""
+    """The position and name of a panel's reference line, if it has one.
+
+    For a comparison, it marks no difference. For an estimate, it marks the metric's ideal value if that lies
+    inside the range, as for the calibration slope.
+    """
     if shown in _NEUTRAL:
         return _NEUTRAL[shown]
     metric = declaration_of(label)

@@ -91,7 +91,8 @@ def on_axis(data: pl.DataFrame, estimates: Estimates) -> tuple[pl.DataFrame, Val
 def _with_reach(data: pl.DataFrame, is_log: bool) -> pl.DataFrame:
     """Add the `low` and `high` ends of each row's axis, and whether the row's value `fits` between them.
 
-    A tiny group or one vast interval would squeeze all the others, so those extend the axis only by a little.
+    A tiny group or one very wide interval would squeeze all the others, so those may extend the axis only by
+    `_SLACK` of its length.
     """
 
     def scaled(name: str) -> pl.Expr:

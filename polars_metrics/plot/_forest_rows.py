@@ -16,7 +16,7 @@ from polars_metrics.plot._estimates import EVERYONE, Estimates, identify
 _MAX_ROWS = 100
 _MOST_EXTRA_DECIMALS = 4
 HEADING = " "
-"""Starts each label of the vertical axis that is a heading. Vega trims spaces when it draws a label."""
+"""The prefix that marks a label of the vertical axis as a heading. Vega trims it when it draws the label."""
 _KEPT = (
     *("panel", "row", "tick", "model", "metric", "n", "events", "size", "text", "p_text"),
     *("value", "lower", "upper"),
@@ -83,7 +83,10 @@ def _row_label(estimates: Estimates, keys: list[str], *, under_heading: bool = F
 
 
 def _sizes(table: pl.DataFrame, keys: list[str]) -> tuple[pl.Expr, pl.Expr]:
-    """The sizes, as the end of a row's label if all its panels and models agree, or else as a column."""
+    """The sample sizes, as a suffix of the rows' labels and as a column of text. Only one is filled.
+
+    The suffix is used if each row has the same sizes in all its panels and models.
+    """
     n, events = _text.count(pl.col("n")), _text.count(pl.col("events"))
     if table.select((pl.struct("n", "events").n_unique().over(keys) == 1).all()).item():
         sizes = " (" + _text.joined("n = " + n, "events = " + events) + ")"

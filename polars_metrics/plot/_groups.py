@@ -48,7 +48,7 @@ class Groups:
         self.frame = source.with_columns(named(name).alias(key) for name, key in private)
         groups = pl.DataFrame(height=1)
         if private:
-            # Any more combinations than this would break one limit or the other.
+            # More combinations than this would exceed the limit on panels or the one on colours.
             most = _style.MAX_PANELS * _style.MAX_MODELS
             groups = frames.collect(self.frame.select(self.keys).unique().head(most + 1))
         groups = _labelled(groups, "color", colours, "group", _style.MAX_MODELS, "colours")

@@ -10,8 +10,9 @@ from polars_metrics.plot import _style
 
 BAND, BAR, FAINT = "confidence band", "confidence interval", "Faint: far less precise"
 
-# The shape, and the width and colour of its outline, for a label that holds these words. Joined charts merge
-# their keys under the first one's expressions, so those must know the labels of every chart.
+# For a label that contains these words: its symbol's shape, and the width and colour of the outline. When
+# charts are joined, Vega merges their legends and keeps the first one's expressions. So every chart's
+# expressions must cover the labels of all charts.
 _LOOKS = {
     BAND: ("stroke", 10, f"{_style.GREY}55"),
     BAR: ("M0,-1V1", 1, _style.GREY),

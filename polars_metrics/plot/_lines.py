@@ -32,9 +32,9 @@ _REFERENCE_DASHES = ((4, 3), (1, 2))
 class Axis:
     title: str
     domain: tuple[float, float] = (0, 1)
-    """It is always given, because Vega-Lite cannot work out a shared domain from the panels' Lists."""
+    """The domain is always set, because Vega-Lite cannot work out a shared one from the panels' Lists."""
     unit: str | None = None
-    """It may be a user's text, so it goes in the title of the axis and not in that of the field."""
+    """The unit may be a user's text, so it goes only in the title of the axis: see `_text.py`."""
     offset: int = 0
     """The distance of the axis from the panel, in pixels."""
 

@@ -95,13 +95,16 @@ def in_panels(
     columns: int | None = None,
     second_axis: alt.X | None = None,
 ) -> Chart:
-    """Draw the layers once for each value of `panel`, in order of appearance. A lone "" is not a panel."""
+    """Draw the layers once for each value of `panel`, in order of appearance.
+
+    If the only value is "", the chart has no facets.
+    """
     data = data.with_columns(_text.all_unreserved(pl.col(pl.String)))
     panels = data["panel"].unique(maintain_order=True).to_list()
     data = data.with_columns(position=pl.col("panel").cast(pl.Enum(panels)).to_physical())
     chart = alt.LayerChart(data=data, layer=list(layers), width=width, height=height)
     if second_axis is not None:
-        # Nested, the other layers still share one axis among themselves.
+        # Nest the other layers, so that they still share one axis among themselves.
         chart.layer = [alt.layer(*layers), without_marks().encode(x=second_axis)]
         chart = chart.resolve_axis(x="independent")
     if not any(panels):

@@ -19,7 +19,7 @@ from polars_metrics._inputs.weights import Weight, weight_columns
 from polars_metrics._tables.group_labels import group_label, refuse_unlabelled
 
 _SECONDS = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
-# Vega looks labels up in plain JavaScript objects. It finds these names there although nobody stored them.
+# Labels that break Vega. It looks labels up in plain JavaScript objects, where these names exist already.
 _RESERVED = (
     r"^((?:if|constructor|hasOwnProperty|isPrototypeOf|propertyIsEnumerable|to(?:Locale)?String|valueOf"
     r"|__(?:proto|(?:define|lookup)[GS]etter)__) *)$"

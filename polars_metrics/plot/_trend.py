@@ -121,7 +121,7 @@ def _in_lines(estimates: Estimates, over: str, key: str) -> pl.DataFrame:
 
 
 def _with_gaps(table: pl.DataFrame) -> pl.DataFrame:
-    """Sort the points, and end a line with a null wherever it skips a point of its model's other lines."""
+    """Sort the points, and break a line with a null where it lacks a point that its model's others have."""
     step = pl.col("step")
     table = table.sort("place").with_columns(step=pl.col("place").rank("dense").over("panel", "model"))
     ends = table.filter((step.shift(-1) > step + 1).over("panel", "series"))

@@ -163,8 +163,8 @@ def _on_groups(
     def run_group(table: pa.Table) -> pa.Table:
         table = table if keys else table.filter(table["real"]).drop_columns("real")
         rows = pl.DataFrame(table.rename_columns(read.names).cast(read))
-        # Under a collation, one group can hold several spellings of its key. All its rows get the first in
-        # sort order, or Polars would split the group again.
+        # Under a collation, one Spark group can hold several spellings of its key. Give all its rows the
+        # spelling that sorts first, or Polars would split the group again.
         rows = rows.with_columns(named(name).unique().sort().first() for name in keys)
         return run(rows).rename(outputs).cast(written).to_arrow().cast(returned)
 

@@ -100,7 +100,10 @@ def _count_name(count: IntoColumn | None, names: Sequence[str]) -> str | None:
 def _kept(
     spark_frame: DataFrame, keep: object, inputs: Mapping[str, str]
 ) -> tuple[DataFrame, list[str], list[str]]:
-    """The frame under stand-ins, with the Spark columns in `keep` added; `keep`'s names; their stand-ins."""
+    """Rename the frame's columns to stand-ins, and add the Spark expressions in `keep`.
+
+    Returns that frame, the names of the `keep` columns, and their stand-ins.
+    """
     added: dict[str, Column] = {}
     names, sources = [], []
     for value in tallies.listed(keep):

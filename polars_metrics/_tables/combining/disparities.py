@@ -66,7 +66,11 @@ def disparities(report: Frame, *, reference: Reference | None = None) -> Frame:
 def compare(
     report: pl.DataFrame | pl.LazyFrame, rule: Rule, linear: str | None = None, test: Adjustment | None = None
 ) -> pl.LazyFrame:
-    """Add the disparities. In a report that comes straight from its rows, `linear` names `LINEAR`."""
+    """Add the disparities to a report.
+
+    `linear` names the column of linearisations, which only a report that is being built from its rows has.
+    Without it there are no tests, and the groups are taken as independent.
+    """
     roles = report_roles(frames.lazy(report).drop([linear] if linear else []))
     keys, values = roles.keys, roles.values
     with_intervals = "lower" in values and "upper" in values
@@ -96,7 +100,8 @@ def compare(
     compared = [own[0] - other[0], pl.when((own[0] >= 0) & (other[0] > 0)).then(own[0] / other[0])]
     if with_intervals:
         r = pl.col(CORRELATION) if linear else pl.lit(None, pl.Float64)
-        # Separate groups count as independent unless the rows say otherwise. "highest" is chosen by the data.
+        # Where the correlation is unknown, separate groups are taken as independent. With "overall" they
+        # overlap, and "highest" is chosen by the data, so those two get no interval then.
         compared += _limits(own, other, r if isinstance(rule, str) else r.fill_null(0))
     if test:
         p = subgroup_tests.p_value(own[0], other[0], overall=rule == OVERALL)
@@ -110,7 +115,10 @@ def compare(
 
 
 def _limits(own: list[pl.Expr], other: list[pl.Expr], r: pl.Expr) -> list[pl.Expr]:
-    """The limits of the difference and of the ratio. Estimates that move as one would leave them no width."""
+    """The limits of the difference and of the ratio.
+
+    They are null where two perfectly correlated estimates would give an interval of no width.
+    """
     lower, upper = mover.of_difference(own, other, r)
     has_width = (r < 1) | (upper - lower > 1e-9 * (own[2] - own[1]))
     ends = (lower, upper, *mover.of_ratio(own, other, r))

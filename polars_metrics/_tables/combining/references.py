@@ -32,7 +32,11 @@ class Named:
 
     @property
     def matches(self) -> pl.Expr:
-        """A stored report has lost its dtypes. So if no label is the same, each is read back as a value."""
+        """Whether a row of the report is this group.
+
+        A finished report has only text labels. If none equals this group's label, the labels are parsed and
+        compared as values, so that 1 matches "1.0".
+        """
         within = _SUBGROUP & _ATTRIBUTE.eq(self.attribute)
         exact = within & _GROUP.eq_missing(pl.lit(self.label, pl.String))
         parts = [_GROUP] if len(self.values) == 1 else _parts(len(self.values))
@@ -44,7 +48,11 @@ Rule = str | Sequence[Named]
 
 
 def rule(reference: Reference | None, dtypes: Mapping[str, Sequence[pl.DataType]] | None = None) -> Rule:
-    """`dtypes` holds those of each attribute's columns, if the rows are at hand."""
+    """Check a `reference`, and give "highest", "overall" or a list of named groups.
+
+    An attribute that has no group in the list is compared with its largest group. `dtypes` holds the dtypes
+    of each attribute's columns, if they are known.
+    """
     if isinstance(reference, str) and reference in ("largest", "highest", OVERALL):
         return [] if reference == "largest" else reference
     if reference is not None and not isinstance(reference, Mapping):
@@ -72,7 +80,11 @@ def _stored(value: object, dtype: pl.DataType) -> object:
 
 
 def marked(table: pl.LazyFrame, rule: Rule, setting: Sequence[str], cell: Sequence[str]) -> pl.LazyFrame:
-    """Add `reference` and `_is_reference`. The keys `setting` tell samples apart, and `cell` estimates."""
+    """Add the columns `reference` and `_is_reference`.
+
+    `setting` lists the keys that identify a sample: the `by` columns and the model. `cell` adds those that
+    identify an estimate: the metric and any threshold, time or class.
+    """
     if rule == OVERALL:
         return table.with_columns(
             reference=pl.when(_SUBGROUP).then(pl.lit(OVERALL)), _is_reference=~_SUBGROUP
@@ -82,7 +94,8 @@ def marked(table: pl.LazyFrame, rule: Rule, setting: Sequence[str], cell: Sequen
         table = table.with_columns(_rank=pl.when(eligible).then("estimate"))
         scope, named = ["attribute", *cell], []
     else:
-        # Rows that need no outcome may have a larger `n`, and count for no more than the others.
+        # A metric that needs no outcome may have a larger `n` than the others, so a group's size is its least
+        # `n`.
         size = pl.col("n").cast(pl.Int64).min().over(*setting, "attribute", "group")
         table = table.with_columns(_rank=pl.when(eligible).then(size))
         table = table.with_columns(

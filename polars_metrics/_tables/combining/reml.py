@@ -4,8 +4,9 @@ The restricted likelihood can have several peaks, and Fisher scoring stops at wh
 scan a grid for every interval in which the likelihood turns from rising to falling, locate each such peak
 by bisection, and keep the highest. A variance of 0 is always a candidate.
 
-The search runs over the position log(1 + s / min(v)), where s is the between-group variance and v are the
-groups' own variances. Each term of the likelihood bends over about one unit of that scale, in any units.
+The search runs over the *position* log(1 + s / min(v)), where s is the between-group variance and v are the
+groups' own variances. Whatever the units of the data, each term of the likelihood changes shape over about
+one unit of position, so one step size suits all data.
 """
 
 from __future__ import annotations
@@ -25,9 +26,9 @@ _LIKELIHOOD = _W.log().sum() - _W.sum().log() - (_W * (_Y - MEAN) ** 2).sum()
 
 
 def between_variance(rows: pl.DataFrame) -> pl.Series:
-    """For each row, the estimate of its `cell`. A row has an estimate `y` and its variance `v`."""
+    """For each row, the between-group variance of its `cell`. A row has an estimate `y` with variance `v`."""
     spread = _Y.var().fill_null(0.0)
-    # The likelihood only falls beyond this variance.
+    # Beyond this variance the likelihood is decreasing, so the search can stop there.
     bound = spread + (spread * _V.max()).sqrt()
     end = (bound / _V.min()).log1p().fill_nan(0.0).clip(upper_bound=_LAST_POSITION)
     rows = rows.select(_CELL, _Y, _V, least=_V.min().over(_CELL), end=end.over(_CELL))

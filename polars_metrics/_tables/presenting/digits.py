@@ -13,9 +13,9 @@ _FEWEST, _MOST = 2, 5
 
 
 def enough_decimals(estimates: Iterable[Numbers], comparisons: Iterable[Numbers] = ()) -> int:
-    """The fewest at which all numbers differ from their own limits, and `estimates` from each other."""
+    """The fewest decimals that tell each number from its limits, and the `estimates` from each other."""
     own, derived = list(filter(None, map(_defined, estimates))), filter(None, map(_defined, comparisons))
-    # A number without limits must at least be told from 0, if the most decimals can do that.
+    # A number without limits must at least not print as 0, unless it does even with the most decimals.
     cells = [cell if len(cell) > 1 else (0.0, round(cell[0], _MOST)) for cell in own]
     cells += derived
     for decimals in range(_FEWEST, _MOST):
@@ -38,8 +38,9 @@ def _distinct(values: Sequence[float], decimals: int) -> bool:
 def _told_apart(cells: Iterable[tuple[float, ...]], decimals: int) -> bool:
     """Whether different estimates read differently.
 
-    Among dozens of subgroups some estimates are always close, and more decimals would only print noise. So
-    once the decimals give three digits of the intervals' widths, it is enough that the limits differ.
+    Among dozens of subgroups, some estimates are always close, and more decimals would only print noise. So
+    once the decimals show three digits of the intervals' widths, two estimates may print alike if their
+    limits differ.
     """
     alike = defaultdict(list)
     for cell in cells:

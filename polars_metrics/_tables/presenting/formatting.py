@@ -31,7 +31,9 @@ class TextColumn:
     """A column of the wide table."""
 
     name: str | None
-    """A key, a note, or what it says of its model, such as "ratio". The estimate has no name: None."""
+    """The name of a key, of a note, or of one of a model's columns, such as "ratio". None for the
+    estimate.
+    """
     model: str | None
     texts: list[str]
 
@@ -148,7 +150,7 @@ def _missing_as_text(labels: Sequence[str | None]) -> Sequence[str]:
 def _key_columns(
     names: Sequence[str], lines: Sequence[tuple[str | None, ...]], schema: pl.Schema, roles: Roles
 ) -> Iterator[TextColumn]:
-    """The columns that say what a line is about, without those that say nothing."""
+    """The key columns, except any that are all null or that say "overall" on every line."""
     labels = {name: [line[index] for line in lines] for index, name in enumerate(names)}
     everyone = all(set(labels.get(name, [None])) == {OVERALL} for name in ("attribute", "group"))
     for name, column in labels.items():

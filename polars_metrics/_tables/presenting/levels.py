@@ -73,7 +73,7 @@ def _normal_levels(values: list[float]) -> set[float]:
 def _has_student(level: float, values: list[float]) -> bool:
     """Whether any of the values is the level's quantile of Student's t."""
     z, t = NormalDist().inv_cdf((1 + level) / 2), pl.col("t")
-    # The first term of the quantile's expansion in 1 / df falls short of `df` by less than 3.
+    # Solve the first term of the quantile's expansion in 1 / df for df. That is too low by less than 3.
     least = ((z**3 + z) / (4 * (t - z))).cast(pl.Int64)
     tried = pl.LazyFrame({"t": values}, schema={"t": pl.Float64}).filter(t > z + _TOLERANCE)
     tried = tried.with_columns(df=pl.int_ranges(least, least + 4)).explode("df")

@@ -42,7 +42,7 @@ class PageColumn:
     texts: Sequence[str]
     numeric: bool = False
     spanner: str | None = None
-    """A header above it and its like neighbours."""
+    """A header that spans this column and the neighbours that have the same one."""
 
 
 @dataclass(frozen=True)
@@ -89,14 +89,18 @@ def laid_out(table: pl.DataFrame) -> PageTable:
 
 
 def _is_ours(table: pl.DataFrame) -> bool:
-    """A user's own table may have a `metric` and an `estimate`, but no keys that tell its rows apart."""
+    """Whether a table is a result of ours.
+
+    A user's own table may also have `metric` and `estimate`. It is recognised if its keys do not tell its
+    rows apart, or if it has nested columns.
+    """
     if not is_result(table.schema) or any(dtype.is_nested() or dtype.is_object() for dtype in table.dtypes):
         return False
     return table.select(repeated_keys(result_roles(table.schema).keys)).item() is None
 
 
 def _overall_first(table: pl.DataFrame, roles: Roles) -> pl.DataFrame:
-    """A report is sorted by attribute, which puts "overall" among the others. A user's own order is kept."""
+    """Move the "overall" rows to the front, unless the user has changed the report's order."""
     if "attribute" not in roles.labels:
         return table
     by, attribute = list(map(named, roles.by)), pl.col("attribute").cast(pl.String)
@@ -106,9 +110,10 @@ def _overall_first(table: pl.DataFrame, roles: Roles) -> pl.DataFrame:
 
 
 def _headings(groups: Sequence[PageColumn], own: int) -> tuple[list[str], int]:
-    """Each line's heading, and how many `groups` it replaces. The first `own` are written with their name.
+    """Each line's heading, and how many of the `groups` columns the headings replace.
 
-    Columns become headings only if the lines keep their order, and a heading has two or more on average.
+    The first `own` columns are the user's `by` columns, and are written as "name: value". Columns become
+    headings only if the lines can keep their order, and there are at least two lines per heading on average.
     """
     parts = [[f"{column.header}: {text}" for text in column.texts] for column in groups[:own]]
     parts += [list(column.texts) for column in groups[own:]]

@@ -12,7 +12,7 @@ from polars_metrics._tables.result_columns import result_roles
 
 
 def note_of(result: pl.DataFrame) -> str:
-    """It says only what the result's own columns tell."""
+    """The note for a result. It states only what the result's own columns show."""
     roles = result_roles(result.schema)
     filled = {name for name in roles.values if result[name].count()}
     sentences = [*_methods(result, filled), *_comparisons(filled)]

@@ -78,11 +78,17 @@ class Statistic:
         return exprs
 
     def _drawn(self, column: str, otherwise: pl.Expr) -> pl.Expr:
-        """A metric also reads its weight from a training set in `censoring=`, which has no drawn columns."""
+        """A column of the draw, or `otherwise` in a frame that lacks it.
+
+        A metric also evaluates its weight on any training set in `censoring=`, which is not resampled.
+        """
         return pl.coalesce(cs.by_name(hidden_name(column, self.schema), require_all=False), otherwise)
 
     def _check_counts_are_read(self, exprs: Sequence[pl.Expr]) -> None:
-        """Reading the column of counts by its name would give the original counts in every replicate."""
+        """Check that the expressions use the weight that they were given.
+
+        One that read the column of counts by name would get the original counts in every replicate.
+        """
         copies = hidden_name("copies", self.schema)
         schema = pl.Schema({**self.schema, copies: pl.Int64()})
         unaware = [

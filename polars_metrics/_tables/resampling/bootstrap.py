@@ -111,7 +111,7 @@ def bootstrap(
             draws.append(evaluate(data, schema, groups, exprs, design.draw(first, size, seed)))
             progress.update(size)
 
-    # A lone row or cluster is drawn every time, which says nothing about the spread.
+    # A group's only row or cluster is drawn every time, so its replicates say nothing about the spread.
     value, varied = pl.col("value"), pl.col("group").is_in(design.varying_groups.implode())
     defined = value.is_not_null() & (pl.col("n_valid") > 1) & varied
     result = (

@@ -1,7 +1,8 @@
 """Which rows each replicate of the bootstrap holds, and what they weigh.
 
-A unit is what is drawn: a row, a cluster, or one copy of a counted row. Without strata, a replicate draws as
-many units as the group has, with replacement.
+A *unit* is what is drawn: a row, a cluster, or one copy of a counted row. Without strata, a replicate draws
+as many units as the group has, with replacement. A *line* is a row of `Design.units`: one cluster, or one row
+of the frame with all its copies.
 
 In a stratum of m units, that would shrink the variance by (m - 1) / m. So with strata we follow Rao and Wu:
 draw m - 1 units, and scale their weights by m / (m - 1). The last unit drawn goes in twice at half the
@@ -100,10 +101,11 @@ class Design:
         )
 
     def _multinomial(self, spans: pl.DataFrame, seed: int) -> pl.DataFrame:
-        """Share out each span's `trials` among its lines, `low` to `high`, in proportion to their copies.
+        """A multinomial draw: share each span's `trials` among its lines, in proportion to their copies.
 
-        A binomial draw divides the trials between the two halves of a span, and so on down to single lines.
-        That takes one draw for each line at most, whatever the counts.
+        A *span* is the lines from `low` up to `high`. A binomial draw divides the trials between the two
+        halves of a span, and so on down to single lines. That takes at most one draw for each line, whatever
+        the counts.
         """
         low, high, trials, total = map(pl.col, ("low", "high", "trials", "total"))
         before, lines = self.units["before"], []
@@ -114,9 +116,9 @@ class Design:
                 return pl.concat(lines)
             middle = (spans["low"] + spans["high"]) // 2
             left = before.gather(middle) - before.gather(spans["low"])
-            # No two spans of a replicate have the same middle, so it numbers their draws.
+            # No two spans of a replicate have the same middle, so the middle serves as the draw's counter.
             counter = (spans["replicate"] * self.units.height + middle) * 2 + spans["twice"].cast(pl.UInt64)
-            # The lighter half is the one drawn, since a chance near 1 would lose its digits.
+            # Draw for the half with fewer copies, since a probability near 1 would lose precision.
             lighter = left.clip(upper_bound=spans["total"] - left)
             taken = sampling.binomial(spans["trials"], lighter / spans["total"], seed, counter)
             taken = taken.zip_with(lighter == left, spans["trials"] - taken)

@@ -32,8 +32,9 @@ def evaluate(
         lambda name: hidden_name(name, schema)
     )
     wide = frames.widen(data[drawn["rows"]].hstack(ours), pl.Schema({**schema, **ours.schema}))
-    # Selectors pass over a column that has the name of a key. To keep what the user's selectors find the
-    # same, the `by` columns stay keys, and each of our columns lends its name to a constant key.
+    # In `agg`, selectors skip any column that has the name of a key. The user's selectors must match the same
+    # columns as on the original frame. So the `by` columns stay keys, and each of our own columns is hidden
+    # by a constant key of the same name.
     key, *hidden = ours.columns
     keys = [pl.col(key), *map(named, groups), *(pl.lit(0).alias(name) for name in hidden)]
     results = collect(wide.group_by(keys).agg(exprs))
@@ -67,7 +68,7 @@ def spread(draws: pl.DataFrame, level: float, rows: int) -> pl.DataFrame:
 
 @plain_errors()
 def collect(query: pl.LazyFrame) -> pl.DataFrame:
-    """The streaming engine adds in an order that varies, so the last digits would differ between runs."""
+    """Collect in memory. The streaming engine sums in varying order, so its last digits differ by run."""
     return query.collect(engine="in-memory")
 
 

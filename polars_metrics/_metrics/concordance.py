@@ -38,15 +38,15 @@ class Pairing:
     """The source of the censoring weights of Uno's C, or None for Harrell's C."""
 
 
-def _has_twins(rows: Rows, pairing: Pairing) -> bool:
-    """Whether each row needs a second row, its twin. See `_pairs`."""
+def _has_mirrors(rows: Rows, pairing: Pairing) -> bool:
+    """Whether each row needs a second row, its mirror. See `_pairs`."""
     return "entry" in rows.columns or (pairing.censoring is not None and pairing.cause is not None)
 
 
 def _inputs(rows: Rows, pairing: Pairing) -> dict[str, pl.Expr]:
     followed, censoring = follow_up(rows, pairing.cause), pairing.censoring
     inputs = {"score": risk_score(rows, pairing.predicts), "leads": followed.case}
-    rows.limit(dominance.MAX_ROWS // (1 + _has_twins(rows, pairing)))
+    rows.limit(dominance.MAX_ROWS // (1 + _has_mirrors(rows, pairing)))
     if pairing.tau is not None:
         (tau,) = on_clock(rows, "tau", [pairing.tau])
         inclusive = censoring is None or censoring.standard
@@ -68,11 +68,11 @@ def _inputs(rows: Rows, pairing: Pairing) -> dict[str, pl.Expr]:
 def _pairs(table: Table, rows: Rows, pairing: Pairing, carried: list[str]) -> Pairs:
     """Lay out the rows for the pair-counting kernel.
 
-    Two options add a second row for each row, its *twin*, with the same `carried` columns:
+    Two options add a second row for each row, its *mirror*, with the same `carried` columns:
 
-    - With `entry`, the twin is censored at the row's entry time and has the opposite weight. For every event
-      up to that time the two cancel, which takes the row out of those risk sets.
-    - In Uno's C with a `cause`, the twins form a second stratum in which time runs backwards. There, each
+    - With `entry`, the mirror is censored at the row's entry time and has the opposite weight. For every
+      event up to that time the two cancel, which takes the row out of those risk sets.
+    - In Uno's C with a `cause`, the mirrors form a second stratum in which time runs backwards. There, each
       case is compared with the competing events that came before it.
     """
     w = None if rows.uniform else _W
@@ -84,8 +84,8 @@ def _pairs(table: Table, rows: Rows, pairing: Pairing, carried: list[str]) -> Pa
             return pairs
         own = {name: field(name) for name in (*kept, "block", *["stratum"] * stratified)}
         own["w"] = (field("leads") | True).cast(pl.Int32) if w is None else w
-        twin = {"block": field("entry"), "leads": field("leads") & False, "w": -own["w"]}
-        return replace(pairs, table=_with_twins(table, own, twin), w=_W)
+        mirror = {"block": field("entry"), "leads": field("leads") & False, "w": -own["w"]}
+        return replace(pairs, table=_with_mirrors(table, own, mirror), w=_W)
 
     table, lead = pairing.censoring.ordered(table), ratio(_W, _G**2)
     if pairing.cause is None:
@@ -96,11 +96,11 @@ def _pairs(table: Table, rows: Rows, pairing: Pairing, carried: list[str]) -> Pa
     # If G is 0 here, it is 0 at any later case too. That case's null weight makes the result null, so the 1
     # that is filled in has no effect.
     competing = ratio(_W, _G).fill_null(1.0) * (EVENT & ~_CASE)
-    twin = {"block": ~block, "stratum": ~first, "w": competing, "lead": ratio(_W, _G)}
-    return Pairs(_with_twins(table, own, twin), _W, _LEAD, whole=False, stratified=True)
+    mirror = {"block": ~block, "stratum": ~first, "w": competing, "lead": ratio(_W, _G)}
+    return Pairs(_with_mirrors(table, own, mirror), _W, _LEAD, whole=False, stratified=True)
 
 
-def _with_twins(table: Table, own: dict[str, pl.Expr], changes: dict[str, pl.Expr]) -> Table:
+def _with_mirrors(table: Table, own: dict[str, pl.Expr], changes: dict[str, pl.Expr]) -> Table:
     return Table(table.lists.list.eval(record(own).append(record(own | changes))), tuple(own))
 
 
@@ -150,11 +150,11 @@ def index(rows: Rows, pairing: Pairing) -> Estimator:
         return pair_totals(_pairs(table, rows, pairing, []), pl.Float64(), share)
 
     def fit(table: Table) -> Fit:
-        if twins := _has_twins(rows, pairing):
+        if mirrors := _has_mirrors(rows, pairing):
             table = table.with_columns(origin=runs.position(pl.UInt32))
         carried = [name for name in table.columns if name not in (*inputs, "w")]
         table = with_credit(_pairs(rescaled(table, rows), rows, pairing, carried), carried, tie)
-        if twins:
+        if mirrors:
             first = {name: field(name).gather_every(2) for name in (*carried, "c", "credit", "pairs")}
             both = {name: first[name] + field(name).gather_every(2, 1) for name in ("credit", "pairs")}
             table = table.sort(field("origin")).select(where=None, **first | both)

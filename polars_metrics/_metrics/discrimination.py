@@ -94,6 +94,7 @@ def auc_of(rows: Rows, actual: pl.Expr, score: pl.Expr) -> Estimator:
     - The interval of one model without weights or clusters: `_delong`, from the same sorted classes.
     - Any other interval or test: `fit_auc`, which gives each row's influence.
     """
+
     def quick() -> pl.Expr:
         if rows.uniform:
             won = ratio(_doubled_places(*_CLASSES).sum() / 2, _size("cases") * _size("controls"))

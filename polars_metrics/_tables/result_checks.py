@@ -33,9 +33,7 @@ def repeated_keys(keys: Sequence[str]) -> pl.Expr:
 
 
 def other_keys(keys: Sequence[str], across: Names, fixed: Sequence[str], outputs: Iterable[str]) -> list[str]:
-    """The keys that remain when a report is combined `across` some others. `across` may not name `fixed`
-    keys.
-    """
+    """The keys that remain when a report is combined `across` others, which may not be `fixed` ones."""
     choices = [name for name in keys if name not in fixed]
     combined = frames.column_names("across", across, keys)
     if not combined or not set(combined) <= set(choices):

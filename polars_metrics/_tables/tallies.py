@@ -171,7 +171,7 @@ def _counts(rows: pl.LazyFrame, count: IntoColumn) -> Column:
 def _tallied(
     rows: pl.LazyFrame, floats: Mapping[str, int], digits: int | None, counts: Column | None
 ) -> pl.LazyFrame:
-    """Count the distinct rows, after rounding the `floats`. All names here are ours."""
+    """Count the distinct rows, after rounding the `floats`. The columns have private names here."""
     schema = rows.collect_schema()
     keys = [name for name in schema if name != COUNT]
     total = pl.col(COUNT).cast(pl.Int128).sum()
@@ -252,7 +252,7 @@ def _warn_of_ties(
         or (tied := _tied(result.lazy(), key)) <= _WARN_ABOVE
     ):
         return
-    # Rows that had the same score before rounding are not its doing. A sample is enough to count those.
+    # Subtract the ties that existed before rounding. A sample is enough to estimate those.
     if counts is None:
         scores = rows.select(key).collect()
         rows = scores.sample(min(scores.height, _SAMPLE), seed=0).lazy()

@@ -19,7 +19,7 @@ _ROUNDING = 1e-12
 def with_reference(table: pl.LazyFrame, alike: list[str]) -> pl.LazyFrame:
     """Add the reference's `LINEAR` and the `CORRELATION`, which is null if either estimate has no influence.
 
-    Each set of rows that are `alike` has at most one with `_is_reference`.
+    Among the rows that agree on the keys `alike`, at most one has `_is_reference`.
     """
     table = table.with_row_index("_line").with_columns(
         _other=pl.when("_is_reference").then("_line").max().over(alike)
@@ -59,9 +59,11 @@ def p_value(own: pl.Expr, other: pl.Expr, overall: bool) -> pl.Expr:
 
 
 def _student(own: pl.Expr, other: pl.Expr, overall: bool) -> pl.Expr:
-    """A t test whose variance is at least the one that the larger side's rows would give both.
+    """A t test of the difference, with a floor on its variance.
 
-    A small group's own variance is often far too low, and an adjustment for many tests reads the far tail.
+    A small group's own variance is often far too low, which matters most in the far tail, where adjusted
+    p-values are decided. So the variance is at least what it would be if the rows of both sides varied as
+    much as those of the larger side.
     """
 
     def of_difference(first: pl.Expr, second: pl.Expr, r: pl.Expr | float) -> pl.Expr:
@@ -73,12 +75,13 @@ def _student(own: pl.Expr, other: pl.Expr, overall: bool) -> pl.Expr:
     design = (1 - 2 * share if overall else 1) / size + 1 / other_size
     larger = pl.when(size > other_size).then(_OWN("row_variance") * size)
     per_row = larger.otherwise(_OTHER("row_variance") * other_size)
-    # Two shares of 0 and 1 have no variance of their own, so shares also get the score test's.
+    # Rates of 0 and 1 have a variance of 0, so for rates the floor is at least the score test's variance.
     pooled = other if overall else (own * size + other * other_size) / (size + other_size)
     per_row = pl.max_horizontal(per_row, pl.when(_OWN("is_share")).then(pooled * (1 - pooled)))
 
     variance = of_difference(_OWN("variance"), _OTHER("variance"), pl.col(CORRELATION))
-    # With clusters, the rows' shortfall is added to the variance, so that pairing keeps its power.
+    # With clusters, the floor is compared with the variance for independent rows, and any shortfall is added
+    # to the clustered variance. Flooring that directly would waste the power of shared clusters.
     of_rows = _OWN("row_variance") * (1 - 2 * share if overall else 1) + _OTHER("row_variance")
     of_rows = pl.when(_OWN("clusters").is_null()).then(variance).otherwise(of_rows)
     variance += (per_row * design - of_rows).clip(lower_bound=0)

@@ -31,9 +31,7 @@ class TextColumn:
     """A column of the wide table."""
 
     name: str | None
-    """The name of a key, of a note, or of one of a model's columns, such as "ratio". None for the
-    estimate.
-    """
+    """The name of a key, a note or one of a model's columns, such as "ratio". None for the estimate."""
     model: str | None
     texts: list[str]
 

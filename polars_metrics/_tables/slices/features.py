@@ -13,7 +13,7 @@ from polars_metrics._tables.group_labels import OVERALL, refuse_unlabelled
 from polars_metrics._tables.slices import conditions
 from polars_metrics._tables.slices.conditions import Condition
 
-# To be written with fewer digits, the edge of a bin may move past this share of the rows.
+# The edge of a bin is rounded to few digits. That may move it past at most this share of the rows.
 _LEEWAY = 0.001
 
 
@@ -74,7 +74,7 @@ def _roots(value: IntoColumn) -> set[str]:
 
 
 def coded(name: str, values: pl.Series, sizes: pl.Series, bins: int, fewest: int) -> Feature:
-    """`sizes` has the number of rows that each row stands for, and a level needs the `fewest` in all."""
+    """Code a feature. `sizes` has each row's number of copies, and a level needs `fewest` in total."""
     dtype = values.dtype
     if dtype.is_float() and values.is_nan().any():
         raise ValueError(
@@ -92,7 +92,7 @@ def coded(name: str, values: pl.Series, sizes: pl.Series, bins: int, fewest: int
 
 
 def _totals(values: pl.Series, sizes: pl.Series) -> pl.DataFrame:
-    """The rows that each value has, in the order of the values."""
+    """The number of rows that have each value, in the order of the values."""
     rows = pl.DataFrame({"value": values, "size": sizes}).filter(pl.col("size") > 0)
     return rows.group_by("value").agg(pl.col("size").sum()).sort("value", nulls_last=True)
 

@@ -162,7 +162,10 @@ def _described(features: Sequence[Feature], found: Slice) -> dict[str, Any]:
 
 
 def _judged(report: pl.DataFrame, labels: Mapping[str, Mapping[str, Any]], target: Target) -> pl.DataFrame:
-    """Keep the overall row and each slice's own, under its labels, and correct for testing just those."""
+    """The result of the search: the report's overall row, and each slice's row under the slice's labels.
+
+    The report also tests each slice's complement. Those rows are dropped, and Holm's correction is redone.
+    """
     overall = report.filter(attribute=group_labels.OVERALL)
     described = pl.DataFrame(list(labels.values()), dict.fromkeys(("attribute", "group", WHERE), pl.String))
     inside = report.filter(group="true").drop("group").rename({"attribute": "flag"})

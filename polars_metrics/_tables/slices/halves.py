@@ -8,7 +8,7 @@ from polars_metrics._tables import sampling
 
 
 def second_half(sizes: pl.Series, clusters: pl.Series | None, counted: bool, seed: int) -> pl.Series:
-    """How many of the rows that each row stands for go into the second half. `sizes` has their number."""
+    """For each row, how many of its copies go into the second half. `sizes` has its number of copies."""
     if clusters is None and counted:
         return sampling.binomial(sizes, 0.5, seed)
     if clusters is None:

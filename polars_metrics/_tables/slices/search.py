@@ -1,8 +1,9 @@
 """Choose the candidate slices, from each row's influence on the metric of the whole model.
 
-To first order, a slice's metric differs from the overall one by the sum of its rows' influences, divided by
-its share of the weight. So one pass of sums for each *grouping*, a combination of features, scores all its
-slices, for any metric. The score grows as the square of that difference's z statistic.
+To first order, a slice's metric differs from the overall one by the sum of its rows' influences (its
+*excess*), divided by its share of the weight. A *grouping* is a combination of features, and a slice gives
+each of them one level. So one group-by for each grouping scores all its slices, for any metric. The score is
+roughly the square of that difference's z statistic.
 
 Slices are chosen one at a time. The rows of a chosen slice are then taken out of the sums of all the others,
 so that its subsets, supersets and near copies lose their scores.
@@ -21,11 +22,12 @@ import polars as pl
 
 MAX_GROUPINGS = 50_000
 MAX_CANDIDATES = 5_000_000
-# What each condition takes off a slice's score. Chance seldom adds this much, so a condition has to matter.
+# The penalty on a slice's score for each of its conditions. Chance seldom adds this much, so a condition
+# stays only if it matters.
 _PENALTY = 4
 # A slice that owes most of its excess to slices already chosen needs this z statistic from its other rows.
 _STANDS_OUT = 3
-# A pass takes as many features as can have this many combinations of codes.
+# One pass over the rows takes as many features as fit in this many combinations of codes.
 _CELLS = 50_000
 
 _SUMMED = ("size", "share", "influence", "squares")
@@ -45,7 +47,7 @@ class Space:
     groupings: Sequence[Grouping]
 
     def strides(self, features: Grouping) -> dict[int, int]:
-        """A key is one number whose digits are the codes of some features. These are the digits' values."""
+        """The place value of each feature in a *key*: a mixed-radix number whose digits are their codes."""
         bases = [self.levels[feature] + 1 for feature in features]
         return {feature: math.prod(bases[place + 1 :]) for place, feature in enumerate(features)}
 
@@ -116,7 +118,7 @@ def refuse_groupings(features: int, depth: int) -> None:
 
 
 def space_of(levels: Sequence[int], depth: int, room: int) -> Space:
-    """`room` is the most slices, large enough to be candidates, into which the rows can be divided."""
+    """The slices to search. `room` is the most slices of the minimum size that one grouping can have."""
     usable = [feature for feature, count in enumerate(levels) if count]
     groupings = [grouping for size in range(1, depth + 1) for grouping in combinations(usable, size)]
     count = sum(min(room, math.prod(levels[feature] for feature in grouping)) for grouping in groupings)
@@ -194,8 +196,9 @@ def _score(variance: float, is_worse: Callable[[pl.Expr], pl.Expr]) -> pl.Expr:
     `variance` is that of the overall metric. `whole` is a slice's influence before any rows were taken out.
     """
     share, excess, squares, whole = map(pl.col, ("share", "influence", "squares", "whole"))
-    # Judged by the variance of average rows, a slice with one outlier would win. Judged by its own variance,
-    # which grows with its errors, a bad slice would hardly beat a diluted superset. So take both alike.
+    # There are two variances to choose from. With that of average rows, a slice with one outlier would win.
+    # With the slice's own, which grows with its errors, a bad slice would hardly beat a larger one that
+    # dilutes it. So the score uses their geometric mean.
     average = variance * share * (1 - share)
     own = pl.max_horizontal(average, squares * (1 - share) ** 2 + (variance - squares) * share**2)
     z_squared = excess**2 / (own * average).sqrt()

@@ -1,4 +1,4 @@
-"""The metric that a search is about, with its data: read once, and then evaluated on each half."""
+"""The metric of a search, with its data. Both are read once, and then evaluated on each half."""
 
 from __future__ import annotations
 
@@ -93,7 +93,7 @@ class Target:
         return None if self.cluster is None else rows.select(parse("cluster", self.cluster)).to_series()
 
     def half(self, rows: pl.DataFrame, counts: pl.Series) -> pl.DataFrame:
-        """The rows of a half, which has these `counts` of them."""
+        """The rows of one half. `counts` says how many copies of each row that half has."""
         if "frequency" in self.weights:
             rows = rows.with_columns(counts.alias(str(self.weights["frequency"])))
         return rows.filter(counts > 0)

@@ -87,7 +87,7 @@ def auc(rows: Rows, positive: Label | None) -> Estimator:
 
 
 def auc_of(rows: Rows, actual: pl.Expr, score: pl.Expr) -> Estimator:
-    """The AUC has four routes, each the fastest for its case.
+    """The AUC, by one of four routes.
 
     - The estimate without weights: a binary search of one class's sorted scores for those of the other.
     - The estimate with weights, counts or censoring: trapezoids on the `sweep`.

@@ -102,7 +102,8 @@ def classification_report(
     test
         `"holm"` or `"bh"`. Adds `difference_p_value`, two-sided, and `difference_p_adjusted`, adjusted over
         all the tests of one model and one `by` group. It implies `reference="largest"`, and does not go with
-        `"highest"`. Unweighted rates get Fisher's exact test, and other metrics a cautious t test.
+        `"highest"`. Rates without weights or clusters get Fisher's exact test. All others get a t test
+        with a floor on a small group's variance.
 
     Examples
     --------
@@ -226,8 +227,8 @@ def survival_report(
         Predicted risks, in the same form as `survival` and instead of it.
     times
         Up to 1,000 increasing times. `survival` or `incidence` then names one List or Array column for each
-        model, with one probability for each time, or maps model names to such columns. This form also holds
-        `antolini_c` and `integrated_auc` by default; the other has them on request.
+        model, with one probability for each time, or maps model names to such columns. With `times`, the
+        default metrics include `antolini_c` and `integrated_auc`. Without it, name them in `metrics`.
     tau
         The horizon of the concordances and of `cox_slope`.
     censoring
@@ -235,11 +236,11 @@ def survival_report(
         for each time, in ascending order. The default then leaves out `uno_c`, which refuses it. Methods that
         take no `censoring`, such as `c_index` and `oe_ratio_at`, are not adjusted.
     strata, entry
-        As in `Metrics.c_index`. A concordance that does not take them is left out of the default, and is an
-        error if asked for. So is, with `entry`, any metric of `survival` or `incidence`.
+        As in `Metrics.c_index`. A concordance that does not take them is left out of the default metrics, and
+        asking for it is an error. With `entry`, any metric of `survival` or `incidence` is an error.
     metrics
-        The default is all of the above. A function gets each `risk` column or, if there is none, each
-        column of probabilities.
+        The default is the metrics listed under `risk`, `survival` and `times`. A function of your own gets
+        each `risk` column or, if there is none, each column of probabilities.
 
     Examples
     --------

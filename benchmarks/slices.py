@@ -51,7 +51,7 @@ def confirmed(found):
 
 
 def speed(with_peer):
-    frame = cohort(1_000_000, 12, 0, spoilt=0.5)
+    frame = cohort(1_000_000, 12, 0, spoilt=1)
     seconds = {}
     for metric in ("mae", "auc", "c_index"):
         seconds[metric], found = timed(partial(search, frame, metric), 3, 5)

@@ -1,12 +1,15 @@
-"""Comparable pairs of survival times, summed row by row instead of pair by pair.
+"""Count the comparable pairs of survival times row by row, without ever listing the pairs.
 
-Rows that cannot be compared with each other share a `block`, and a row that `leads` is compared with every
-row of a later block. A row's *level* is the number of leading blocks before its own, so a lead is compared
-with exactly the rows of a higher level, and there are no more levels than event times.
+Rows that cannot be compared with each other, such as tied events, share a `block`. A row that `leads`, such
+as an event, is compared with every row of a later block. A row's *level* is the number of leading blocks
+before its own. So a leading row is compared with exactly the rows of a higher level, and there are no more
+levels than event times.
 
-Order the rows by falling score, and tied scores by falling level. A pair is then concordant exactly when
-the row that comes second has the higher level. Strata come one after the other in both orders, so no pair
-across them is concordant.
+Sort the rows by falling score, and tied scores by falling level. A pair is then concordant exactly when the
+row that comes second has the higher level.
+
+With strata, each sort puts the stratum first. A later stratum then has only lower levels, so no pair from two
+strata is counted as concordant.
 """
 
 from __future__ import annotations

@@ -9,9 +9,10 @@ from checklist import agree, case
 from scipy.stats import kendalltau
 
 from polars_metrics._binding import Table, field
-from polars_metrics._kernels.counting import BLOCK, count_higher_before, counted_rows
+from polars_metrics._kernels.counting import BLOCKS, count_higher_before, counted_rows
 from polars_metrics._kernels.dominance import sums_after, total_after
 
+BLOCK = BLOCKS[-1]
 SIZES = [1, 2, 33, 63, 64, 65, 129, 511, 512, 513, 1025, 3072, 3073, 7000, BLOCK, BLOCK + 1]
 
 
@@ -159,12 +160,27 @@ def test_a_tie_can_be_longer_than_a_block_or_a_band(highest):
     assert result.item() == times @ lower_and_tied_before(highest - value, np.ones(len(value)))[0]
 
 
+def test_groups_of_one_query_get_blocks_of_different_sizes():
+    """The rows and the number of values choose each size of block, with and without bands."""
+    rng = np.random.default_rng(0)
+    shapes = [(30_000, 3), (2 * BLOCK, 1000), (30_000, 9000), (2 * BLOCK, 10**6), (250_000, 10**6), (70, 9)]
+    groups = [{"value": rng.integers(0, m, n), "times": rng.integers(0, 3, n)} for n, m in shapes]
+    frame = pl.concat(pl.DataFrame(group).select(pl.struct(pl.all()).implode()) for group in groups)
+    rows = counted_rows(field("value").cast(pl.UInt32), field("times"))
+    total = pl.first().list.eval(count_higher_before(rows, pl.element().len(), pl.Int64())).list.first()
+    for found, group in zip(frame.select(total).to_series(), groups, strict=True):
+        value, times = group.values()
+        assert found == times @ lower_and_tied_before(value.max() - value, np.ones(len(value)))[0]
+
+
 def test_the_counts_between_blocks_wrap_around_on_either_runtime():
     n, block = 200_000, 4
     assert n * n // (2 * block) > 2**32
     value = np.random.default_rng(0).integers(0, block, n)
     rows = counted_rows(pl.col("value").cast(pl.UInt32), pl.lit(1))
-    result = pl.DataFrame({"value": value}).select(count_higher_before(rows, pl.len(), pl.Int64(), block))
+    result = pl.DataFrame({"value": value}).select(
+        count_higher_before(rows, pl.len(), pl.Int64(), (2, block))
+    )
     assert result.item() == sum((value > low).cumsum()[value == low].sum() for low in range(block))
 
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import inspect
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Protocol
 
 import cloudpickle  # type: ignore[import-untyped]
@@ -33,6 +34,8 @@ def score_function(name: str, /, **options: Any) -> ScoreFunction:
     is any `censoring`. A two-dimensional `y_pred` holds a list for each row, such as its class probabilities.
     A metric that has no truth, such as `mean`, ignores `y_true`. NaN is an error, and None is left out.
 
+    With `positive`, `make_scorer` passes the scores of that class, as it does for its own `pos_label`.
+
     Parameters
     ----------
     name
@@ -52,6 +55,13 @@ def score_function(name: str, /, **options: Any) -> ScoreFunction:
             f"pm.score_function: {name!r} is not a metric that gives one number.{suggestion(name)} "
             f"Choose from {known}."
         )
+    for column in DECLARATIONS[name].arguments & {"reference", "sensitive"}:
+        raise ValueError(
+            f"pm.score_function: {name} needs `{column}`, but the function gets only the truth, the "
+            "prediction and the weights. Use the method in a query instead."
+        )
+    # The options are read at every call, and an iterator can be read only once.
+    options = {key: list(value) if isinstance(value, Iterator) else value for key, value in options.items()}
     allowed = DECLARATIONS[name].arguments.difference(_SET_BY_THE_CALL, ("ci", "versus", "cluster"))
     for option in options.keys() - allowed:
         raise ValueError(
@@ -74,6 +84,13 @@ class _Scorer:
     def __init__(self, name: str, options: Mapping[str, Any]) -> None:
         # scikit-learn prints a scorer by its `__name__`.
         self.__name__, self._options = name, options
+        # `make_scorer` reads the default of `pos_label` to choose the class whose scores it passes. Without
+        # one it takes the last class in sorted order, and an AUC for the other class would be 1 - AUC.
+        signature = inspect.signature(self.__call__)
+        *usual, label = signature.parameters.values()
+        if options.get("positive") is not None:
+            usual.append(label.replace(default=options["positive"]))
+        self.__signature__ = signature.replace(parameters=usual)
 
     def __repr__(self) -> str:
         options = "".join(f", {option}={value!r}" for option, value in self._options.items())
@@ -92,8 +109,15 @@ class _Scorer:
         result: pl.Expr = getattr(Metrics("y_pred"), self.__name__)(**data, **self._options)
         return result
 
-    def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> float:
+    def __call__(
+        self, y_true: Any, y_pred: Any, sample_weight: Any = None, *, pos_label: Any = None
+    ) -> float:
         method = DECLARATIONS[self.__name__]
+        if pos_label is not None and pos_label != self._options.get("positive"):
+            raise ValueError(
+                f"{method.name}: leave out `pos_label`, and name the positive class once, as in "
+                f"pm.score_function({method.name!r}, positive={pos_label!r})."
+            )
         takes_lists = method.reads in ("forecasts", "distribution") or "classes" in self._options
         columns = {"y_pred": _series("y_pred", y_pred, flat=not takes_lists)}
         if "event" in method.arguments:
@@ -139,8 +163,10 @@ def _series(name: str, values: Any, *, flat: bool = True) -> pl.Series:
 def _follow_up(name: str, values: Any) -> dict[str, pl.Series]:
     fields = getattr(getattr(values, "dtype", None), "names", None) or ()
     if len(fields) == 2:
-        # scikit-survival puts the event first, under any name. It is the Boolean field.
-        event, time = (values[field] for field in sorted(fields, key=lambda f: values.dtype[f].kind != "b"))
+        # scikit-survival puts the event first, under any name. In another order, the event is the Boolean
+        # field, or else the one that is not called a time.
+        ordered = sorted(fields, key=lambda field: (values.dtype[field].kind != "b", "time" in field.lower()))
+        event, time = (values[field] for field in ordered)
     elif isinstance(values, tuple | list) and len(values) == 2:
         time, event = values
     else:

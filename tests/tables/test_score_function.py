@@ -173,3 +173,36 @@ def test_each_other_name_stands_for_one_method():
     names = [name for each in DECLARATIONS.values() for name in (each.name, *each.known_as)]
     assert len(names) == len(set(names))
     assert not hasattr(pl.col("p").metrics, "roc_auc")
+
+
+@pytest.mark.parametrize("response", ["predict_proba", "decision_function"])
+@pytest.mark.parametrize("labels", [["bad", "good"], [1, 2], [0, 1]])
+def test_a_scorer_gets_the_scores_of_a_positive_class_that_sorts_first(labels, response):
+    X, y = load_iris(return_X_y=True)
+    X, y = X[50:, :2], np.array(labels)[y[50:] - 1]
+    model = LogisticRegression().fit(X, y)
+    expected = metrics.roc_auc_score(y == labels[0], model.predict_proba(X)[:, 0])
+    function = pickle.loads(pickle.dumps(pm.score_function("auc", positive=labels[0])))
+    for repeated in ({}, {"pos_label": labels[0]}):
+        found = metrics.make_scorer(function, response_method=response, **repeated)(model, X, y)
+        assert found == pytest.approx(expected) and found > 0.7
+    for other in (function, AUC):
+        with pytest.raises(ValueError, match="name the positive class once"):
+            metrics.make_scorer(other, response_method=response, pos_label=labels[1])(model, X, y)
+
+
+def test_integer_times_and_causes_are_told_apart_in_either_order():
+    time, status = [1, 2, 3, 4, 5], [1, 2, 0, 1, 0]
+    function = pm.score_function("c_index", cause=1)
+    records = np.rec.fromarrays([time, status], names="ftime,status")
+    assert function(records, P) == function(records[["status", "ftime"]], P) == function((time, status), P)
+
+
+def test_an_iterator_serves_every_call():
+    function = pm.score_function("crps", quantiles=iter([0.25, 0.75]))
+    assert function([1], [[0, 2]]) == function([1], [[0, 2]]) == 0.5
+
+
+def test_a_metric_that_needs_another_column_is_refused():
+    with pytest.raises(ValueError, match="psi needs `reference`"):
+        pm.score_function("psi")

@@ -32,7 +32,7 @@ def _ends(rows: Rows, *, finite: bool, dtype: pl.DataType = _FLOAT) -> tuple[pl.
 def coverage(rows: Rows) -> Estimator:
     dtypes = [rows.columns[role].inner for role in ("prediction", "y")]
     dtype: pl.DataType = _FLOAT
-    if all(each.is_float() for each in dtypes):
+    if all(each.is_float() or each.is_decimal() for each in dtypes):
         # The truth and the ends are compared in the lower precision, so that a Float32 0.7 ties with 0.7.
         dtype = next((narrow for narrow in (pl.Float16(), pl.Float32()) if narrow in dtypes), _FLOAT)
     elif all(each.is_integer() and each != pl.UInt128 for each in dtypes):

@@ -166,3 +166,9 @@ def test_a_loss_of_a_nested_prediction_gets_floats_and_complete_rows(pred, sprea
     frame = pl.LazyFrame({"a": [-100, 1, None], "b": [100, 2, 3], "y": [1, 4, 5], "one": 1}).cast(pl.Int8)
     query = frame.with_columns(p=pred).group_by("one").agg(P.mean_loss("y", loss))
     assert query.collect(engine=engine)["mean_loss"].item() == 102
+
+
+def test_a_float32_truth_ties_with_decimal_ends():
+    ends = pl.Series([[0.7, 0.9], [0.0, 0.1], [0.2, 0.3]]).cast(pl.List(pl.Decimal(4, 2)))
+    frame = pl.DataFrame({"ends": ends, "y": pl.Series([0.7, 0.1, 0.4], dtype=pl.Float32)})
+    assert frame.select(pl.col("ends").metrics.coverage("y")).item() == pytest.approx(2 / 3)

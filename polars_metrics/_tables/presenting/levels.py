@@ -31,7 +31,7 @@ def level_of(result: pl.DataFrame) -> float | None:
         return None
     rows = result.select(pl.col("metric").cast(pl.String), *names).drop_nulls()
     sample = rows.filter(pl.col(names[1]) > 0).group_by("metric").head(_ROWS_OF_EACH_METRIC)
-    values = [value for row in sample.iter_rows() for value in _critical_values(*row)]
+    values = [value for row in sample.iter_rows() for value in _candidates(*row)]
     levels = _normal_levels(values) | {level for level in _STUDENT_LEVELS if _has_student(level, values)}
     return levels.pop() if len(levels) == 1 else None
 
@@ -44,10 +44,21 @@ def _holds(result: pl.DataFrame, names: tuple[str, ...]) -> bool:
     return all(name in result and result[name].dtype.is_float() and result[name].count() for name in names)
 
 
-def _critical_values(metric: str, estimate: float, se: float, lower: float, upper: float) -> Iterator[float]:
-    """The critical value under each shape of interval that could have given these limits."""
+def _candidates(metric: str, *numbers: float) -> Iterator[float]:
+    """A metric with no declared range, such as `mean`, may have been given one. The usual two are tried."""
     declaration = declaration_of(metric)
-    low, high = declaration.bounds if declaration else (0.0, 1.0)
+    ranges = [(0.0, 1.0), (0.0, math.inf)]
+    if declaration and any(map(math.isfinite, declaration.bounds)):
+        ranges = [declaration.bounds]
+    for bounds in ranges:
+        yield from _critical_values(bounds, *numbers)
+
+
+def _critical_values(
+    bounds: tuple[float, float], estimate: float, se: float, lower: float, upper: float
+) -> Iterator[float]:
+    """The critical value under each shape of interval that could have given these limits."""
+    low, high = bounds
 
     def stretched(value: float) -> float:
         """The logit between two bounds, or the log of the distance from one."""

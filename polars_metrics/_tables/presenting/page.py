@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import polars as pl
+import polars.selectors as cs
 
 from polars_metrics._tables import frames
 
@@ -43,8 +44,10 @@ def write_html(
     *parts
         In the page's order. A string is a paragraph, or a heading if it starts with `#`, `##` and so on. A
         report or any other result is laid out by `format_report` with `digits="auto"`, and gets a note on its
-        intervals and on the rows left out. Any other DataFrame or LazyFrame is shown as it is. A table may
-        have up to 10,000 rows and 200 columns. An Altair chart is drawn into the page as SVG.
+        intervals and on the rows left out. For more than 5 decimals, pass `format_report(..., digits=8)`.
+        Any other DataFrame or LazyFrame is shown as it is, except that a single column of curves, such as
+        those of `gains_curve`, gets a row for each point. A table may have up to 10,000 rows and 200 columns.
+        An Altair chart is drawn into the page as SVG.
     title
         The title of the page, which is also its first heading.
 
@@ -110,7 +113,7 @@ def _table(part: object, place: int) -> pl.DataFrame:
             f"write_html cannot show part {place}, of type {type(part).__module__}.{type(part).__name__}. "
             f"A part is a string, a Polars DataFrame or LazyFrame, or an Altair chart. {cure}"
         )
-    table = frames.collect(part.lazy().head(_MAX_ROWS + 1))
+    table = frames.collect(_with_points_as_rows(part.lazy()).head(_MAX_ROWS + 1))
     if table.height > _MAX_ROWS:
         raise ValueError(
             f"write_html: part {place} has over {_MAX_ROWS:,} rows, the most for a table in a page. Filter "
@@ -121,6 +124,15 @@ def _table(part: object, place: int) -> pl.DataFrame:
             f"write_html: part {place} has {table.width} columns. Select from 1 to {_MAX_COLUMNS} of them."
         )
     return table
+
+
+def _with_points_as_rows(table: pl.LazyFrame) -> pl.LazyFrame:
+    """If exactly one column holds curves, such as those of `gains_curve`, give each point a row."""
+    schema = table.collect_schema()
+    curves = [name for name, dtype in schema.items() if dtype == pl.List(pl.Struct)]
+    if len(curves) != 1:
+        return table
+    return table.explode(cs.by_name(curves), empty_as_null=True, keep_nulls=True)
 
 
 def _text(text: str, top_level: int) -> Iterator[str]:

@@ -46,3 +46,9 @@ def test_no_level_is_guessed():
     assert level_of(report(0.95).with_columns(pl.col(pl.Float64).round(4))) is None
     assert level_of(pl.concat([report(0.9), report(0.95)])) is None
     assert level_of(pm.bootstrap(DF, lambda w: pl.col("p").metrics.auc("y", weight=w), replicates=20)) is None
+
+
+@pytest.mark.parametrize(("score", "bounds"), [("y", None), ("p", None), ("p", (0, 1)), ("w", (0, np.inf))])
+def test_a_mean_tells_its_level_within_the_usual_bounds(score, bounds):
+    metric = pm.metric("mean", bounds=bounds)
+    assert level_of(pm.regression_report(DF, score, metrics=[metric], ci=0.9)) == 0.9

@@ -227,3 +227,13 @@ def test_a_browser_without_a_network_shows_the_page(write, tmp_path):
     assert (pixels == (0x1F, 0x83, 0xC9)).all(
         axis=2
     ).sum() > 20  # The chart's marks are the page's only blue.
+
+
+def test_a_curve_gets_a_row_for_each_point(write):
+    rows = pl.DataFrame({"g": ["a"] * 4 + ["b"], "p": [4, 3, 2, 1, 0], "y": [3, 0, 1, 0, 0]})
+    gains = rows.group_by("g", maintain_order=True).agg(pl.col("p").metrics.gains_curve("y", bins=2))
+    dashes = ["\N{EN DASH}"] * 3
+    expected = ["a", "0.5", "0.75", "1.5", "a", "1.0", "1.00", "1.0", "b", *dashes]
+    assert write(gains).texts("td") == expected
+    with pytest.raises(ValueError, match="over 10,000 rows"):
+        write(pl.select(p=pl.int_range(10_001)).select(pl.col("p").metrics.roc_curve(pl.col("p") % 2)))

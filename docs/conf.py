@@ -4,10 +4,21 @@ import sys
 from pathlib import Path
 
 DOCS = Path(__file__).parent
-sys.path[:0] = [str(DOCS / "_extensions"), str(DOCS.parent / "examples"), str(DOCS.parent)]
+sys.path[:0] = [
+    str(DOCS / "_extensions"),
+    str(DOCS.parent / "examples"),
+    str(DOCS.parent),
+]
 
 project = html_title = "polars_metrics"
-extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "cells", "links", "reference"]
+extensions = [
+    "myst_parser",
+    "sphinx.ext.autodoc",
+    "sphinx.ext.napoleon",
+    "cells",
+    "links",
+    "reference",
+]
 default_role = "code"
 myst_heading_anchors = 3
 myst_enable_extensions = ["html_image"]

@@ -9,7 +9,9 @@ import re
 import textwrap
 from pathlib import Path
 
-SOURCES = sorted((Path(__file__).parents[1] / "polars_metrics" / "_namespace").glob("*.py"))
+SOURCES = sorted(
+    (Path(__file__).parents[1] / "polars_metrics" / "_namespace").glob("*.py")
+)
 _TREATMENT_THRESHOLD = """The risk from which one would act, strictly between 0 and 1.
     A row is treated when its predicted risk is at least this."""
 
@@ -109,7 +111,8 @@ PARAMETERS = {
     "antolini_c.times": """Strictly increasing times. The prediction is a List or Array with one score for
     each. Only the order of the rows' scores at each time matters.""",
     **dict.fromkeys(
-        ("antolini_c.event", "cox_slope.event"), "Whether the event was observed: Boolean or 0/1."
+        ("antolini_c.event", "cox_slope.event"),
+        "Whether the event was observed: Boolean or 0/1.",
     ),
     "cox_slope.predicts": """`"score"` for a linear predictor, which is a log hazard ratio. `"risk"` or
     `"survival"` for a probability at one time, which is read as log(-log(survival)).""",
@@ -151,7 +154,11 @@ PARAMETERS = {
     **dict.fromkeys(
         (
             f"{name}.cluster"
-            for name in ("calibration_curve", "calibration_curve_at", "smooth_calibration_curve")
+            for name in (
+                "calibration_curve",
+                "calibration_curve_at",
+                "smooth_calibration_curve",
+            )
         ),
         """Rows that share this value may be correlated. It needs `ci`, which then uses Student's t on the
     clusters behind each point less 1. A point that rests on one cluster has null limits.""",
@@ -161,21 +168,39 @@ PARAMETERS = {
 
 def section(method):
     lines = ["Parameters", "----------"]
-    for argument in filter(None, [*method.args.args[1:], method.args.vararg, *method.args.kwonlyargs]):
-        keys = (f"{owner}.{argument.arg}" for owner in (method.name, ast.unparse(argument.annotation)))
-        text = " ".join(PARAMETERS[next((key for key in keys if key in PARAMETERS), argument.arg)].split())
-        lines += [argument.arg, *(f"    {line}" for line in textwrap.wrap(text, 98, break_on_hyphens=False))]
+    for argument in filter(
+        None, [*method.args.args[1:], method.args.vararg, *method.args.kwonlyargs]
+    ):
+        keys = (
+            f"{owner}.{argument.arg}"
+            for owner in (method.name, ast.unparse(argument.annotation))
+        )
+        text = " ".join(
+            PARAMETERS[
+                next((key for key in keys if key in PARAMETERS), argument.arg)
+            ].split()
+        )
+        lines += [
+            argument.arg,
+            *(
+                f"    {line}"
+                for line in textwrap.wrap(text, 98, break_on_hyphens=False)
+            ),
+        ]
     return textwrap.indent("\n".join(lines), " " * 8) + "\n\n"
 
 
 def documented(source):
     """The source of a module, with a fresh section in the docstring of each declared method."""
     for node in ast.walk(ast.parse(source)):
-        if any(ast.unparse(each).startswith("metric(") for each in getattr(node, "decorator_list", ())):
+        if any(
+            ast.unparse(each).startswith("metric(")
+            for each in getattr(node, "decorator_list", ())
+        ):
             start = source.index(f"def {node.name}(")
-            old = re.compile(r"( +Parameters\n.*?)?(?= {8}(References|Examples)\n)", re.DOTALL).search(
-                source, start
-            )
+            old = re.compile(
+                r"( +Parameters\n.*?)?(?= {8}(References|Examples)\n)", re.DOTALL
+            ).search(source, start)
             source = source[: old.start()] + section(node) + source[old.end() :]
     return source
 

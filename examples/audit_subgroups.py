@@ -6,12 +6,11 @@ finding about anyone.
 """
 
 import polars as pl
-import predictions
-from output import chart_folder, save, show
-
 import polars_metrics as pm
 
-folder = chart_folder(__doc__)
+import predictions
+
+pl.Config(tbl_rows=-1, float_precision=3)
 men = predictions.arrests()
 
 audit = pm.fairness_table(
@@ -24,55 +23,52 @@ audit = pm.fairness_table(
     min_n=20,
     test="holm",
 )
-show(
-    "False positive rates, and their differences from the largest group",
-    audit.filter(metric="fpr").select(
-        "attribute",
-        "group",
-        "n",
-        "estimate",
-        "difference",
-        lower="difference_lower",
-        upper="difference_upper",
-        adjusted_p="difference_p_adjusted",
-    ),
+false_positives = audit.filter(metric="fpr").select(
+    "attribute",
+    "group",
+    "n",
+    "estimate",
+    "difference",
+    lower="difference_lower",
+    upper="difference_upper",
+    adjusted_p="difference_p_adjusted",
 )
+print("False positive rates, and their differences from the largest group")
+print(false_positives)
 
 gaps = pm.plot.forest(audit, show="difference")
-save(gaps, folder / "audit.png")
+gaps.save("gaps.svg")
 
-show(
-    "False negative rates of the intersections",
-    audit.filter(metric="fnr", attribute="race & age").select(
-        "group",
-        "n",
-        "events",
-        "estimate",
-        "lower",
-        "upper",
-        p="difference_p_value",
-        adjusted_p="difference_p_adjusted",
-    ),
+false_negatives = audit.filter(metric="fnr", attribute="race & age").select(
+    "group",
+    "n",
+    "events",
+    "estimate",
+    "lower",
+    "upper",
+    p="difference_p_value",
+    adjusted_p="difference_p_adjusted",
 )
+print("False negative rates of the intersections")
+print(false_negatives)
 
 calibration = pm.classification_report(
     men, "logistic", "arrested", subgroups=["race", "age"], metrics="oe_ratio", ci=0.95
 )
-show(
-    "Base rates, and observed over expected arrests",
-    calibration.select(
-        "attribute",
-        "group",
-        "n",
-        base_rate=pl.col("events") / pl.col("n"),
-        oe_ratio="estimate",
-        lower="lower",
-        upper="upper",
-    ),
+base_rates = calibration.select(
+    "attribute",
+    "group",
+    "n",
+    base_rate=pl.col("events") / pl.col("n"),
+    oe_ratio="estimate",
+    lower="lower",
+    upper="upper",
 )
+print("Base rates, and observed over expected arrests")
+print(base_rates)
 
 curves = pm.plot.calibration(men, "logistic", "arrested", bins=5, by="race")
-save(curves, folder / "calibration.png")
+curves.save("calibration.svg")
 
 slices = pm.find_slices(
     men,
@@ -82,20 +78,11 @@ slices = pm.find_slices(
     metric=pm.metric("fpr", threshold=0.3),
     min_n=25,
 )
-show(
-    "Slices with many false positives, on the half that did not choose them",
-    slices.select(
-        "where",
-        "n",
-        "estimate",
-        "lower",
-        "upper",
-        adjusted_p="difference_p_adjusted",
-    ),
-)
+print("Slices with many false positives, measured on the held-out half")
+print(slices["where", "n", "estimate", "lower", "upper", "difference_p_adjusted"])
 
 pm.write_html(
-    folder / "audit.html",
+    "audit.html",
     "The model flags a man whose risk of arrest within a year is 30% or more.",
     "# Error rates by race and age",
     "Groups of fewer than 20 men are counted, but their rates are not shown.",

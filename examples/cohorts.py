@@ -1,8 +1,7 @@
-"""Patients and their predicted risks, for the validation examples. `predictions` credits the real data."""
+"""Patients and their predicted risks. `predictions` credits the real data."""
 
 import numpy as np
 import polars as pl
-import predictions
 from lifelines.datasets import load_gbsg2
 from sklearn.datasets import load_diabetes
 from sklearn.linear_model import LogisticRegression
@@ -11,26 +10,34 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+import predictions
+
 HORIZON = 5
 
 
 def progressions() -> pl.DataFrame:
-    """Whether diabetes `progressed` beyond a score of 200 in a year, a cut that is only for illustration.
+    """Whether diabetes `progressed` beyond a score of 200 in a year, an arbitrary cut.
 
-    `logistic` and `bayes` (naive Bayes) are out-of-fold probabilities from the same ten measurements.
+    `logistic` and `bayes` (naive Bayes) are out-of-fold probabilities from the same ten
+    measurements.
     """
     features, score = load_diabetes(return_X_y=True)
     progressed = score > 200
-    models = {"logistic": make_pipeline(StandardScaler(), LogisticRegression()), "bayes": GaussianNB()}
+    models = {
+        "logistic": make_pipeline(StandardScaler(), LogisticRegression()),
+        "bayes": GaussianNB(),
+    }
     risks = {
-        name: cross_val_predict(model, features, progressed, method="predict_proba")[:, 1]
+        name: cross_val_predict(model, features, progressed, method="predict_proba")[
+            :, 1
+        ]
         for name, model in models.items()
     }
     return pl.DataFrame({"progressed": progressed, **risks})
 
 
 def recurrences() -> pl.DataFrame:
-    """`predictions.recurrences`, with each woman's `menopause` and hormonal `therapy`."""
+    """`predictions.recurrences`, with `menopause` and hormonal `therapy`."""
     women = load_gbsg2()
     return predictions.recurrences().with_columns(
         menopause=pl.Series(women["menostat"].tolist()).str.to_lowercase(),
@@ -39,22 +46,29 @@ def recurrences() -> pl.DataFrame:
 
 
 def simulated_elderly(size: int = 2000, seed: int = 0) -> pl.DataFrame:
-    """Simulated `years` to a `status`: 1 for a recurrence, 2 for a death without one, 0 for censoring.
+    """Simulated `years` to a `status`: 1 is a recurrence, 2 a death, 0 censoring.
 
-    Both models know the hazard of recurrence, up to the same error, and give a risk by `HORIZON`. `competing`
-    allows for the deaths. `naive` takes them for censorings, as a single Cox model would.
+    Both models know the hazard of recurrence, up to the same error, and give a risk by
+    `HORIZON`. `competing` allows for the deaths. `naive` takes them for censorings, as
+    a single Cox model would.
     """
     rng = np.random.default_rng(seed)
     age, severity = rng.uniform(65, 90, size), rng.normal(size=size)
     recurrence, death = 0.06 * np.exp(0.8 * severity), 0.08 * np.exp(0.11 * (age - 75))
-    ends = [rng.uniform(2, 12, size), rng.exponential(1 / recurrence), rng.exponential(1 / death)]
+    ends = [
+        rng.uniform(2, 12, size),
+        rng.exponential(1 / recurrence),
+        rng.exponential(1 / death),
+    ]
     known = recurrence * rng.lognormal(0, 0.15, size)
     return pl.DataFrame(
         {
             "age": np.where(age < 78, "65-77", "78-89"),
             "years": np.min(ends, axis=0),
             "status": np.argmin(ends, axis=0),
-            "competing": known / (known + death) * -np.expm1(-HORIZON * (known + death)),
+            "competing": known
+            / (known + death)
+            * -np.expm1(-HORIZON * (known + death)),
             "naive": -np.expm1(-HORIZON * known),
         }
     )

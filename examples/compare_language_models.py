@@ -1,22 +1,22 @@
 """Compare language models on a benchmark whose questions come in clusters.
 
-The results are simulated, so the truth is known: `large` is better than `small`, and `tuned` is exactly as
-good as `large`. Each model answers each question eight times. Ten questions share a source document, and a
-model that understands a document tends to get all of them right.
+The results are simulated, so the truth is known: `large` is better than `small`, and
+`tuned` is exactly as good as `large`. Each model answers each question eight times. Ten
+questions share a source document, and a model that understands a document tends to get
+all of them right.
 """
 
 from itertools import combinations
 
 import numpy as np
 import polars as pl
-from output import show
-
 import polars_metrics as pm
 
 SOURCES, PER_SOURCE, ATTEMPTS = 60, 10, 8
 SKILL = {"small": 0.0, "large": 0.8, "tuned": 0.8}
 models = list(SKILL)
 
+pl.Config(float_precision=3)
 rng = np.random.default_rng(0)
 question = np.arange(SOURCES * PER_SOURCE).repeat(ATTEMPTS)
 source = question // PER_SOURCE
@@ -38,16 +38,18 @@ means = pm.regression_report(
     cluster="source",
     ci=0.95,
 ).select("model", "n", "estimate", "se", "lower", "upper")
-show("Mean score, with 95% intervals clustered by source", means)
+print("Mean score, with 95% intervals clustered by source")
+print(means)
 
 pairs = pl.concat(
     questions.select(
         pl.lit(f"{second} - {first}").alias("pair"),
-        pm.col(second).metrics.mean(versus=first, cluster="source"),
+        pl.col(second).metrics.mean(versus=first, cluster="source"),
     ).unnest("mean_difference")
     for first, second in combinations(models, 2)
 ).with_columns(p_holm=pm.adjust_p("p_value"))
-show("Paired differences", pairs)
+print("Paired differences")
+print(pairs)
 
 
 def pass_at(k: int, right: pl.Expr) -> pl.Expr:
@@ -69,4 +71,5 @@ pass_rates = pm.regression_report(
     cluster="source",
     ci=0.95,
 ).select(pl.col("model").alias("metric"), "estimate", "lower", "upper")
-show("pass@k of the large model", pass_rates)
+print("pass@k of the large model")
+print(pass_rates)

@@ -1,55 +1,56 @@
 """Compare two rankers by query, with an interval for the difference of their mean NDCG.
 
-Each query is one of scikit-learn's handwritten digits, and its 100 candidates are drawn from the other
-images. A candidate is relevant if it shows the same digit. One ranker measures the distance between pixels,
-and the other that between ten principal components.
+Each query is one of scikit-learn's handwritten digits, and its 100 candidates are drawn
+from the other images. A candidate is relevant if it shows the same digit. One ranker
+uses the distance between pixels, and the other that between ten principal components.
 """
 
 import numpy as np
 import polars as pl
-from output import show
 from sklearn.datasets import load_digits
 from sklearn.decomposition import PCA
 
-import polars_metrics as pm
-
-QUERIES, CANDIDATES = 400, 100
-
+pl.Config(float_precision=3)
 rng = np.random.default_rng(0)
 pixels, digit = load_digits(return_X_y=True)
-queries, library = np.split(rng.permutation(len(digit)), [QUERIES])
-query = queries.repeat(CANDIDATES)
-candidate = np.concatenate([rng.choice(library, CANDIDATES, replace=False) for _ in queries])
-spaces = {"pixels": pixels, "components": PCA(10, svd_solver="full").fit(pixels[library]).transform(pixels)}
-results = pl.LazyFrame(
+queries, library = np.split(rng.permutation(len(digit)), [400])
+components = PCA(10, svd_solver="full").fit(pixels[library]).transform(pixels)
+
+query = queries.repeat(100)
+candidate = np.concatenate([rng.choice(library, 100, replace=False) for _ in queries])
+results = pl.DataFrame(
     {
         "query": query,
         "relevant": digit[query] == digit[candidate],
-        **{name: -np.linalg.norm(space[query] - space[candidate], axis=1) for name, space in spaces.items()},
+        "pixels": -np.linalg.norm(pixels[query] - pixels[candidate], axis=1),
+        "components": -np.linalg.norm(
+            components[query] - components[candidate], axis=1
+        ),
     }
 )
 
-# A query is a group.
-rankers = pm.col("pixels", "components").metrics
+rankers = pl.col("pixels", "components")
 per_query = results.group_by("query").agg(
-    rankers.ndcg("relevant", k=10),
-    rankers.precision_at_k("relevant", k=5),
-    rankers.recall_at_k("relevant", k=10),
-    rankers.reciprocal_rank("relevant"),
+    rankers.metrics.ndcg("relevant", k=10),
+    rankers.metrics.precision_at_k("relevant", k=5),
+    rankers.metrics.recall_at_k("relevant", k=10),
+    rankers.metrics.reciprocal_rank("relevant"),
 )
 
-# The queries are the independent units, so the intervals are those of a mean over queries.
+# The queries are the independent units, so the intervals are those of a mean over them.
 means = (
     per_query.unpivot(index="query", variable_name="metric")
     .group_by("metric")
-    .agg(pm.col("value").metrics.mean(bounds=(0, 1), ci=0.95))
+    .agg(pl.col("value").metrics.mean(bounds=(0, 1), ci=0.95))
     .unnest("mean")
     .sort("metric")
 )
-gain = per_query.select(
-    pm.col("pixels_ndcg").metrics.mean(versus="components_ndcg"),
-    queries=pm.col("pixels_ndcg").metrics.count("components_ndcg"),
-).unnest("mean_difference")
+print("Means over the queries, with 95% intervals")
+print(means)
 
-show("Means over the queries, with 95% intervals", means.collect())
-show("Mean NDCG at 10, pixels less components, paired by query", gain.collect())
+gain = per_query.select(
+    pl.col("pixels_ndcg").metrics.mean(versus="components_ndcg"),
+    queries=pl.col("pixels_ndcg").metrics.count("components_ndcg"),
+).unnest("mean_difference")
+print("Mean NDCG at 10, pixels minus components, paired by query")
+print(gain)

@@ -1,19 +1,18 @@
-"""Monitor a model from daily tallies: weekly and all-time reports, a subgroup gap, and drift.
+"""Monitor a model from daily tallies: its performance, a subgroup gap, and drift.
 
-The loans are simulated. From the seventh week, the app records incomes too high, by more each week, so that
-the model underrates the risk of those who apply through it. Each day's loans are kept only as a tally.
+The loans are simulated. From the seventh week, the app records incomes too high, by
+more each week, so that the model underrates the risk of those who apply through it.
+Each day's loans are kept only as a tally.
 """
 
-import tempfile
 from datetime import date, timedelta
+from pathlib import Path
 
 import numpy as np
 import polars as pl
-from output import chart_folder, save, show
-
 import polars_metrics as pm
 
-folder = chart_folder(__doc__)
+pl.Config(tbl_rows=-1, float_precision=3)
 rng = np.random.default_rng(0)
 START, DAYS, LOANS = date(2025, 1, 6), 84, 10_000
 
@@ -36,18 +35,19 @@ def loans_of(day: date) -> pl.DataFrame:
 
 
 # The daily job: tally the day's loans, and keep only the tally.
-store = tempfile.TemporaryDirectory()
+Path("tallies").mkdir(exist_ok=True)
 keep = ["date", "channel", "defaulted"]
 for offset in range(DAYS):
     day = START + timedelta(days=offset)
     counted = pm.tally(loans_of(day), "risk", keep, digits=2)
-    counted.write_parquet(f"{store.name}/{day}.parquet")
+    counted.write_parquet(f"tallies/{day}.parquet")
 
-history = pl.scan_parquet(store.name)
+history = pl.scan_parquet("tallies")
 n = pm.frequency("n")
 week = pl.col("date").dt.truncate("1w").alias("week")
 sizes = history.select(rows_stored=pl.len(), loans=pl.col("n").sum())
-show("The stored tallies", sizes.collect())
+print("The stored tallies")
+print(sizes.collect())
 
 all_time = pm.classification_report(
     history,
@@ -58,11 +58,13 @@ all_time = pm.classification_report(
     weight=n,
     ci=0.95,
 ).select("group", "metric", "n", "events", "estimate", "lower", "upper")
-show("All time, with 95% intervals", all_time.collect())
+print("All time, with 95% intervals")
+print(all_time.collect())
 
-auc = pm.col("risk").metrics.auc("defaulted", weight=n)
+auc = pl.col("risk").metrics.auc("defaulted", weight=n)
 daily = history.group_by("date").agg(auc).select(pl.col("auc").mean())
-show("The mean of the daily AUCs", daily.collect())
+print("The mean of the daily AUCs")
+print(daily.collect())
 
 performance = pm.classification_report(
     history,
@@ -89,7 +91,7 @@ gap = (
     .filter(group="app")
     .select(
         "week",
-        metric=pl.lit("Sensitivity, app less branch"),
+        metric=pl.lit("Sensitivity, app minus branch"),
         estimate="difference",
         lower="difference_lower",
         upper="difference_upper",
@@ -102,12 +104,12 @@ rounded = pm.tally(before, "risk", [], digits=2)
 reference = rounded.select(pl.col("risk").repeat_by("n").explode()).to_series()
 drift = history.group_by(week).agg(
     metric=pl.lit("PSI of risk"),
-    estimate=pm.col("risk").metrics.psi(reference, weight=n),
+    estimate=pl.col("risk").metrics.psi(reference, weight=n),
 )
 
 weekly = pl.concat([performance, gap, drift], how="diagonal")
 weekly = weekly.sort("week", maintain_order=True).collect()
-store.cleanup()
 
-show("By week", weekly.pivot("metric", index="week", values="estimate"))
-save(pm.plot.trend(weekly, over="week"), folder / "monitor.png")
+print("By week")
+print(weekly.pivot("metric", index="week", values="estimate"))
+pm.plot.trend(weekly, over="week").save("monitor.svg")

@@ -1,15 +1,23 @@
-"""Score two models on each of three tasks, by model and fold, with one lazy query for each task."""
+"""Score two models on each of three tasks, by model and fold, with one query a task."""
 
 import polars as pl
-import predictions
-from output import show
-
 import polars_metrics as pm
 
+import predictions
+
+# Plain ASCII tables, which any terminal or file can take.
+pl.Config(
+    tbl_formatting="ASCII_MARKDOWN",
+    tbl_hide_dataframe_shape=True,
+    tbl_hide_column_data_types=True,
+    tbl_cell_numeric_alignment="RIGHT",
+    tbl_width_chars=120,
+    float_precision=3,
+)
 pred = pm.col("pred")
 
 
-def by_model_and_fold(frame: pl.DataFrame, models: list[str], *metrics: pl.Expr) -> pl.DataFrame:
+def by_model_and_fold(frame, models, *metrics):
     others = [name for name in frame.columns if name not in models]
     return (
         frame.lazy()
@@ -30,7 +38,8 @@ classification = by_model_and_fold(
     pred.metrics.specificity("malignant", threshold=0.3),
     pred.metrics.f1("malignant", threshold=0.3),
 )
-show("Classification: is a breast mass malignant? (Wisconsin data, threshold 0.3)", classification)
+print("\nClassification: is a breast mass malignant? (Wisconsin data, cut at 0.3)\n")
+print(classification)
 
 regression = by_model_and_fold(
     predictions.diabetes(),
@@ -40,7 +49,8 @@ regression = by_model_and_fold(
     pred.metrics.rmse("progression"),
     pred.metrics.mape("progression"),
 )
-show("Regression: how far does diabetes progress in a year? (Efron and others)", regression)
+print("\nRegression: how far does diabetes progress in a year? (Efron et al.)\n")
+print(regression)
 
 survival = by_model_and_fold(
     predictions.recurrences(),
@@ -50,4 +60,5 @@ survival = by_model_and_fold(
     pred.metrics.auc_at("years", "recurred", at=5),
     pred.metrics.brier_at("years", "recurred", at=5, predicts="risk"),
 )
-show("Survival: when does breast cancer recur? (GBSG2 trial, Cox models, horizon 5 years)", survival)
+print("\nSurvival: when does breast cancer recur? (GBSG2, Cox models, at 5 years)\n")
+print(survival)

@@ -1,19 +1,19 @@
 """Score two probabilistic forecasts of demand, by horizon and by series.
 
-The demand is simulated: 500 stores of different sizes, each a random walk on the log scale. Both forecasters
-start from the last week and draw 100 paths for the next four from the store's past changes. `walk` adds the
-changes up, so that its paths spread out. `flat` uses the spread of one week at every horizon.
+The demand is simulated: 500 stores of different sizes, each a random walk on the log
+scale. Both forecasters start from the last week and draw 100 paths for the next four
+from the store's past changes. `walk` adds the changes up, so that its paths spread out.
+`flat` uses the spread of one week at every horizon.
 """
 
 import numpy as np
 import polars as pl
-from output import show
-
 import polars_metrics as pm
 
 STORES, WEEKS, HORIZON, DRAWS = 500, 104, 4, 100
 models = ["walk", "flat"]
 
+pl.Config(float_precision=3)
 rng = np.random.default_rng(0)
 volatility = rng.uniform(0.03, 0.1, (STORES, 1))
 changes = rng.normal(0, volatility, (STORES, WEEKS + HORIZON))
@@ -52,30 +52,34 @@ intervals = pm.regression_report(
     ci=0.95,
 )
 table = intervals.pivot("metric", index=["model", "horizon"], values="estimate")
-show("80% prediction intervals", table.sort("model", "horizon"))
+print("80% prediction intervals")
+print(table.sort("model", "horizon"))
 
 LEVELS = [0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95]
 by_horizon = (
     forecasts.with_columns(seven=quantiles("walk", LEVELS))
     .group_by("horizon")
     .agg(
-        pm.col("walk", "flat").metrics.crps("demand"),
-        walk_wis=pm.col("seven").metrics.crps("demand", quantiles=LEVELS),
+        pl.col("walk", "flat").metrics.crps("demand"),
+        walk_wis=pl.col("seven").metrics.crps("demand", quantiles=LEVELS),
     )
     .sort("horizon")
 )
-show("CRPS of the draws, and weighted interval score of seven quantiles", by_horizon)
+print("CRPS of the draws, and weighted interval score of seven quantiles")
+print(by_horizon)
 
 # A store's four horizons miss together, so the store is the cluster.
-paired = pm.col("walk").metrics.crps("demand", versus="flat", cluster="store")
+paired = pl.col("walk").metrics.crps("demand", versus="flat", cluster="store")
 overall = forecasts.select(paired).unnest()
-show("CRPS, walk less flat", overall)
+print("CRPS, walk minus flat")
+print(overall)
 
 # In percent of its last demand, a small store counts as much as a large one.
 size = pl.col("last").first()
 by_store = forecasts.group_by("store").agg(
-    walk=100 * pm.col("walk").metrics.crps("demand") / size,
-    flat=100 * pm.col("flat").metrics.crps("demand") / size,
+    walk=100 * pl.col("walk").metrics.crps("demand") / size,
+    flat=100 * pl.col("flat").metrics.crps("demand") / size,
 )
-scaled = by_store.select(pm.col("walk").metrics.mean(versus="flat")).unnest()
-show("CRPS in percent of the last demand, walk less flat", scaled)
+scaled = by_store.select(pl.col("walk").metrics.mean(versus="flat")).unnest()
+print("CRPS in percent of the last demand, walk minus flat")
+print(scaled)

@@ -1,49 +1,59 @@
 """A selection audit of the kind that New York City's Local Law 144 asks for.
 
-It gives selection rates and impact ratios by two attributes and by their intersection, and counts the people
-whose category is unknown. The law asks for sex and race or ethnicity; these data, all on men, have race and
-age. The table is a calculation and no legal opinion.
+It gives selection rates and impact ratios by two attributes and by their intersection,
+and counts the people whose category is unknown. The law asks for sex and race or
+ethnicity; these data, all on men, have race and age. The table is a calculation and no
+legal opinion.
 
-The men and their risks of arrest are real data and a model of it. The programme, which takes those with a
-risk under 30%, is imagined. No race is missing in the source, so every twentieth is hidden here.
+The men and their risks of arrest are real data and a model of it. The programme, which
+takes those with a risk under 30%, is imagined. No race is missing in the source, so
+every twentieth is hidden here.
 """
 
 import polars as pl
-import predictions
-from output import chart_folder, show
-
 import polars_metrics as pm
 
-folder = chart_folder(__doc__)
+import predictions
+
+pl.Config(tbl_rows=-1, float_precision=3)
 applicants = predictions.arrests().select(
     "age",
     race=pl.when(pl.int_range(pl.len()) % 20 != 0).then("race"),
     selected=pl.col("logistic") < 0.3,
 )
 
-# An audit of selection needs no outcome. An impact ratio is a group's rate over the highest rate of its
-# attribute, and a group with an unknown category is counted but is never that reference.
+# An impact ratio is a group's rate over the highest rate of its attribute.
+# A group whose category is unknown is counted, but is never that reference.
 table = pm.fairness_table(
-    applicants, "selected", None, sensitive=["race", "age", ("race", "age")], reference="highest"
+    applicants,
+    "selected",
+    sensitive=["race", "age", ("race", "age")],
+    reference="highest",
 )
-show(
-    "Selection rates with 95% intervals, and impact ratios",
+rates = (
     pm.format_report(table)
     .drop("metric", "selected difference")
-    .rename({"selected": "selection rate", "selected ratio": "impact ratio"}),
+    .rename({"selected": "selection rate", "selected ratio": "impact ratio"})
 )
-show(
-    "Groups under four fifths of the highest rate; a small group can fall there by chance",
-    table.filter(pl.col("ratio") < 0.8).select("attribute", "group", "n", "reference", "ratio"),
+print("Selection rates with 95% intervals, and impact ratios")
+print(rates)
+
+flagged = table.filter(pl.col("ratio") < 0.8)
+print(
+    "Groups under four fifths of the highest rate, where a small one can be by chance"
 )
-print(f"Race is unknown for {applicants['race'].null_count()} of {applicants.height} applicants.")
+print(flagged.select("attribute", "group", "n", "reference", "ratio"))
+
+unknown = applicants["race"].null_count()
+print(f"Race is unknown for {unknown} of {applicants.height} applicants.")
 print("These tables are a calculation and no legal opinion.")
 
 pm.write_html(
-    folder / "selection.html",
+    "selection.html",
     "An imagined programme takes the men whose predicted risk of arrest is under 30%.",
     "# Selection rates and impact ratios",
     table,
-    "The impact ratio is a group's rate over the highest. This is a calculation and no legal opinion.",
+    "The impact ratio is a group's rate over the highest rate.",
+    "This is a calculation and no legal opinion.",
     title="Selection audit",
 )

@@ -1,24 +1,22 @@
-"""Validate two models of recurrence where death competes with it. The patients are simulated."""
+"""Validate two models of recurrence, in simulated patients who may die first."""
 
-import cohorts
-from cohorts import HORIZON
-from output import chart_folder, save, show
-
+import polars as pl
 import polars_metrics as pm
 
-folder = chart_folder(__doc__)
+import cohorts
+
+pl.Config(float_precision=3)
 # Neither scikit-learn nor lifelines ships a data set with enough competing events.
 patients = cohorts.simulated_elderly()
 models = ["competing", "naive"]
-follow_up = ("years", "status")
-recurrence = pm.event_by(*follow_up, at=HORIZON, cause=1)
+recurrence = pm.event_by("years", "status", at=5, cause=1)
 
-years = pm.col("years").metrics
 observed = patients.group_by("age").agg(
-    recurrence=years.cumulative_incidence("status", cause=1, at=HORIZON),
-    death=years.cumulative_incidence("status", cause=2, at=HORIZON),
+    recurrence=pl.col("years").metrics.cumulative_incidence("status", cause=1, at=5),
+    death=pl.col("years").metrics.cumulative_incidence("status", cause=2, at=5),
 )
-show("Risks by five years in the simulated patients (Aalen-Johansen)", observed.sort("age"))
+print("Risks by five years in the simulated patients (Aalen-Johansen)")
+print(observed.sort("age"))
 
 binary = pm.classification_report(
     patients,
@@ -28,33 +26,41 @@ binary = pm.classification_report(
     metrics=["calibration_intercept", "calibration_slope", "ici", "net_benefit"],
     ci=0.95,
 )
-show("Calibration and net benefit at five years, with 95% intervals", pm.format_report(binary))
+print("Calibration and net benefit at five years, with 95% intervals")
+print(pm.format_report(binary))
 
-# Wolbers' concordance keeps those who died among the patients who never have a recurrence.
+# Wolbers' concordance counts those who died as patients who never have a recurrence.
 report = pm.survival_report(
     patients,
-    *follow_up,
+    "years",
+    "status",
     risk=models,
-    incidence={model: {HORIZON: model} for model in models},
+    incidence={model: {5: model} for model in models},
     cause=1,
-    tau=HORIZON,
+    tau=5,
     metrics={
         "Wolbers' C": pm.metric("uno_c", cause=1),
-        **{name: pm.metric(name) for name in ("auc_at", "scaled_brier_at", "oe_ratio_at")},
+        "auc_at": "auc_at",
+        "scaled_brier_at": "scaled_brier_at",
+        "oe_ratio_at": "oe_ratio_at",
     },
     ci=0.95,
 )
-show("Discrimination, overall error and mean calibration", pm.format_report(report))
+print("Discrimination, overall error and mean calibration")
+print(pm.format_report(report))
 
-plotted = (patients, models, recurrence)
-calibration = pm.plot.calibration(*plotted, smooth=True, ci=0.95, distribution=True, by="age")
-save(calibration, folder / "competing_calibration.png")
-decision = pm.plot.decision(*plotted)
-save(decision, folder / "competing_decision.png")
+calibration = pm.plot.calibration(
+    patients, models, recurrence, smooth=True, ci=0.95, distribution=True, by="age"
+)
+calibration.save("competing_calibration.svg")
+
+decision = pm.plot.decision(patients, models, recurrence)
+decision.save("competing_decision.svg")
 
 pm.write_html(
-    folder / "competing.html",
-    "Two models predict recurrence within five years, where death competes. The patients are simulated.",
+    "competing.html",
+    "Two models predict recurrence within five years, with death as a competing risk.",
+    "The patients are simulated.",
     "# Observed risks",
     observed.sort("age"),
     "# Discrimination and overall error",

@@ -1,37 +1,41 @@
-"""Validate models of breast cancer recurrence: two Cox models at five years, and a forest's whole curves."""
+"""Validate two Cox models of breast cancer at five years, and a forest's curves."""
 
-import cohorts
 import numpy as np
 import pandas as pd
 import polars as pl
-import predictions
-from cohorts import HORIZON
-from lifelines import CoxPHFitter
-from output import chart_folder, save, show
-
 import polars_metrics as pm
+from lifelines import CoxPHFitter
 
-folder = chart_folder(__doc__)
+import cohorts
+import predictions
+
+pl.Config(tbl_rows=-1)
 women = cohorts.recurrences()
 models = ["full", "nodes"]
-follow_up = ("years", "recurred")
-five_years = pm.event_by(*follow_up, at=HORIZON)
 
 report = pm.survival_report(
     women,
-    *follow_up,
+    "years",
+    "recurred",
     risk=models,
-    incidence={model: {HORIZON: model} for model in models},
-    tau=HORIZON,
+    incidence={model: {5: model} for model in models},  # {model: {time: column}}
+    tau=5,
     ci=0.95,
 )
-show("Discrimination, overall error and mean calibration, with 95% intervals", pm.format_report(report))
+print("Discrimination, overall error and mean calibration, with 95% intervals")
+print(pm.format_report(report))
 
-# With `event_by` as the outcome, every binary metric allows for censoring.
+five_years = pm.event_by("years", "recurred", at=5)
 binary = pm.classification_report(
-    women, models, five_years, threshold=0.5, metrics=["calibration_slope", "ici", "net_benefit"], ci=0.95
+    women,
+    models,
+    five_years,
+    threshold=0.5,
+    metrics=["calibration_slope", "ici", "net_benefit"],
+    ci=0.95,
 )
-show("Calibration and net benefit at five years", pm.format_report(binary))
+print("Calibration and net benefit at five years")
+print(pm.format_report(binary))
 
 subgroups = pm.classification_report(
     women,
@@ -42,40 +46,49 @@ subgroups = pm.classification_report(
     metrics=["auc", "oe_ratio", "sensitivity", "ppv"],
     ci=0.95,
 )
-show("The full model in subgroups, at five years", pm.format_report(subgroups))
+print("The full model in subgroups, at five years")
+print(pm.format_report(subgroups))
 
-plotted = (women, models, five_years)
-yearly = {model: {year: f"{model}_{year}" for year in predictions.YEARS} for model in models}
-calibration = pm.plot.calibration(*plotted, smooth=True, ci=0.95, distribution=True)
-save(calibration, folder / "survival_calibration.png")
-decision = pm.plot.decision(*plotted)
-save(decision, folder / "survival_decision.png")
+calibration = pm.plot.calibration(
+    women, models, five_years, smooth=True, ci=0.95, distribution=True
+)
+calibration.save("survival_calibration.svg")
+
+decision = pm.plot.decision(women, models, five_years)
+decision.save("survival_decision.svg")
+
 forest = pm.plot.forest(subgroups)
-save(forest, folder / "survival_subgroups.png")
-save(pm.plot.brier_over_time(women, *follow_up, incidence=yearly), folder / "brier_over_time.png")
+forest.save("survival_subgroups.svg")
 
-# Survival papers give the slope of a Cox fit to the predictions.
+yearly = {model: {year: f"{model}_{year}" for year in range(1, 6)} for model in models}
+brier = pm.plot.brier_over_time(women, "years", "recurred", incidence=yearly)
+brier.save("brier_over_time.svg")
+
 slopes = pm.survival_report(
     women,
-    *follow_up,
+    "years",
+    "recurred",
     risk=models,
-    tau=HORIZON,
+    tau=5,
     metrics={"cox_slope": pm.metric("cox_slope", predicts="risk")},
     ci=0.95,
 )
-show("Calibration over the first five years", pm.format_report(slopes))
+print("Calibration over the first five years")
+print(pm.format_report(slopes))
 
 curves = pm.survival_report(
     predictions.recurrence_curves(),
-    *follow_up,
+    "years",
+    "recurred",
     survival=["cox", "forest"],
     times=predictions.QUARTERS,
-    tau=HORIZON,
+    tau=5,
     metrics=["antolini_c", "integrated_auc", "integrated_brier"],
     versus="cox",
     ci=0.95,
 )
-show("A forest against the full Cox model, on whole curves", pm.format_report(curves))
+print("A forest against the full Cox model, on whole curves")
+print(pm.format_report(curves))
 
 # A Cox model of censoring: being censored is its event.
 factors = women.select(
@@ -91,7 +104,7 @@ relative = dropout.predict_partial_hazard(factors).to_numpy()
 steps = dropout.baseline_cumulative_hazard_
 baseline = np.append(0, steps)
 before_own = baseline[steps.index.searchsorted(factors["years"], side="left")]
-by_horizon = baseline[steps.index.searchsorted(HORIZON, side="right")]
+by_horizon = baseline[steps.index.searchsorted(5, side="right")]
 women = women.with_columns(
     g_own=np.exp(-relative * before_own),
     g_at=np.exp(-relative * by_horizon),
@@ -101,14 +114,15 @@ chances = pm.uncensored(own="g_own", at="g_at")
 adjusted = pm.classification_report(
     women,
     models,
-    pm.event_by(*follow_up, at=HORIZON, censoring=chances),
+    pm.event_by("years", "recurred", at=5, censoring=chances),
     metrics=["auc", "oe_ratio", "calibration_slope"],
     ci=0.95,
 )
-show("At five years, with a Cox model of censoring", pm.format_report(adjusted))
+print("At five years, with a Cox model of censoring")
+print(pm.format_report(adjusted))
 
 pm.write_html(
-    folder / "survival.html",
+    "survival.html",
     "Two Cox models predict recurrence or death within five years of breast cancer.",
     "# Discrimination and overall error",
     report,

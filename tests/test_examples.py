@@ -2,9 +2,9 @@
 
 import re
 import runpy
-import sys
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -12,32 +12,32 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 
 @pytest.fixture
 def run(monkeypatch, capsys, tmp_path):
-    """Give a script's tables, each as a list of rows, and the names of the charts that it saved."""
+    """Give the tables that a script prints, each as a list of rows, and the names of its charts."""
 
     def run(name):
-        folder = tmp_path / "charts"
+        tables = []
+
+        def record(shown):
+            print(shown)
+            if isinstance(shown, pl.DataFrame):
+                tables.append([{key: value(cell) for key, cell in row.items()} for row in shown.to_dicts()])
+
         monkeypatch.syspath_prepend(EXAMPLES)
-        monkeypatch.setattr(sys, "argv", [name, str(folder)])
-        runpy.run_path(str(EXAMPLES / name), run_name="__main__")
+        monkeypatch.chdir(tmp_path)
+        with pl.Config():
+            runpy.run_path(str(EXAMPLES / name), {"print": record}, run_name="__main__")
         printed = capsys.readouterr()
         assert printed.err == ""
-        assert printed.out.isascii() and "..." not in printed.out
-        charts = {path.stem for path in folder.glob("*") if path.read_bytes().startswith(b"\x89PNG")}
-        return [parse(block) for block in printed.out.split("\n\n") if block.startswith("|")], charts
+        assert not re.search(r"[ |](\N{HORIZONTAL ELLIPSIS}|\.\.\.) ", printed.out), "A table was cut short."
+        assert printed.out.isascii() or name != "quickstart.py"
+        return tables, {path.stem for path in tmp_path.glob("*.svg") if path.read_bytes().startswith(b"<svg")}
 
     return run
 
 
-def parse(table):
-    header, _, *rows = ([cell.strip() for cell in line.strip("|").split("|")] for line in table.splitlines())
-    return [dict(zip(header, map(value, row), strict=True)) for row in rows]
-
-
-def value(text):
-    try:
-        return float(text)
-    except ValueError:
-        return None if text == "null" else text
+def value(cell):
+    """A formatted report holds its numbers as text."""
+    return float(cell) if isinstance(cell, str) and re.fullmatch(r"-?[\d.]+", cell) else cell
 
 
 def numbers(cell):
@@ -77,19 +77,19 @@ def test_audit_subgroups(run, tmp_path):
     assert all((row["estimate"] is None) == (row["n"] < 20) for row in false_negatives)
     assert find(calibration, group="overall")["base_rate"] == pytest.approx(114 / 432, abs=1e-3)
     assert find(slices, where=None)["n"] == 216
-    assert [row["where"] for row in slices[1:] if row["adjusted_p"] < 0.05] == ['"worked" = FALSE']
-    page = (tmp_path / "charts/audit.html").read_text("utf-8")
+    assert [row["where"] for row in slices[1:] if row["difference_p_adjusted"] < 0.05] == ['"worked" = FALSE']
+    page = (tmp_path / "audit.html").read_text("utf-8")
     assert "worked: false" in page and page.count("<svg") == 2
-    assert charts == {"audit", "calibration"}
+    assert charts == {"gaps", "calibration"}
 
 
 def test_repeated_cross_validation(run):
     (summary, compared), charts = run("repeated_cross_validation.py")
     means = find(summary, metric="Brier score")
-    brier = find(compared, metric="Brier score", versus="current", n_groups=30)
-    delta, lower, upper = numbers(brier["new"])
-    assert delta == pytest.approx(numbers(means["new"])[0] - numbers(means["current"])[0], abs=2e-3)
-    assert lower < delta < upper < 0 and brier["new p-value"] == "<0.001"
+    brier = find(compared, metric="Brier score", versus="forest", n_groups=30)
+    delta, lower, upper = numbers(brier["logistic"])
+    assert delta == pytest.approx(numbers(means["logistic"])[0] - numbers(means["forest"])[0], abs=2e-3)
+    assert lower < delta < upper < 0 and brier["logistic p-value"] == "<0.001"
     assert not charts
 
 
@@ -103,5 +103,5 @@ def test_selection_audit(run, tmp_path):
             assert row["impact ratio"] == pytest.approx(numbers(row["selection rate"])[0] / highest, abs=0.02)
     assert find(audit, group="(missing)", reference="black")["n"] == 22
     assert [row["group"] for row in flagged if row["attribute"] in ("age", "race")] == ["17-21", "22-27"]
-    assert "race: (missing)" in (tmp_path / "charts/selection.html").read_text("utf-8")
+    assert "race: (missing)" in (tmp_path / "selection.html").read_text("utf-8")
     assert not charts

@@ -18,7 +18,7 @@ def test_compare_rankers(run):
 
 def test_monitor_by_week(run):
     ((sizes,), all_time, (daily,), weeks), charts = run("monitor_by_week.py")
-    overall, gap = find(all_time, group="overall", metric="auc"), "Sensitivity, app less branch"
+    overall, gap = find(all_time, group="overall", metric="auc"), "Sensitivity, app minus branch"
     assert sizes["loans"] == overall["n"] == 840_000 > 10 * sizes["rows_stored"]
     assert daily["auc"] + 0.01 < overall["lower"] < overall["upper"] < overall["lower"] + 0.005
     assert len(weeks) == 12

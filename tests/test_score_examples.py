@@ -18,9 +18,9 @@ def test_compare_language_models(run):
     assert large["estimate"] == passes[0]["estimate"] < passes[1]["estimate"] < passes[2]["estimate"]
 
 
-def test_pass_at_k_is_the_unbiased_estimator(monkeypatch):
-    monkeypatch.syspath_prepend(EXAMPLES)
-    pass_at = runpy.run_path(str(EXAMPLES / "compare_language_models.py"))["pass_at"]
+def test_pass_at_k_is_the_unbiased_estimator():
+    with pl.Config():
+        pass_at = runpy.run_path(str(EXAMPLES / "compare_language_models.py"))["pass_at"]
     attempts = pl.DataFrame([(c, k < c) for c in range(6) for k in range(5)], ["c", "right"], orient="row")
     found = attempts.group_by("c").agg(pass_at(k, pl.col("right")).alias(str(k)) for k in range(1, 7))
     for c, *rates, too_few in found.rows():

@@ -3,9 +3,8 @@
 import re
 
 from docutils import nodes
-from reference import functions
-
 from polars_metrics._declarations import DECLARATIONS
+from reference import functions
 
 ON_THE_SITE = {
     "README.md": "/index.md",
@@ -21,7 +20,9 @@ PAGES = {name: f"reference/metrics/{name}" for name in DECLARATIONS} | {
 def redirect(app, docname, source) -> None:
     """Point links that leave docs/ at the pages that stand for their targets. Other files are downloads."""
     source[0] = re.sub(
-        r"(?<=\]\()(?:\.\./)+([^)#]+)", lambda link: ON_THE_SITE.get(link[1], link[0]), source[0]
+        r"(?<=\]\()(?:\.\./)+([^)#]+)",
+        lambda link: ON_THE_SITE.get(link[1], link[0]),
+        source[0],
     )
 
 
@@ -34,7 +35,9 @@ def link_names(app, doctree, docname) -> None:
         page = PAGES.get(prefix + name, PAGES.get(name))
         if page not in (None, docname) and isinstance(code.parent, nodes.paragraph):
             uri = app.builder.get_relative_uri(docname, page)
-            code.replace_self(nodes.reference("", "", code.deepcopy(), internal=True, refuri=uri))
+            code.replace_self(
+                nodes.reference("", "", code.deepcopy(), internal=True, refuri=uri)
+            )
 
 
 def setup(app) -> None:

@@ -35,14 +35,14 @@ formula, arguments and example.
 
 | Column | Meaning |
 | --- | --- |
-| Receiver | what the column before `.metrics` holds; a score becomes a label at `threshold=` |
-| Range, Best | of its plainest form; a struct or a curve says so in place of a range |
+| Prediction | what the column before `.metrics` holds; a score becomes a label at `threshold=` |
+| Range, Best | the possible values and the ideal one, with the default options |
 | Interval | `ci` for an interval and `versus` for a paired test, or else `pm.bootstrap` |
-| Streams | whether its plainest form [keeps only sums](/tutorials/scale.md), and not the rows |
+| Streams | whether it [keeps only sums in memory](/limits.md#what-streams), with the default options |
 """
 SHARED = """\
-[Conventions](/conventions.md) has the rules for nulls, labels and weights that all metrics share, and
-[Uncertainty](/uncertainty.md) the method of each interval.
+[Conventions](/conventions.md) has the rules for nulls and labels that all metrics share.
+See also [Weights](/weights.md), and [Uncertainty](/uncertainty.md) for the method behind each interval.
 """
 
 
@@ -60,22 +60,32 @@ def _number(value: float) -> str:
 
 
 def _interval(metric: Declaration) -> str:
-    if taken := [f"`{option}`" for option in ("ci", "versus") if option in metric.arguments]:
+    if taken := [
+        f"`{option}`" for option in ("ci", "versus") if option in metric.arguments
+    ]:
         return ", ".join(taken)
-    return "bootstrap" if metric.gives != "curve" and "weight" in metric.arguments else "no"
+    return (
+        "bootstrap"
+        if metric.gives != "curve" and "weight" in metric.arguments
+        else "no"
+    )
 
 
 def facts(metric: Declaration) -> dict[str, str]:
     low, high = metric.bounds
-    span = "any" if math.isinf(low) and math.isinf(high) else f"{_number(low)} to {_number(high)}"
+    span = (
+        "any"
+        if math.isinf(low) and math.isinf(high)
+        else f"{_number(low)} to {_number(high)}"
+    )
     conditions = {
         "always": "yes",
-        "unweighted": "except with both `weight` and `ci`",
+        "unweighted": "without weighted `ci`",
         "never": "without `ci`",
     }
     streams = conditions[metric.interval_streams]
     return {
-        "Receiver": PREDICTIONS[metric.reads],
+        "Prediction": PREDICTIONS[metric.reads],
         "Range": span if metric.gives == "number" else f"a {metric.gives}",
         "Best": "" if metric.best is None else _number(metric.best),
         "Interval": _interval(metric),
@@ -90,7 +100,9 @@ def _table(rows: list[dict[str, str]], style: str = "compact") -> str:
 
 
 def _contents(pages: Iterable[str]) -> str:
-    return "```{toctree}\n:hidden:\n\n" + "".join(f"{page}\n" for page in pages) + "```\n"
+    return (
+        "```{toctree}\n:hidden:\n\n" + "".join(f"{page}\n" for page in pages) + "```\n"
+    )
 
 
 def _autodoc(kind: str, path: str) -> str:
@@ -117,7 +129,10 @@ def _metric_pages() -> Iterator[tuple[str, list[str]]]:
     for name, metric in DECLARATIONS.items():
         summary = _table([{"Task": metric.task, **facts(metric)}])
         method = _autodoc("method", f"polars_metrics::Metrics.{name}")
-        yield f"metrics/{name}", [f"# `{name}`: {metric.title}", summary, method, SHARED]
+        yield (
+            f"metrics/{name}",
+            [f"# `{name}`: {metric.title}", summary, method, SHARED],
+        )
 
 
 def _function_pages() -> Iterator[tuple[str, list[str]]]:
@@ -127,29 +142,49 @@ def _function_pages() -> Iterator[tuple[str, list[str]]]:
         rows = []
         for name in module.__all__:
             typed = f"{prefix}.{name}"
-            rows.append({"Function": f"`{typed}`", "What it is": _summary(inspect.getdoc(public[typed]))})
+            rows.append(
+                {
+                    "Function": f"`{typed}`",
+                    "What it is": _summary(inspect.getdoc(public[typed])),
+                }
+            )
             kind = "class" if inspect.isclass(public[typed]) else "function"
-            yield f"functions/{typed}", [f"# `{typed}`", _autodoc(kind, f"{module.__name__}.{name}")]
+            yield (
+                f"functions/{typed}",
+                [f"# `{typed}`", _autodoc(kind, f"{module.__name__}.{name}")],
+            )
         overview += [f"## {heading}", _table(rows, "wrapped")]
-    yield "functions/index", [*overview, _contents(f"{name} <{name}>" for name in public)]
+    yield (
+        "functions/index",
+        [*overview, _contents(f"{name} <{name}>" for name in public)],
+    )
 
 
 def _examples_page(folder: Path) -> list[str]:
     rows = [
         {
             "Script": f"[{path.name}](../../examples/{path.name})",
-            "What it does": _summary(ast.get_docstring(ast.parse(path.read_text("utf-8")))),
+            "What it does": _summary(
+                ast.get_docstring(ast.parse(path.read_text("utf-8")))
+            ),
         }
         for path in sorted(folder.glob("*.py"))
     ]
-    how = 'In a clone, `pip install ".[examples]"` and run any of them, as `python examples/quickstart.py`.'
+    how = (
+        'In a clone, `pip install ".[examples]"` and run any of them, as in `python examples/quickstart.py`. '
+        "They save their charts and pages in the working directory."
+    )
     return ["# Example scripts", how, _table(rows, "wrapped")]
 
 
 def write(app) -> None:
     docs = Path(app.srcdir)
     shutil.rmtree(docs / "reference", ignore_errors=True)
-    pages = [*_metric_pages(), *_function_pages(), ("examples", _examples_page(docs.parent / "examples"))]
+    pages = [
+        *_metric_pages(),
+        *_function_pages(),
+        ("examples", _examples_page(docs.parent / "examples")),
+    ]
     for name, parts in pages:
         path = docs / "reference" / f"{name}.md"
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -15,9 +15,7 @@ from test_examples import run as run
 
 import polars_metrics as pm
 
-GUIDES = (
-    (Path(__file__).parents[1] / "docs/clinical.md").read_text("utf-8").partition("## The measures of")[2]
-)
+GUIDES = (Path(__file__).parents[1] / "docs/clinical.md").read_text("utf-8")
 CALLS = re.findall(r"^\| \**(.+?)\** \| `(.+?)` \|", GUIDES, re.MULTILINE)
 
 
@@ -28,7 +26,7 @@ def holds(cell, value):
 
 def test_validate_binary(run, tmp_path):
     (points, report), charts = run("validate_binary.py")
-    assert (tmp_path / "charts/binary.html").read_text("utf-8").count("<svg") == 3
+    assert (tmp_path / "binary.html").read_text("utf-8").count("<svg") == 3
     assert [0.9 <= point["sensitivity"] < 0.92 for point in points] == [True, True]
     slope, ici = find(report, metric="Calibration slope"), find(report, metric="ICI")
     assert holds(slope["logistic"], 1) and max(numbers(slope["bayes"])) < 0.5
@@ -38,7 +36,7 @@ def test_validate_binary(run, tmp_path):
 
 def test_validate_survival(run, tmp_path):
     (report, binary, subgroups, slopes, curves, adjusted), charts = run("validate_survival.py")
-    assert (tmp_path / "charts/survival.html").read_text("utf-8").count("<svg") == 3
+    assert (tmp_path / "survival.html").read_text("utf-8").count("<svg") == 3
     assert numbers(find(report, metric="Harrell's C")["full"])[0] == pytest.approx(0.68, abs=0.02)
     assert min(numbers(find(binary, metric="Net benefit")["full"])) > 0
     everyone = find(subgroups, metric="AUC", group="overall")
@@ -53,7 +51,7 @@ def test_validate_survival(run, tmp_path):
 
 def test_validate_competing_risks(run, tmp_path):
     (observed, binary, report), charts = run("validate_competing_risks.py")
-    assert (tmp_path / "charts/competing.html").read_text("utf-8").count("<svg") == 2
+    assert (tmp_path / "competing.html").read_text("utf-8").count("<svg") == 2
     assert find(observed, age="78-89")["death"] > 2 * find(observed, age="65-77")["death"]
     ratio, ici = find(report, metric="O/E ratio"), find(binary, metric="ICI")
     assert holds(ratio["competing"], 1) and max(numbers(ratio["naive"])) < 1

@@ -3,8 +3,9 @@
 import re
 
 from docutils import nodes
-from polars_metrics._declarations import DECLARATIONS
 from reference import functions
+
+from polars_metrics._declarations import DECLARATIONS
 
 ON_THE_SITE = {
     "README.md": "/index.md",

@@ -74,7 +74,6 @@ def confirmed(found):
         (pm.metric("integrated_auc", times=[0.5, 1], predicts="risk"), ("curve", "time", "event"), {}),
         (pm.metric("log_loss", classes=[False, True]), ("chances", "y"), {}),
     ],
-    ids=str,
 )
 def test_a_planted_slice_is_found_and_its_near_copies_are_not(metric, data, options):
     frame = cohort().with_columns(

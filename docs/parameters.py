@@ -12,7 +12,7 @@ from pathlib import Path
 SOURCES = sorted(
     (Path(__file__).parents[1] / "polars_metrics" / "_namespace").glob("*.py")
 )
-_TREATMENT_THRESHOLD = """The risk from which one would act, strictly between 0 and 1.
+_TREATMENT_THRESHOLD = """The risk at which one would start to treat, strictly between 0 and 1.
     A row is treated when its predicted risk is at least this."""
 
 PARAMETERS = {
@@ -29,7 +29,7 @@ PARAMETERS = {
     expression gives each row its own threshold, which intervals count as fixed.""",
     "net_benefit.threshold": f"{_TREATMENT_THRESHOLD} A column or an expression gives each row its own.",
     "net_benefit_at.threshold": _TREATMENT_THRESHOLD,
-    "thresholds": "The risks from which one might act, each at least 0 and below 1.",
+    "thresholds": "The risks at which one might start to treat, each at least 0 and below 1.",
     "positive": """The label of the positive class, needed unless the labels are Boolean or 0/1. All other
     labels in a group must be one and the same.""",
     "multiclass": "Compare predicted labels of any number of classes.",
@@ -42,8 +42,8 @@ PARAMETERS = {
     rest, equally or by its share of the truth; `"hand_till"` averages over pairs of classes. `"macro"` is
     null if a class is absent from the group, and the others use the classes present.""",
     "classes": """The labels of several classes; any other label is an error. The prediction is a label, or
-    a List or Array of scores in this order, whose first largest is the label. A macro average is then over
-    all of `classes`.""",
+    a List or Array of scores in this order. The class with the highest score is predicted, or the first of
+    them if several tie. A macro average is then over all of `classes`.""",
     **dict.fromkeys(
         ("auc.classes", "average_precision.classes"),
         """The labels of several classes. The prediction is then a List or Array of their scores, in this
@@ -57,10 +57,10 @@ PARAMETERS = {
     **dict.fromkeys(
         ("c_index.cause", "uno_c.cause", "concordance_counts.cause"),
         """The event code of interest among competing risks. An event of it is then also compared with every
-    row that had a competing event at or before its time, as Wolbers has it.""",
+    row that had a competing event at or before its time, as in Wolbers' concordance.""",
     ),
     "strata": "Compare only the rows that share this value, and pool the pairs of all the strata.",
-    "span": "The share of the weight, in (0, 1], to which the line at each point is fitted.",
+    "span": "The share of the rows (by weight), in (0, 1], used for each local fit. Larger is smoother.",
     "smooth_calibration_curve.ci": "A confidence level. Adds `lower, upper`, an interval at each point.",
     "summary": """Which summary of the gaps: `"mean"` (the ICI), `"median"` (E50), `"p90"` (E90) or `"max"`
     (Emax).""",
@@ -69,20 +69,21 @@ PARAMETERS = {
     "specificity": "Take the lowest threshold with at least this specificity.",
     "ppv": "Take the lowest threshold with at least this PPV.",
     "top": "Take the lowest threshold that selects at most this share of the rows.",
-    "maximize": "Take the threshold with the best Youden's index or F1, and the highest of equals.",
+    "maximize": "Take the threshold with the best Youden's index or F1. If several tie, take the highest.",
     "costs": """The costs of a false positive and of a false negative. Take the threshold with the least
-    total cost, and the highest of equals.""",
-    "k": "How many of the highest scores count. Ties at the edge count by their chance of being inside.",
+    total cost. If several tie, take the highest.""",
+    "k": """How many of the highest scores count. Scores that tie at rank `k` get partial credit, as if the
+    ties were broken at random.""",
     "top_k_accuracy.classes": "The labels of the classes, in the order of the scores in each List or Array.",
-    "penalty": """For ordered `classes`: a miss costs the distance between the two positions, or its
-    square.""",
+    "penalty": """For ordered `classes`: the cost of an error is the distance between the true and the
+    predicted class in that order, or the square of that distance.""",
     "ndcg.y": "The gain of each row, 0 or more.",
-    "reference": "The values that the receiver is compared with, such as those of the training set.",
+    "reference": "The values to compare this column with, such as those of the training set.",
     "psi.bins": "The number of quantile bins into which a numeric reference is cut.",
     "psi.eps": "The least share that a bin is given, so that an empty one has a logarithm.",
     "confusion_matrix.classes": """The labels of several classes, in the order of the table; any other label
-    is an error. The prediction is a label, or a List or Array of scores whose first largest is the
-    label.""",
+    is an error. The prediction is a label, or a List or Array of scores in this order. The class with the
+    highest score is predicted, or the first of them if several tie.""",
     "loss": "A function from the prediction and the truth to an element-wise expression: each row's loss.",
     "function": "A function from the shares `tp, fp, fn, tn` to an element-wise expression.",
     "entry": "The time after which a row is at risk, for delayed entry. It must be below the row's time.",
@@ -119,33 +120,38 @@ PARAMETERS = {
     "cox_slope.tau": "Cut follow-up at this time. Events at this time count.",
     "cause": """The event code of interest among competing risks. The prediction is then the cumulative
     incidence of that cause, and `predicts` must be `"risk"`.""",
-    "censoring": """A training set from which to estimate the censoring distribution G, by evaluating the
-    same `time`, `event` and `weight` on it. By default G comes from each group's own rows.""",
-    "IntoCensoring | None.censoring": """A training set from which to estimate the censoring distribution G,
-    by evaluating the same `time`, `event` and `weight` on it. Or a `pm.uncensored`, with each row's own G
-    from your model of censoring. By default G comes from each group's own rows.""",
-    "convention": """`"standard"`, as in R: an event weighs 1/G(T-), and events at `tau` count. `"sksurv"`,
-    as in scikit-survival: it weighs 1/G(T), and events at `tau` are left out.""",
+    "censoring": """A training set from which to estimate G, the probability of being still uncensored. The
+    same `time`, `event` and `weight` are evaluated on it. By default G comes from each group's own rows.""",
+    "IntoCensoring | None.censoring": """The source of G, the probability of being still uncensored. By
+    default it is the Kaplan-Meier estimate from each group's own rows. Give a DataFrame, such as the training
+    set, to estimate it there from the same `time`, `event` and `weight`. Give a `pm.uncensored` to supply
+    each row's own G from your model of censoring.""",
+    "convention": """Whose conventions to follow for an event at time T. `"standard"` follows R: the weight is
+    1/G just before T, and events at `tau` (if the method has one) count. `"sksurv"` follows scikit-survival:
+    the weight is 1/G at T, and events at `tau` are left out.""",
     "bounds": """The range `(low, high)` of a row's value; an end may be infinite. A value outside is an
-    error. The interval then stays inside, being symmetric on the logit or the log scale.""",
+    error. The interval is computed on the logit scale, or on the log scale if one end is infinite, so it
+    stays inside the range.""",
     "from_confusion.bounds": """The range `(low, high)` of the function; an end may be infinite. The interval
-    then stays inside, being symmetric on the logit or the log scale. It is null unless the estimate is
+    is computed on the logit scale, or on the log scale if one end is infinite, so it stays inside the range.
+    It is null unless the estimate is
     strictly inside.""",
     "level": "The nominal coverage of the intervals, such as 0.9 for those from the 5% to the 95% quantile.",
     "quantiles": """The levels of the quantiles in each list, strictly increasing and strictly between 0 and
     1. Quantiles that have crossed are scored as given.""",
     "gains_curve.y": """The truth: a binary label, an amount of 0 or more such as revenue, or for a censored
     outcome a `pm.event_by`.""",
-    "gains_curve.bins": "The number of equal shares.",
+    "gains_curve.bins": "The number of bins of equal weight: 10 gives deciles.",
     "min_n": "Leave out the subgroups with fewer rows than this.",
     "weight": """Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with
-    a null in any input. For rows that each stand for several, give `pm.frequency`.""",
-    "count.weight": "A `pm.frequency`, to count the rows that these stand for.",
+    a null in any input. For frequency weights (counts of identical rows), give `pm.frequency`.""",
+    "count.weight": "A `pm.frequency`. Each row then counts as many times as its frequency.",
     "ci": "A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.",
     "versus": """Another model's prediction. The result is then the paired difference, this model minus that
     one, on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.""",
     "cluster": """Rows that share this value, such as a patient's visits, may be correlated. It needs `ci`
-    or `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.""",
+    or `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+    freedom fewer than there are clusters. A null in it is an error.""",
     "interval": """`"normal"` is symmetric, as in R. `"logit"` covers better near the ends of the range. The
     interval of a difference is always symmetric.""",
     "calibration_curve.ci": "A confidence level. Adds `lower, upper`: Wilson's interval for each bin.",
@@ -160,8 +166,9 @@ PARAMETERS = {
                 "smooth_calibration_curve",
             )
         ),
-        """Rows that share this value may be correlated. It needs `ci`, which then uses Student's t on the
-    clusters behind each point less 1. A point that rests on one cluster has null limits.""",
+        """Rows that share this value may be correlated. It needs `ci`, which then uses Student's t, with one
+    degree of freedom fewer than the number of clusters behind each point. A point that rests on one cluster
+    has null limits.""",
     ),
 }
 

@@ -84,14 +84,15 @@ class Metrics(
     def count(self, *columns: Outcome, weight: Frequency | None = None) -> pl.Expr:
         """The number of rows that a metric of these inputs would use.
 
-        The rows without a null in the receiver or in any of `columns`, as Int64; 0 for an empty group.
+        It counts the rows that have no null in this column or in any of `columns`. The result is an Int64,
+        and 0 for an empty group.
 
         Parameters
         ----------
         columns
             Further columns, expressions or a `pm.event_by` that must be complete.
         weight
-            A `pm.frequency`, to count the rows that these stand for.
+            A `pm.frequency`. Each row then counts as many times as its frequency.
 
         Examples
         --------

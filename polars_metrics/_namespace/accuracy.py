@@ -32,9 +32,9 @@ class AccuracyMetrics(Base):
     ) -> pl.Expr:
         """The counts of true and false positives and negatives, or of each pair of `classes`.
 
-        A Struct `tp, fp, fn, tn`. With `classes`, at most 3,000, a List of Struct `actual, predicted, n`:
-        all the cells in the order of `classes`, by actual and then predicted. Counts are Int64, or Float64
-        with weights. An empty group has zeros.
+        A Struct `tp, fp, fn, tn`. With `classes` (at most 3,000), it is a List of Struct
+        `actual, predicted, n`. The list holds every cell, sorted by the actual and then the predicted class,
+        in the order of `classes`. Counts are Int64, or Float64 with weights. An empty group has zeros.
 
         Parameters
         ----------
@@ -49,10 +49,11 @@ class AccuracyMetrics(Base):
             a group must be one and the same.
         classes
             The labels of several classes, in the order of the table; any other label is an error. The
-            prediction is a label, or a List or Array of scores whose first largest is the label.
+            prediction is a label, or a List or Array of scores in this order. The class with the highest
+            score is predicted, or the first of them if several tie.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
 
         References
         ----------
@@ -110,8 +111,8 @@ class AccuracyMetrics(Base):
     ) -> pl.Expr:
         """The share of rows that are classified correctly.
 
-        `(TP + TN) / n`, from 0 to 1. Null for an empty group. The interval is Wilson's, with weights or
-        clusters on an effective size.
+        `(TP + TN) / n`, from 0 to 1. Null for an empty group. The interval is Wilson's. With weights or
+        clusters, it uses the effective sample size.
 
         Parameters
         ----------
@@ -128,11 +129,11 @@ class AccuracyMetrics(Base):
             Compare predicted labels of any number of classes.
         classes
             The labels of several classes; any other label is an error. The prediction is a label, or a List
-            or Array of scores in this order, whose first largest is the label. A macro average is then over
-            all of `classes`.
+            or Array of scores in this order. The class with the highest score is predicted, or the first of
+            them if several tie. A macro average is then over all of `classes`.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -140,7 +141,8 @@ class AccuracyMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------
@@ -174,9 +176,9 @@ class AccuracyMetrics(Base):
     ) -> pl.Expr:
         """The share of rows whose class is among the `k` highest scores.
 
-        From 0 to 1. A class with `a` scores above its own and `t` equal to it, itself included, counts
-        `(k - a) / t`, clipped to [0, 1]: its mean over all orders of the ties. Null for an empty group.
-        The interval is Wilson's, on the effective sample size.
+        From 0 to 1. Ties get partial credit, as if they were broken at random. If `a` classes score above the
+        true class and `t` have its score (itself included), the row counts `(k - a) / t`, clipped to [0, 1].
+        Null for an empty group. The interval is Wilson's, on the effective sample size.
 
         Parameters
         ----------
@@ -185,10 +187,11 @@ class AccuracyMetrics(Base):
         classes
             The labels of the classes, in the order of the scores in each List or Array.
         k
-            How many of the highest scores count. Ties at the edge count by their chance of being inside.
+            How many of the highest scores count. Scores that tie at rank `k` get partial credit, as if the
+            ties were broken at random.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -196,7 +199,8 @@ class AccuracyMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------

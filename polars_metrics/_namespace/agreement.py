@@ -45,8 +45,8 @@ class AgreementMetrics(Base):
     ) -> pl.Expr:
         """The mean of sensitivity and specificity.
 
-        From 0 to 1, with chance at 0.5. Null if a class is absent. With `multiclass`, the mean sensitivity
-        of the classes in the group's truth.
+        From 0 to 1, with chance at 0.5. Null if a class is absent. With `multiclass`, it is the mean
+        sensitivity of the classes that occur in the group's true labels.
 
         Parameters
         ----------
@@ -63,11 +63,11 @@ class AgreementMetrics(Base):
             Compare predicted labels of any number of classes.
         classes
             The labels of several classes; any other label is an error. The prediction is a label, or a List
-            or Array of scores in this order, whose first largest is the label. A macro average is then over
-            all of `classes`.
+            or Array of scores in this order. The class with the highest score is predicted, or the first of
+            them if several tie. A macro average is then over all of `classes`.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -75,7 +75,8 @@ class AgreementMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------
@@ -142,11 +143,11 @@ class AgreementMetrics(Base):
             Compare predicted labels of any number of classes.
         classes
             The labels of several classes; any other label is an error. The prediction is a label, or a List
-            or Array of scores in this order, whose first largest is the label. A macro average is then over
-            all of `classes`.
+            or Array of scores in this order. The class with the highest score is predicted, or the first of
+            them if several tie. A macro average is then over all of `classes`.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -154,7 +155,8 @@ class AgreementMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------
@@ -202,9 +204,10 @@ class AgreementMetrics(Base):
     ) -> pl.Expr:
         """The agreement of the true and the predicted labels beyond chance.
 
-        `(accuracy - chance) / (1 - chance)`, from -1 to 1, where chance is the accuracy of independent
-        labels with the same frequencies. Null if truth and prediction are all one class. With `penalty`,
-        Cohen's weighted kappa: 1 less the mean cost of the rows over that of independent labels.
+        `(accuracy - chance) / (1 - chance)`, from -1 to 1, where chance is the accuracy of independent labels
+        with the same frequencies. Null if truth and prediction are all one class. With `penalty`, it is
+        Cohen's weighted kappa, `1 - observed cost / expected cost`, where the expected cost is that of
+        independent labels.
 
         Parameters
         ----------
@@ -221,13 +224,14 @@ class AgreementMetrics(Base):
             Compare predicted labels of any number of classes.
         classes
             The labels of several classes; any other label is an error. The prediction is a label, or a List
-            or Array of scores in this order, whose first largest is the label. A macro average is then over
-            all of `classes`.
+            or Array of scores in this order. The class with the highest score is predicted, or the first of
+            them if several tie. A macro average is then over all of `classes`.
         penalty
-            For ordered `classes`: a miss costs the distance between the two positions, or its square.
+            For ordered `classes`: the cost of an error is the distance between the true and the predicted
+            class in that order, or the square of that distance.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -235,7 +239,8 @@ class AgreementMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------

@@ -54,7 +54,7 @@ class CalibrationMetrics(Base):
             a group must be one and the same.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -62,7 +62,8 @@ class CalibrationMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------
@@ -106,7 +107,7 @@ class CalibrationMetrics(Base):
             a group must be one and the same.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
 
         References
         ----------
@@ -134,7 +135,7 @@ class CalibrationMetrics(Base):
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
     ) -> pl.Expr:
-        """Calibration in the large: the shift in log odds that would fit best.
+        """The calibration intercept, also called calibration in the large.
 
         The `a` of the logistic regression `logit(y) = a + logit(p)`. Any real number; 0 is ideal, and above 0
         the model predicts too little. Null if a class is absent or a probability is 0 or 1 without `eps`.
@@ -151,7 +152,7 @@ class CalibrationMetrics(Base):
             Probabilities are clipped to [eps, 1 - eps], whatever their dtype.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -159,7 +160,8 @@ class CalibrationMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------
@@ -189,7 +191,7 @@ class CalibrationMetrics(Base):
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
     ) -> pl.Expr:
-        """The factor on the log odds that would fit best.
+        """The calibration slope, which shows whether predicted risks are too extreme.
 
         The `b` of the logistic regression `logit(y) = a + b logit(p)`. Any real number; 1 is ideal, and below
         1 the model is overconfident. Null if the predictions separate the classes, a class is absent, a
@@ -207,7 +209,7 @@ class CalibrationMetrics(Base):
             Probabilities are clipped to [eps, 1 - eps], whatever their dtype.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -215,7 +217,8 @@ class CalibrationMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------
@@ -264,12 +267,13 @@ class CalibrationMetrics(Base):
             a group must be one and the same.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level. Adds `lower, upper`: Wilson's interval for each bin.
         cluster
-            Rows that share this value may be correlated. It needs `ci`, which then uses Student's t on the
-            clusters behind each point less 1. A point that rests on one cluster has null limits.
+            Rows that share this value may be correlated. It needs `ci`, which then uses Student's t, with one
+            degree of freedom fewer than the number of clusters behind each point. A point that rests on one
+            cluster has null limits.
 
         References
         ----------

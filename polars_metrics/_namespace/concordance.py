@@ -47,10 +47,10 @@ class ConcordanceMetrics(Base):
     ) -> pl.Expr:
         """Harrell's concordance index.
 
-        Of the pairs in which one row is known to have its event first, the share in which that row has the
-        higher risk. From 0 to 1, with chance at 0.5. Null without a comparable pair. The interval and the
-        paired test use the infinitesimal jackknife. Exact, in O(n log n) time, for up to 2**30 rows in a
-        group (half that with `entry`).
+        A pair of rows is comparable if one is known to have had its event first. The index is the share of
+        comparable pairs in which that row has the higher predicted risk. From 0 to 1, with chance at 0.5.
+        Null without a comparable pair. The interval and the paired test use the infinitesimal jackknife.
+        Exact, in O(n log n) time, for up to 2**30 rows in a group (half that with `entry`).
 
         With `cause` this is Wolbers' concordance, in which a row with a competing event never has the event.
         With `strata`, only rows of one stratum are paired. With `entry`, an event is paired only with the
@@ -72,14 +72,14 @@ class ConcordanceMetrics(Base):
             survival probability or time does.
         cause
             The event code of interest among competing risks. An event of it is then also compared with every
-            row that had a competing event at or before its time, as Wolbers has it.
+            row that had a competing event at or before its time, as in Wolbers' concordance.
         strata
             Compare only the rows that share this value, and pool the pairs of all the strata.
         entry
             The time after which a row is at risk, for delayed entry. It must be below the row's time.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -87,7 +87,8 @@ class ConcordanceMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
         interval
             `"normal"` is symmetric, as in R. `"logit"` covers better near the ends of the range. The interval
             of a difference is always symmetric.
@@ -124,10 +125,10 @@ class ConcordanceMetrics(Base):
         entry: IntoColumn | None = None,
         weight: Weight | None = None,
     ) -> pl.Expr:
-        """The pairs behind Harrell's C.
+        """The numbers of concordant, discordant and tied pairs behind Harrell's C.
 
-        A Struct `concordant, discordant, tied_risk` of Int64, or of Float64 with weights, when a pair
-        counts the product of its weights. A group without a comparable pair has zeros.
+        A Struct `concordant, discordant, tied_risk` of Int64. With weights, each pair counts as the product
+        of its two weights, and the fields are Float64. A group without a comparable pair has zeros.
 
         Parameters
         ----------
@@ -142,14 +143,14 @@ class ConcordanceMetrics(Base):
             survival probability or time does.
         cause
             The event code of interest among competing risks. An event of it is then also compared with every
-            row that had a competing event at or before its time, as Wolbers has it.
+            row that had a competing event at or before its time, as in Wolbers' concordance.
         strata
             Compare only the rows that share this value, and pool the pairs of all the strata.
         entry
             The time after which a row is at risk, for delayed entry. It must be below the row's time.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
 
         References
         ----------
@@ -201,14 +202,15 @@ class ConcordanceMetrics(Base):
     ) -> pl.Expr:
         """Uno's concordance index.
 
-        Harrell's C with each pair weighted by `1 / G²` at its earlier event. From 0 to 1, with chance at
-        0.5. Null without a comparable pair, or if a pair would weigh 1/0. The interval and the paired test
-        use the infinitesimal jackknife, with G held fixed. Give a `tau` where G is still well above 0.
+        Harrell's C with inverse probability of censoring weights. Each pair is weighted by `1 / G²` at its
+        earlier event, where G is the Kaplan-Meier probability of being still uncensored. Unlike Harrell's C,
+        the index does not depend on the pattern of censoring, provided that censoring is independent of the
+        risk. From 0 to 1, with chance at 0.5. Null without a comparable pair, or if G is 0 for a pair. The
+        interval and the paired test use the infinitesimal jackknife, with G held fixed. Give a `tau` where G
+        is still well above 0.
 
         With `cause` this is Wolbers' concordance: an event of that cause is also paired with each earlier
-        competing event, and such a pair is weighted by `1 / G` at each of its two times. G is the
-        Kaplan-Meier chance of being still uncensored. It does not depend on the pattern of censoring, if that
-        is independent of the risk.
+        competing event, and such a pair is weighted by `1 / G` at each of its two times.
 
         Parameters
         ----------
@@ -223,16 +225,17 @@ class ConcordanceMetrics(Base):
             survival probability or time does.
         cause
             The event code of interest among competing risks. An event of it is then also compared with every
-            row that had a competing event at or before its time, as Wolbers has it.
+            row that had a competing event at or before its time, as in Wolbers' concordance.
         censoring
-            A training set from which to estimate the censoring distribution G, by evaluating the same `time`,
-            `event` and `weight` on it. By default G comes from each group's own rows.
+            A training set from which to estimate G, the probability of being still uncensored. The same
+            `time`, `event` and `weight` are evaluated on it. By default G comes from each group's own rows.
         convention
-            `"standard"`, as in R: an event weighs 1/G(T-), and events at `tau` count. `"sksurv"`, as in
-            scikit-survival: it weighs 1/G(T), and events at `tau` are left out.
+            Whose conventions to follow for an event at time T. `"standard"` follows R: the weight is 1/G just
+            before T, and events at `tau` (if the method has one) count. `"sksurv"` follows scikit-survival:
+            the weight is 1/G at T, and events at `tau` are left out.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -240,7 +243,8 @@ class ConcordanceMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
         interval
             `"normal"` is symmetric, as in R. `"logit"` covers better near the ends of the range. The interval
             of a difference is always symmetric.

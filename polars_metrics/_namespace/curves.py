@@ -33,7 +33,7 @@ class CurveMetrics(Base):
             a group must be one and the same.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
 
         References
         ----------
@@ -80,7 +80,7 @@ class CurveMetrics(Base):
             a group must be one and the same.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
 
         References
         ----------
@@ -111,11 +111,12 @@ class CurveMetrics(Base):
     def gains_curve(
         self, y: Outcome, *, bins: int = 10, positive: Label | None = None, weight: Weight | None = None
     ) -> pl.Expr:
-        """How much of the outcome is found in each top share of the scores: the gains and lift table.
+        """The cumulative gains and lift table: how much of the outcome the highest scores capture.
 
-        A List of Struct `share, captured, lift`, at the shares `1 / bins` to 1 of the weight, from the
-        highest score down. `captured` is the share of the total of `y` that is found by then, and `lift` is
-        `captured / share`. A tie that an edge cuts is shared out in proportion. Null if `y` totals 0.
+        A List of Struct `share, captured, lift`. The rows are ranked from the highest score down, and `share`
+        runs from `1 / bins` to 1 of the rows, or of their total weight. `captured` is the fraction of the
+        total of `y` in those top rows, and `lift` is `captured / share`. If a bin ends among tied scores,
+        their `y` is divided in proportion. Null if `y` totals 0.
 
         Parameters
         ----------
@@ -123,13 +124,13 @@ class CurveMetrics(Base):
             The truth: a binary label, an amount of 0 or more such as revenue, or for a censored outcome a
             `pm.event_by`.
         bins
-            The number of equal shares.
+            The number of bins of equal weight: 10 gives deciles.
         positive
             The label of the positive class, needed unless the labels are Boolean or 0/1. All other labels in
             a group must be one and the same.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
 
         References
         ----------

@@ -32,18 +32,19 @@ class CustomMetrics(Base):
     ) -> pl.Expr:
         """The mean of any score, with its interval and paired test.
 
-        The receiver is a finite number or a Boolean for each row, such as a benchmark's score for each
-        question or the NDCG of each query. Null for an empty group. A Boolean is a proportion, and has the
-        standard error and the interval of `accuracy`: Wilson's.
+        Call it on a column of finite numbers or Booleans, such as a benchmark's score for each question or
+        the NDCG of each query. Null for an empty group. The mean of a Boolean is a proportion, so it gets the
+        same standard error and Wilson interval as `accuracy`.
 
         Parameters
         ----------
         bounds
             The range `(low, high)` of a row's value; an end may be infinite. A value outside is an error. The
-            interval then stays inside, being symmetric on the logit or the log scale.
+            interval is computed on the logit scale, or on the log scale if one end is infinite, so it stays
+            inside the range.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -51,7 +52,8 @@ class CustomMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------
@@ -83,8 +85,8 @@ class CustomMetrics(Base):
         """The mean of a loss of your own, with its interval and paired test.
 
         `loss` gets the prediction and the truth as Float64. The prediction may also be a List, Array or
-        Struct of numbers, and a null inside it leaves the row out. A null or non-finite loss on a row that
-        counts is an error. Null for an empty group.
+        Struct of numbers, and a null inside it leaves the row out. A null or non-finite loss is an error,
+        unless its row is left out. Null for an empty group.
 
         Parameters
         ----------
@@ -94,10 +96,11 @@ class CustomMetrics(Base):
             A function from the prediction and the truth to an element-wise expression: each row's loss.
         bounds
             The range `(low, high)` of a row's value; an end may be infinite. A value outside is an error. The
-            interval then stays inside, being symmetric on the logit or the log scale.
+            interval is computed on the logit scale, or on the log scale if one end is infinite, so it stays
+            inside the range.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -105,7 +108,8 @@ class CustomMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------
@@ -154,11 +158,12 @@ class CustomMetrics(Base):
             The label of the positive class, needed unless the labels are Boolean or 0/1. All other labels in
             a group must be one and the same.
         bounds
-            The range `(low, high)` of the function; an end may be infinite. The interval then stays inside,
-            being symmetric on the logit or the log scale. It is null unless the estimate is strictly inside.
+            The range `(low, high)` of the function; an end may be infinite. The interval is computed on the
+            logit scale, or on the log scale if one end is infinite, so it stays inside the range. It is null
+            unless the estimate is strictly inside.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -166,7 +171,8 @@ class CustomMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------

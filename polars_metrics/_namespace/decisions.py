@@ -61,7 +61,7 @@ class DecisionMetrics(Base):
             a group must be one and the same.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -69,7 +69,8 @@ class DecisionMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------
@@ -124,7 +125,7 @@ class DecisionMetrics(Base):
             a group must be one and the same.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -132,7 +133,8 @@ class DecisionMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------
@@ -172,14 +174,14 @@ class DecisionMetrics(Base):
         y
             The truth: a column name, an expression, or for a censored outcome a `pm.event_by`.
         threshold
-            The risk from which one would act, strictly between 0 and 1. A row is treated when its predicted
-            risk is at least this. A column or an expression gives each row its own.
+            The risk at which one would start to treat, strictly between 0 and 1. A row is treated when its
+            predicted risk is at least this. A column or an expression gives each row its own.
         positive
             The label of the positive class, needed unless the labels are Boolean or 0/1. All other labels in
             a group must be one and the same.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -187,7 +189,8 @@ class DecisionMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------
@@ -223,21 +226,21 @@ class DecisionMetrics(Base):
         """Net benefit over a range of thresholds.
 
         A List of Struct `threshold, net_benefit, treat_all`, in the order given. `treat_all` is the net
-        benefit of treating everyone; that of treating nobody is 0. Null for an empty group.
-        Fewer than 128 thresholds stream; with more, a group's rows are held in memory.
+        benefit of treating everyone; that of treating nobody is 0. Null for an empty group. With fewer than
+        128 thresholds the query can stream. With more, it holds a group's rows in memory.
 
         Parameters
         ----------
         y
             The truth: a column name, an expression, or for a censored outcome a `pm.event_by`.
         thresholds
-            The risks from which one might act, each at least 0 and below 1.
+            The risks at which one might start to treat, each at least 0 and below 1.
         positive
             The label of the positive class, needed unless the labels are Boolean or 0/1. All other labels in
             a group must be one and the same.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
 
         References
         ----------

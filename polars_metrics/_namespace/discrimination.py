@@ -68,7 +68,7 @@ class DiscriminationMetrics(Base):
             class is absent from the group, and the others use the classes present.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -76,7 +76,8 @@ class DiscriminationMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
         interval
             `"normal"` is symmetric, as in R. `"logit"` covers better near the ends of the range. The interval
             of a difference is always symmetric.
@@ -118,8 +119,9 @@ class DiscriminationMetrics(Base):
     ) -> pl.Expr:
         """The area under the ROC curve up to a false positive rate.
 
-        The raw area A is from 0 to `max_fpr` = m. Standardised (McClish), it is `(1 + (A - m²/2) / (m -
-        m²/2)) / 2`, which is below 0.5 for a model worse than chance. Null if a class is absent.
+        With m = `max_fpr`, the raw area A is from 0 to m. McClish's standardised area is
+        `(1 + (A - m²/2) / (m - m²/2)) / 2`, which is below 0.5 for a model worse than chance. Null if a class
+        is absent.
 
         Parameters
         ----------
@@ -134,7 +136,7 @@ class DiscriminationMetrics(Base):
             a group must be one and the same.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -142,7 +144,8 @@ class DiscriminationMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------
@@ -187,7 +190,7 @@ class DiscriminationMetrics(Base):
             a group must be one and the same.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -195,7 +198,8 @@ class DiscriminationMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
         interval
             `"normal"` is symmetric, as in R. `"logit"` covers better near the ends of the range. The interval
             of a difference is always symmetric.
@@ -231,7 +235,7 @@ class DiscriminationMetrics(Base):
             a group must be one and the same.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
 
         References
         ----------
@@ -269,7 +273,7 @@ class DiscriminationMetrics(Base):
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
     ) -> pl.Expr:
-        """The area under the precision-recall curve, by steps.
+        """The average precision: the area under the precision-recall curve, without interpolation.
 
         The sum, over the distinct scores, of precision times the gain in recall. From 0 to 1, with chance
         at the prevalence. Null without positives.
@@ -289,7 +293,7 @@ class DiscriminationMetrics(Base):
             is absent from the group) or by its share of the truth (`"weighted"`).
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -297,7 +301,8 @@ class DiscriminationMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------

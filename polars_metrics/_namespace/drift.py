@@ -32,12 +32,12 @@ class DriftMetrics(Base):
         `sum((a - r) * ln(a / r))` over the shares `a` of the group and `r` of the reference in each bin, both
         floored at `eps`. From 0 up; null for an empty group. Nulls are left out on both sides.
 
-        Numbers are cut at the reference's distinct quantiles `j / bins`, with linear interpolation, into
-        bins closed on the right and open at both ends. A quantile that is repeated, or is the reference's
-        least or greatest value, gets a bin of its own, so a move away from a cap or from zero is seen.
-        Any other dtype, dates and Booleans included, has a bin for each of the reference's distinct values,
-        at most 1,000,000, and one for all other values. Up to 128 bins stream; with more, a group's rows are
-        held in memory.
+        Numbers are cut at the reference's distinct quantiles `j / bins`, with linear interpolation, into bins
+        that are closed on the right. The first and the last bin are unbounded. A quantile that is repeated,
+        or is the reference's least or greatest value, gets a bin of its own, so a move away from a cap or
+        from zero is seen. Any other dtype, dates and Booleans included, has a bin for each of the reference's
+        distinct values, at most 1,000,000, and one for all other values. With up to 128 bins the query can
+        stream. With more, it holds a group's rows in memory.
 
         The call is refused if over a tenth of the reference lies in bins with a share below `eps`, because
         the floor would hide their drift. Lower `eps`, or merge rare values.
@@ -48,14 +48,14 @@ class DriftMetrics(Base):
         Parameters
         ----------
         reference
-            The values that the receiver is compared with, such as those of the training set.
+            The values to compare this column with, such as those of the training set.
         bins
             The number of quantile bins into which a numeric reference is cut.
         eps
             The least share that a bin is given, so that an empty one has a logarithm.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
 
         References
         ----------

@@ -33,10 +33,10 @@ class ErrorRateMetrics(Base):
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
     ) -> pl.Expr:
-        """The share of rows that are positive, among those with a prediction.
+        """The share of rows whose true label is positive, among the rows that have a prediction.
 
         `(TP + FN) / n`, from 0 to 1, whatever the threshold. Null for an empty group. The interval is
-        Wilson's, with weights or clusters on an effective size.
+        Wilson's. With weights or clusters, it uses the effective sample size.
 
         Parameters
         ----------
@@ -51,7 +51,7 @@ class ErrorRateMetrics(Base):
             a group must be one and the same.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -59,7 +59,8 @@ class ErrorRateMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------
@@ -98,8 +99,8 @@ class ErrorRateMetrics(Base):
     ) -> pl.Expr:
         """The share of the rows predicted positive that are negative: 1 - PPV.
 
-        `FP / (TP + FP)`, from 0 to 1. Null if no row is predicted positive. The interval is Wilson's,
-        with weights or clusters on an effective size.
+        `FP / (TP + FP)`, from 0 to 1. Null if no row is predicted positive. The interval is Wilson's. With
+        weights or clusters, it uses the effective sample size.
 
         Parameters
         ----------
@@ -114,7 +115,7 @@ class ErrorRateMetrics(Base):
             a group must be one and the same.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -122,7 +123,8 @@ class ErrorRateMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------
@@ -163,8 +165,8 @@ class ErrorRateMetrics(Base):
     ) -> pl.Expr:
         """The share of the rows predicted negative that are positive: 1 - NPV.
 
-        `FN / (FN + TN)`, from 0 to 1. Null if no row is predicted negative. The interval is Wilson's,
-        with weights or clusters on an effective size.
+        `FN / (FN + TN)`, from 0 to 1. Null if no row is predicted negative. The interval is Wilson's. With
+        weights or clusters, it uses the effective sample size.
 
         Parameters
         ----------
@@ -179,7 +181,7 @@ class ErrorRateMetrics(Base):
             a group must be one and the same.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -187,7 +189,8 @@ class ErrorRateMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------

@@ -64,11 +64,11 @@ class FScoreMetrics(Base):
             pooling their counts (`"micro"`). A class's undefined rate counts 0.
         classes
             The labels of several classes; any other label is an error. The prediction is a label, or a List
-            or Array of scores in this order, whose first largest is the label. A macro average is then over
-            all of `classes`.
+            or Array of scores in this order. The class with the highest score is predicted, or the first of
+            them if several tie. A macro average is then over all of `classes`.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -76,7 +76,8 @@ class FScoreMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------
@@ -134,11 +135,11 @@ class FScoreMetrics(Base):
             pooling their counts (`"micro"`). A class's undefined rate counts 0.
         classes
             The labels of several classes; any other label is an error. The prediction is a label, or a List
-            or Array of scores in this order, whose first largest is the label. A macro average is then over
-            all of `classes`.
+            or Array of scores in this order. The class with the highest score is predicted, or the first of
+            them if several tie. A macro average is then over all of `classes`.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -146,7 +147,8 @@ class FScoreMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------

@@ -37,11 +37,12 @@ class FairnessMetrics(Base):
         min_n: int = 0,
         weight: Weight | None = None,
     ) -> pl.Expr:
-        """How far apart the subgroups' selection rates lie.
+        """The demographic parity gap: how much the selection rate differs between subgroups.
 
-        A Struct `difference, ratio`: the largest rate minus the smallest, and the smallest over the
-        largest. Both are from 0 to 1, and parity is 0 and 1. Null if the rate of any subgroup is undefined,
-        or with fewer than two subgroups. If the largest rate is 0, `ratio` alone is null.
+        A Struct `difference, ratio`: the largest rate minus the smallest, and the smallest divided by the
+        largest. Both are from 0 to 1. Equal rates give a difference of 0 and a ratio of 1. Null if the rate
+        of any subgroup is undefined, or with fewer than two subgroups. If the largest rate is 0, `ratio`
+        alone is null.
 
         Parameters
         ----------
@@ -59,7 +60,7 @@ class FairnessMetrics(Base):
             Leave out the subgroups with fewer rows than this.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
 
         References
         ----------
@@ -101,11 +102,12 @@ class FairnessMetrics(Base):
         min_n: int = 0,
         weight: Weight | None = None,
     ) -> pl.Expr:
-        """How far apart the subgroups' true positive rates lie.
+        """The equal opportunity gap: how much the true positive rate differs between subgroups.
 
-        A Struct `difference, ratio`: the largest rate minus the smallest, and the smallest over the
-        largest. Both are from 0 to 1, and parity is 0 and 1. Null if the rate of any subgroup is undefined,
-        or with fewer than two subgroups. If the largest rate is 0, `ratio` alone is null.
+        A Struct `difference, ratio`: the largest rate minus the smallest, and the smallest divided by the
+        largest. Both are from 0 to 1. Equal rates give a difference of 0 and a ratio of 1. Null if the rate
+        of any subgroup is undefined, or with fewer than two subgroups. If the largest rate is 0, `ratio`
+        alone is null.
 
         Parameters
         ----------
@@ -125,7 +127,7 @@ class FairnessMetrics(Base):
             Leave out the subgroups with fewer rows than this.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
 
         References
         ----------
@@ -166,12 +168,13 @@ class FairnessMetrics(Base):
         min_n: int = 0,
         weight: Weight | None = None,
     ) -> pl.Expr:
-        """How far apart the subgroups' true and false positive rates lie, whichever is worse.
+        """The equalized odds gap: the worse of the subgroups' gaps in true and false positive rates.
 
-        A Struct `difference, ratio`: for each of the two rates take the largest minus the smallest, and the
-        smallest over the largest; then the larger difference and the smaller ratio. Both are from 0 to 1, and
-        parity is 0 and 1. Null if the rate of any subgroup is undefined, or with fewer than two subgroups. If
-        either largest rate is 0, `ratio` alone is null.
+        A Struct `difference, ratio`. Each of the two rates has a difference (largest minus smallest) and a
+        ratio (smallest divided by largest). The result holds the larger difference and the smaller ratio.
+        Both are from 0 to 1. Equal rates give a difference of 0 and a ratio of 1. Null if the rate of any
+        subgroup is undefined, or with fewer than two subgroups. If either largest rate is 0, `ratio` alone is
+        null.
 
         Parameters
         ----------
@@ -191,7 +194,7 @@ class FairnessMetrics(Base):
             Leave out the subgroups with fewer rows than this.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
 
         References
         ----------

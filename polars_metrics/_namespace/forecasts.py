@@ -36,9 +36,9 @@ class ForecastMetrics(Base):
     ) -> pl.Expr:
         """The share of the prediction intervals that hold the truth.
 
-        The receiver is a List or Array of `lower, upper`, such as `pl.concat_arr("q05", "q95")`. A row is
-        covered when `lower <= y <= upper`. From 0 to 1, and best at the intervals' nominal level. Null for an
-        empty group. Infinite ends are valid, and `lower > upper` is an error.
+        Call it on a List or Array of `lower, upper`, such as `pl.concat_arr("q05", "q95")`. A row is covered
+        when `lower <= y <= upper`. From 0 to 1, and best at the intervals' nominal level. Null for an empty
+        group. Infinite ends are valid, and `lower > upper` is an error.
 
         Parameters
         ----------
@@ -46,7 +46,7 @@ class ForecastMetrics(Base):
             The truth: a column name or an expression.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -54,7 +54,8 @@ class ForecastMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------
@@ -87,14 +88,14 @@ class ForecastMetrics(Base):
     ) -> pl.Expr:
         """The mean width of prediction intervals.
 
-        The receiver is a List or Array of `lower, upper`. From 0 up; narrower is better only at the same
+        Call it on a List or Array of `lower, upper`. From 0 up; narrower is better only at the same
         `coverage`. Null for an empty group. An infinite end is an error, and so is `lower > upper`.
 
         Parameters
         ----------
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -102,7 +103,8 @@ class ForecastMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------
@@ -139,9 +141,9 @@ class ForecastMetrics(Base):
     ) -> pl.Expr:
         """Winkler's score of central prediction intervals, which weighs their width against their misses.
 
-        The receiver is a List or Array of `lower, upper`. A row scores its width, plus `2 / (1 - level)`
-        times the distance by which `y` lies outside. From 0 up, in the units of `y`; lower is better. Null
-        for an empty group. An infinite end is an error, and so is `lower > upper`.
+        Call it on a List or Array of `lower, upper`. A row scores its width, plus `2 / (1 - level)` times the
+        distance by which `y` lies outside. From 0 up, in the units of `y`; lower is better. Null for an empty
+        group. An infinite end is an error, and so is `lower > upper`.
 
         Parameters
         ----------
@@ -151,7 +153,7 @@ class ForecastMetrics(Base):
             The nominal coverage of the intervals, such as 0.9 for those from the 5% to the 95% quantile.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -159,7 +161,8 @@ class ForecastMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------
@@ -197,13 +200,14 @@ class ForecastMetrics(Base):
     ) -> pl.Expr:
         """The continuous ranked probability score of a forecast that is given as draws or as quantiles.
 
-        The receiver is a List or Array of draws, in any order and number. A row of m draws `X` scores
-        `mean(|X - y|) - mean(|X - X'|) / 2`, the second mean over all m² pairs. From 0 up, in the units of
-        `y`; lower is better, and one draw gives the absolute error. Null for an empty group. A row is left
-        out if its list is empty or holds a null.
+        Call it on a List or Array of draws from the forecast. Their order does not matter, and their number
+        may differ by row. A row of m draws `X` scores `mean(|X - y|) - mean(|X - X'|) / 2`, where the second
+        mean is over all m² pairs. From 0 up, in the units of `y`; lower is better, and one draw gives the
+        absolute error. Null for an empty group. A row is left out if its list is empty or holds a null.
 
-        With `quantiles`, the receiver lists those quantiles, and the result is twice their mean pinball
-        loss. That is the weighted interval score if the levels are symmetric and include 0.5.
+        With `quantiles`, each list holds the predicted quantiles at those levels, and the result is twice
+        their mean pinball loss. That is the weighted interval score if the levels are symmetric and include
+        0.5.
 
         Parameters
         ----------
@@ -214,7 +218,7 @@ class ForecastMetrics(Base):
             Quantiles that have crossed are scored as given.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -222,7 +226,8 @@ class ForecastMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------

@@ -33,9 +33,9 @@ class HazardMetrics(Base):
 
         The coefficient of a Cox model with the prediction as its only predictor, with Breslow's handling of
         ties. 1 is ideal, and below 1 the predictions are too extreme. Null if a probability is 0 or 1, or if
-        the likelihood has no finite maximum, as when every event has the highest prediction at risk. With
-        `ci` alone the interval is Wald's, as in R's `coxph`. With sampling weights, clusters or `versus` it
-        is the robust one of `svycoxph`.
+        the likelihood has no finite maximum, as when every event has the highest prediction at risk. The
+        interval is Wald's, as in R's `coxph`. With sampling weights, clusters or `versus`, it uses the robust
+        (sandwich) standard error, as `svycoxph` does.
 
         Parameters
         ----------
@@ -50,7 +50,7 @@ class HazardMetrics(Base):
             Cut follow-up at this time. Events at this time count.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -58,7 +58,8 @@ class HazardMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------

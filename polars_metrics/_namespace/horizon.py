@@ -49,10 +49,11 @@ class HorizonMetrics(Base):
     ) -> pl.Expr:
         """The cumulative/dynamic AUC at a time.
 
-        The censoring-weighted chance that a row with an event by `at` has a higher risk than one without.
-        Rows with a competing event are controls. From 0 to 1, with chance at 0.5. Null without cases or
-        controls, or if G(`at`) is 0. The interval and the paired test allow for the estimation of G. G is the
-        Kaplan-Meier chance of being still uncensored.
+        The probability that a case (a row with an event by `at`) has a higher predicted risk than a control
+        (a row without one), estimated with inverse probability of censoring weights. Rows with a competing
+        event are controls. From 0 to 1, with chance at 0.5. Null without cases or controls, or if G(`at`) is
+        0. The interval and the paired test allow for the estimation of G. G is the probability of being still
+        uncensored, which by default is estimated by Kaplan-Meier.
 
         Parameters
         ----------
@@ -69,15 +70,17 @@ class HorizonMetrics(Base):
             The event code of interest among competing risks. The prediction is then the cumulative incidence
             of that cause, and `predicts` must be `"risk"`.
         censoring
-            A training set from which to estimate the censoring distribution G, by evaluating the same `time`,
-            `event` and `weight` on it. Or a `pm.uncensored`, with each row's own G from your model of
-            censoring. By default G comes from each group's own rows.
+            The source of G, the probability of being still uncensored. By default it is the Kaplan-Meier
+            estimate from each group's own rows. Give a DataFrame, such as the training set, to estimate it
+            there from the same `time`, `event` and `weight`. Give a `pm.uncensored` to supply each row's own
+            G from your model of censoring.
         convention
-            `"standard"`, as in R: an event weighs 1/G(T-), and events at `tau` count. `"sksurv"`, as in
-            scikit-survival: it weighs 1/G(T), and events at `tau` are left out.
+            Whose conventions to follow for an event at time T. `"standard"` follows R: the weight is 1/G just
+            before T, and events at `tau` (if the method has one) count. `"sksurv"` follows scikit-survival:
+            the weight is 1/G at T, and events at `tau` are left out.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -85,7 +88,8 @@ class HorizonMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
         interval
             `"normal"` is symmetric, as in R. `"logit"` covers better near the ends of the range. The interval
             of a difference is always symmetric.
@@ -130,10 +134,12 @@ class HorizonMetrics(Base):
     ) -> pl.Expr:
         """The Brier score at a time.
 
-        The mean of `W (event by then - risk)²`, where W is 1/G(T-) after an event, 1/G(`at`) for a survivor
-        and 0 for a row censored by then. From 0 (best) to 1. Null if G(`at`) is 0, as it is past the end of
-        follow-up. The interval and the paired test allow for the estimation of G. G is the Kaplan-Meier
-        chance of being still uncensored.
+        The mean of `W (y - risk)²`, where y is 1 for a row with an event by `at` and 0 otherwise. W is the
+        inverse probability of censoring weight: 1/G just before the row's own time if it had an event by
+        `at`, 1/G(`at`) if it was followed beyond `at`, and 0 if it was censored by then. From 0 (best) to 1.
+        Null if G(`at`) is 0, as it is past the end of follow-up. The interval and the paired test allow for
+        the estimation of G. G is the probability of being still uncensored, which by default is estimated by
+        Kaplan-Meier.
 
         Parameters
         ----------
@@ -150,15 +156,17 @@ class HorizonMetrics(Base):
             The event code of interest among competing risks. The prediction is then the cumulative incidence
             of that cause, and `predicts` must be `"risk"`.
         censoring
-            A training set from which to estimate the censoring distribution G, by evaluating the same `time`,
-            `event` and `weight` on it. Or a `pm.uncensored`, with each row's own G from your model of
-            censoring. By default G comes from each group's own rows.
+            The source of G, the probability of being still uncensored. By default it is the Kaplan-Meier
+            estimate from each group's own rows. Give a DataFrame, such as the training set, to estimate it
+            there from the same `time`, `event` and `weight`. Give a `pm.uncensored` to supply each row's own
+            G from your model of censoring.
         convention
-            `"standard"`, as in R: an event weighs 1/G(T-), and events at `tau` count. `"sksurv"`, as in
-            scikit-survival: it weighs 1/G(T), and events at `tau` are left out.
+            Whose conventions to follow for an event at time T. `"standard"` follows R: the weight is 1/G just
+            before T, and events at `tau` (if the method has one) count. `"sksurv"` follows scikit-survival:
+            the weight is 1/G at T, and events at `tau` are left out.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -166,7 +174,8 @@ class HorizonMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------
@@ -216,11 +225,12 @@ class HorizonMetrics(Base):
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
     ) -> pl.Expr:
-        """The index of prediction accuracy at a time.
+        """The scaled Brier score at a time, also called the index of prediction accuracy (IPA).
 
-        `1 - Brier / Brier0`, where Brier0 gives everyone the group's Kaplan-Meier or Aalen-Johansen risk. 1
-        is perfect, and below 0 is worse than no model. Null without cases or controls, or if G(`at`) is 0. G
-        is the Kaplan-Meier chance of being still uncensored.
+        `1 - Brier / Brier0`, where Brier0 is the score of predicting for everyone the group's Kaplan-Meier or
+        Aalen-Johansen risk. 1 is perfect, and below 0 is worse than no model. Null without cases or controls,
+        or if G(`at`) is 0. G is the probability of being still uncensored, which by default is estimated by
+        Kaplan-Meier.
 
         Parameters
         ----------
@@ -237,15 +247,17 @@ class HorizonMetrics(Base):
             The event code of interest among competing risks. The prediction is then the cumulative incidence
             of that cause, and `predicts` must be `"risk"`.
         censoring
-            A training set from which to estimate the censoring distribution G, by evaluating the same `time`,
-            `event` and `weight` on it. Or a `pm.uncensored`, with each row's own G from your model of
-            censoring. By default G comes from each group's own rows.
+            The source of G, the probability of being still uncensored. By default it is the Kaplan-Meier
+            estimate from each group's own rows. Give a DataFrame, such as the training set, to estimate it
+            there from the same `time`, `event` and `weight`. Give a `pm.uncensored` to supply each row's own
+            G from your model of censoring.
         convention
-            `"standard"`, as in R: an event weighs 1/G(T-), and events at `tau` count. `"sksurv"`, as in
-            scikit-survival: it weighs 1/G(T), and events at `tau` are left out.
+            Whose conventions to follow for an event at time T. `"standard"` follows R: the weight is 1/G just
+            before T, and events at `tau` (if the method has one) count. `"sksurv"` follows scikit-survival:
+            the weight is 1/G at T, and events at `tau` are left out.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -253,7 +265,8 @@ class HorizonMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------

@@ -63,15 +63,17 @@ class IntegratedMetrics(Base):
             The event code of interest among competing risks. The prediction is then the cumulative incidence
             of that cause, and `predicts` must be `"risk"`.
         censoring
-            A training set from which to estimate the censoring distribution G, by evaluating the same `time`,
-            `event` and `weight` on it. Or a `pm.uncensored`, with each row's own G from your model of
-            censoring. By default G comes from each group's own rows.
+            The source of G, the probability of being still uncensored. By default it is the Kaplan-Meier
+            estimate from each group's own rows. Give a DataFrame, such as the training set, to estimate it
+            there from the same `time`, `event` and `weight`. Give a `pm.uncensored` to supply each row's own
+            G from your model of censoring.
         convention
-            `"standard"`, as in R: an event weighs 1/G(T-), and events at `tau` count. `"sksurv"`, as in
-            scikit-survival: it weighs 1/G(T), and events at `tau` are left out.
+            Whose conventions to follow for an event at time T. `"standard"` follows R: the weight is 1/G just
+            before T, and events at `tau` (if the method has one) count. `"sksurv"` follows scikit-survival:
+            the weight is 1/G at T, and events at `tau` are left out.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -79,7 +81,8 @@ class IntegratedMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------
@@ -129,11 +132,12 @@ class IntegratedMetrics(Base):
     ) -> pl.Expr:
         """The mean of the cumulative/dynamic AUC over some times.
 
-        Each time's `auc_at` is weighted by the rise in the group's Kaplan-Meier risk (Aalen-Johansen with
-        `cause`) since the time before, or since 0. This is scikit-survival's `mean_auc`. From 0 to 1, with
-        chance at 0.5. A time with no event since the one before is left out, even past the end of follow-up.
-        Null if no time remains, or if the AUC is undefined at one that does. A null inside a list leaves its
-        row out. The interval allows for the estimation of the censoring distribution and of the risk.
+        Each time's `auc_at` is weighted by the increase in the group's Kaplan-Meier risk (Aalen-Johansen with
+        `cause`) since the previous time, or since 0 for the first. This is scikit-survival's `mean_auc`. From
+        0 to 1, with chance at 0.5. A time with no event since the previous one has no weight and is left out,
+        even past the end of follow-up. Null if no time remains, or if the AUC is undefined at one that does.
+        A null inside a list leaves its row out. The interval allows for the estimation of the censoring
+        distribution and of the risk.
 
         Parameters
         ----------
@@ -151,15 +155,17 @@ class IntegratedMetrics(Base):
             The event code of interest among competing risks. The prediction is then the cumulative incidence
             of that cause, and `predicts` must be `"risk"`.
         censoring
-            A training set from which to estimate the censoring distribution G, by evaluating the same `time`,
-            `event` and `weight` on it. Or a `pm.uncensored`, with each row's own G from your model of
-            censoring. By default G comes from each group's own rows.
+            The source of G, the probability of being still uncensored. By default it is the Kaplan-Meier
+            estimate from each group's own rows. Give a DataFrame, such as the training set, to estimate it
+            there from the same `time`, `event` and `weight`. Give a `pm.uncensored` to supply each row's own
+            G from your model of censoring.
         convention
-            `"standard"`, as in R: an event weighs 1/G(T-), and events at `tau` count. `"sksurv"`, as in
-            scikit-survival: it weighs 1/G(T), and events at `tau` are left out.
+            Whose conventions to follow for an event at time T. `"standard"` follows R: the weight is 1/G just
+            before T, and events at `tau` (if the method has one) count. `"sksurv"` follows scikit-survival:
+            the weight is 1/G at T, and events at `tau` are left out.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -167,7 +173,8 @@ class IntegratedMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------
@@ -236,7 +243,7 @@ class IntegratedMetrics(Base):
             Use only the pairs whose earlier event is at or before this time.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -244,7 +251,8 @@ class IntegratedMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
         interval
             `"normal"` is symmetric, as in R. `"logit"` covers better near the ends of the range. The interval
             of a difference is always symmetric.

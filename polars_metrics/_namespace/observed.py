@@ -36,8 +36,9 @@ class ObservedMetrics(Base):
     ) -> pl.Expr:
         """Observed over expected risk at a time.
 
-        The Kaplan-Meier or Aalen-Johansen risk over the mean predicted risk, from 0 up; above 1 the model
-        predicts too little. Null if every predicted risk is 0, or if follow-up ends, censored, before `at`.
+        The Kaplan-Meier or Aalen-Johansen risk divided by the mean predicted risk, from 0 up; above 1 the
+        model predicts too little. Null if every predicted risk is 0, or if the longest follow-up is censored
+        before `at`.
 
         Parameters
         ----------
@@ -55,7 +56,7 @@ class ObservedMetrics(Base):
             of that cause, and `predicts` must be `"risk"`.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -63,7 +64,8 @@ class ObservedMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------
@@ -99,8 +101,8 @@ class ObservedMetrics(Base):
         """The net benefit of acting on the predicted risk by a time.
 
         `s (r - (1 - r) t / (1 - t))` at threshold t, where s is the share of rows that are treated and r
-        their Kaplan-Meier or Aalen-Johansen risk. At most the overall risk; treating nobody gives 0. Null
-        if the follow-up of the treated ends, censored, before `at`.
+        their Kaplan-Meier or Aalen-Johansen risk. At most the overall risk; treating nobody gives 0. Null if
+        the longest follow-up among the treated rows is censored before `at`.
 
         Parameters
         ----------
@@ -111,8 +113,8 @@ class ObservedMetrics(Base):
         at
             The time that the prediction is about; a `timedelta` if the times are Durations.
         threshold
-            The risk from which one would act, strictly between 0 and 1. A row is treated when its predicted
-            risk is at least this.
+            The risk at which one would start to treat, strictly between 0 and 1. A row is treated when its
+            predicted risk is at least this.
         predicts
             `"risk"` if a higher prediction means an earlier event, `"survival"` if it means a later one, as a
             survival probability or time does.
@@ -121,7 +123,7 @@ class ObservedMetrics(Base):
             of that cause, and `predicts` must be `"risk"`.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -129,7 +131,8 @@ class ObservedMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------
@@ -167,8 +170,8 @@ class ObservedMetrics(Base):
         """Observed against predicted risk at a time, in quantile bins of the risk.
 
         A List of Struct `predicted, observed, n`, ascending. Both are risks, whatever `predicts` says.
-        `observed` is the bin's Kaplan-Meier or Aalen-Johansen risk, and null if its follow-up ends,
-        censored, before `at`. Null for an empty group.
+        `observed` is the bin's Kaplan-Meier or Aalen-Johansen risk, and is null if the bin's longest
+        follow-up is censored before `at`. Null for an empty group.
 
         Parameters
         ----------
@@ -188,13 +191,14 @@ class ObservedMetrics(Base):
             of that cause, and `predicts` must be `"risk"`.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level. Adds `lower, upper`: the interval of each bin's Kaplan-Meier or Aalen-Johansen
             risk, which is null at a risk of 0 or 1.
         cluster
-            Rows that share this value may be correlated. It needs `ci`, which then uses Student's t on the
-            clusters behind each point less 1. A point that rests on one cluster has null limits.
+            Rows that share this value may be correlated. It needs `ci`, which then uses Student's t, with one
+            degree of freedom fewer than the number of clusters behind each point. A point that rests on one
+            cluster has null limits.
 
         References
         ----------
@@ -237,11 +241,11 @@ class ObservedMetrics(Base):
         ci: float | None = None,
         cluster: IntoColumn | None = None,
     ) -> pl.Expr:
-        """The Kaplan-Meier estimate of survival. The receiver is the time.
+        """The Kaplan-Meier estimate of survival. Call it on the column of times.
 
-        The product of `1 - events / at risk` over the times so far, from 0 to 1. A List of Struct `time,
-        survival, at_risk` for each distinct time, or with `at` one Float64, which is null past a censored
-        end of follow-up.
+        The product of `1 - events / at risk` over the times so far, from 0 to 1. A List of Struct
+        `time, survival, at_risk` for each distinct time. With `at`, it is one Float64, which is null if the
+        longest follow-up is censored before `at`.
 
         Parameters
         ----------
@@ -253,12 +257,13 @@ class ObservedMetrics(Base):
             The time after which a row is at risk, for delayed entry. It must be below the row's time.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------
@@ -294,11 +299,12 @@ class ObservedMetrics(Base):
         ci: float | None = None,
         cluster: IntoColumn | None = None,
     ) -> pl.Expr:
-        """The Aalen-Johansen estimate of the risk of one of several causes. The receiver is the time.
+        """The Aalen-Johansen estimate of the risk of one of several causes. Call it on the column of times.
 
-        The sum, over the times so far, of the chance of no event before then times the share of those at risk
-        who have this cause then. From 0 to 1. A List of Struct `time, incidence, at_risk` for each distinct
-        time, or with `at` one Float64, which is null past a censored end of follow-up.
+        The sum of `S(t-) d / n` over the event times t so far. `S(t-)` is the probability of no event of any
+        cause before t, d is the number of events of this cause at t, and n is the number at risk. From 0 to
+        1. A List of Struct `time, incidence, at_risk` for each distinct time. With `at`, it is one Float64,
+        which is null if the longest follow-up is censored before `at`.
 
         Parameters
         ----------
@@ -312,12 +318,13 @@ class ObservedMetrics(Base):
             The time after which a row is at risk, for delayed entry. It must be below the row's time.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------

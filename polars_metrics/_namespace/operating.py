@@ -30,8 +30,8 @@ class OperatingMetrics(Base):
         """The confusion matrix at many thresholds.
 
         A List of Struct `threshold, tp, fp, fn, tn`, in the order of `thresholds`. A row is selected when its
-        score is at least the threshold. Null for an empty group. Fewer than 128 given thresholds stream;
-        otherwise a group's rows are held in memory and sorted.
+        score is at least the threshold. Null for an empty group. With a list of fewer than 128 thresholds the
+        query can stream. Otherwise it holds a group's rows in memory and sorts them.
 
         Parameters
         ----------
@@ -44,7 +44,7 @@ class OperatingMetrics(Base):
             a group must be one and the same.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
 
         References
         ----------
@@ -86,12 +86,13 @@ class OperatingMetrics(Base):
         positive: Label | None = None,
         weight: Weight | None = None,
     ) -> pl.Expr:
-        """The distinct score that best meets exactly one criterion, with its rates as a threshold.
+        """The threshold that best meets a criterion, with the rates at that threshold.
 
-        A Struct `threshold, sensitivity, specificity, ppv, npv, selection_rate, f1, lift`, where `lift` is
-        the PPV over the share of positives. Selecting nobody is not a candidate. The fields are null if no
-        score qualifies or a class is absent. The rates are optimistic, since the same rows chose the
-        threshold: check it on others.
+        Give exactly one criterion. The candidate thresholds are the distinct scores. The result is a Struct
+        `threshold, sensitivity, specificity, ppv, npv, selection_rate, f1, lift`, where `lift` is the PPV
+        divided by the prevalence. Selecting nobody is not a candidate. The fields are null if no score
+        qualifies or a class is absent. The rates are optimistic, since the same rows chose the threshold.
+        Check them on other data.
 
         Parameters
         ----------
@@ -106,16 +107,16 @@ class OperatingMetrics(Base):
         top
             Take the lowest threshold that selects at most this share of the rows.
         maximize
-            Take the threshold with the best Youden's index or F1, and the highest of equals.
+            Take the threshold with the best Youden's index or F1. If several tie, take the highest.
         costs
             The costs of a false positive and of a false negative. Take the threshold with the least total
-            cost, and the highest of equals.
+            cost. If several tie, take the highest.
         positive
             The label of the positive class, needed unless the labels are Boolean or 0/1. All other labels in
             a group must be one and the same.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
 
         References
         ----------

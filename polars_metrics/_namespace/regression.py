@@ -47,7 +47,7 @@ class RegressionMetrics(Base):
             The truth: a column name or an expression.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -55,7 +55,8 @@ class RegressionMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------
@@ -88,7 +89,7 @@ class RegressionMetrics(Base):
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
     ) -> pl.Expr:
-        """R² that forgives a constant bias.
+        """The explained variance score, which is like R² but ignores a constant bias.
 
         `1 - var(p - y) / var(y)`, at most 1. Null for a constant target.
 
@@ -98,7 +99,7 @@ class RegressionMetrics(Base):
             The truth: a column name or an expression.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -106,7 +107,8 @@ class RegressionMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------
@@ -144,7 +146,8 @@ class RegressionMetrics(Base):
     ) -> pl.Expr:
         """The mean absolute error.
 
-        The mean of `|p - y|`, from 0 (best) up. Null for an empty group. The interval is that of a mean.
+        The mean of `|p - y|`, from 0 (best) up. Null for an empty group. The standard error is that of the
+        mean of the rows' losses.
 
         Parameters
         ----------
@@ -152,7 +155,7 @@ class RegressionMetrics(Base):
             The truth: a column name or an expression.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -160,7 +163,8 @@ class RegressionMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------
@@ -196,7 +200,8 @@ class RegressionMetrics(Base):
     ) -> pl.Expr:
         """The mean squared error.
 
-        The mean of `(p - y)²`, from 0 (best) up. Null for an empty group. The interval is that of a mean.
+        The mean of `(p - y)²`, from 0 (best) up. Null for an empty group. The standard error is that of the
+        mean of the rows' losses.
 
         Parameters
         ----------
@@ -204,7 +209,7 @@ class RegressionMetrics(Base):
             The truth: a column name or an expression.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -212,7 +217,8 @@ class RegressionMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------
@@ -257,7 +263,7 @@ class RegressionMetrics(Base):
             The truth: a column name or an expression.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -265,7 +271,8 @@ class RegressionMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------
@@ -301,7 +308,7 @@ class RegressionMetrics(Base):
             The truth: a column name or an expression.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -309,7 +316,8 @@ class RegressionMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         Examples
         --------
@@ -332,7 +340,7 @@ class RegressionMetrics(Base):
             The truth: a column name or an expression.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
 
         References
         ----------
@@ -360,7 +368,7 @@ class RegressionMetrics(Base):
             The truth: a column name or an expression.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
 
         Examples
         --------

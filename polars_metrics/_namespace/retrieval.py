@@ -20,10 +20,10 @@ def _depth(k: int) -> int:
 class RetrievalMetrics(Base):
     @metric("NDCG", "ranking", "score", bounds=(0, 1), best=1)
     def ndcg(self, y: IntoColumn, *, k: int | None = None) -> pl.Expr:
-        """The normalised discounted cumulative gain of one query, whose rows are the group.
+        """The normalised discounted cumulative gain. Each group of rows is one query.
 
         The sum of `gain / log2(rank + 1)` over the top `k` rows, or over all, divided by that of the best
-        order. From 0 to 1, and null without a gain. Tied rows share the mean of their discounts, as in
+        order. From 0 to 1, and null if every gain is 0. Tied rows share the mean of their discounts, as in
         scikit-learn. For exponential gains, give `2.0 ** pl.col("grade") - 1`. A score of minus infinity
         means that the row was not retrieved: it has no rank, but counts in the best order.
 
@@ -32,7 +32,8 @@ class RetrievalMetrics(Base):
         y
             The gain of each row, 0 or more.
         k
-            How many of the highest scores count. Ties at the edge count by their chance of being inside.
+            How many of the highest scores count. Scores that tie at rank `k` get partial credit, as if the
+            ties were broken at random.
 
         References
         ----------
@@ -52,7 +53,7 @@ class RetrievalMetrics(Base):
 
     @metric("Precision at k", "ranking", "score", bounds=(0, 1), best=1)
     def precision_at_k(self, y: IntoColumn, *, k: int, positive: Label | None = None) -> pl.Expr:
-        """The share of the top `k` places of one query, whose rows are the group, that hold a relevant row.
+        """The share of the top `k` results that are relevant. Each group of rows is one query.
 
         From 0 to 1. It divides by `k` even if the query has fewer rows. Null for an empty group. A score
         of minus infinity means that the row was not retrieved, and so holds no place.
@@ -62,7 +63,8 @@ class RetrievalMetrics(Base):
         y
             The truth: a column name or an expression.
         k
-            How many of the highest scores count. Ties at the edge count by their chance of being inside.
+            How many of the highest scores count. Scores that tie at rank `k` get partial credit, as if the
+            ties were broken at random.
         positive
             The label of the positive class, needed unless the labels are Boolean or 0/1. All other labels in
             a group must be one and the same.
@@ -86,7 +88,7 @@ class RetrievalMetrics(Base):
 
     @metric("Recall at k", "ranking", "score", bounds=(0, 1), best=1)
     def recall_at_k(self, y: IntoColumn, *, k: int, positive: Label | None = None) -> pl.Expr:
-        """The share of the relevant rows of one query, whose rows are the group, that are in the top `k`.
+        """The share of the relevant results that are in the top `k`. Each group of rows is one query.
 
         From 0 to 1. Null without a relevant row. A relevant item that was never retrieved counts only if it
         has a row: give it a score of minus infinity, not a null. It is then never in the top `k`.
@@ -96,7 +98,8 @@ class RetrievalMetrics(Base):
         y
             The truth: a column name or an expression.
         k
-            How many of the highest scores count. Ties at the edge count by their chance of being inside.
+            How many of the highest scores count. Scores that tie at rank `k` get partial credit, as if the
+            ties were broken at random.
         positive
             The label of the positive class, needed unless the labels are Boolean or 0/1. All other labels in
             a group must be one and the same.
@@ -122,7 +125,7 @@ class RetrievalMetrics(Base):
     def reciprocal_rank(
         self, y: IntoColumn, *, k: int | None = None, positive: Label | None = None
     ) -> pl.Expr:
-        """One over the rank of the first relevant row of one query, whose rows are the group.
+        """One over the rank of the first relevant result. Each group of rows is one query.
 
         From 0 to 1; its mean over queries is the MRR. It is 0 if no relevant row is in the top `k`, and
         null if the query has none at all. With ties, it is the mean over all their orders. A score of minus
@@ -133,7 +136,8 @@ class RetrievalMetrics(Base):
         y
             The truth: a column name or an expression.
         k
-            How many of the highest scores count. Ties at the edge count by their chance of being inside.
+            How many of the highest scores count. Scores that tie at rank `k` get partial credit, as if the
+            ties were broken at random.
         positive
             The label of the positive class, needed unless the labels are Boolean or 0/1. All other labels in
             a group must be one and the same.

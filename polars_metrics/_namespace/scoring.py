@@ -42,10 +42,10 @@ class ScoringMetrics(Base):
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
     ) -> pl.Expr:
-        """The mean squared error of a predicted probability.
+        """The Brier score: the mean squared error of a predicted probability.
 
-        The mean of `(p - y)²`, from 0 (best) to 1. With `classes` the squares are summed over the classes,
-        so it goes up to 2. Null for an empty group. The interval is that of a mean.
+        The mean of `(p - y)²`, from 0 (best) to 1. With `classes` the squares are summed over the classes, so
+        it goes up to 2. Null for an empty group. The standard error is that of the mean of the rows' losses.
 
         Parameters
         ----------
@@ -59,7 +59,7 @@ class ScoringMetrics(Base):
             this order, used as given and not rescaled to sum to 1.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -67,7 +67,8 @@ class ScoringMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------
@@ -105,7 +106,7 @@ class ScoringMetrics(Base):
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
     ) -> pl.Expr:
-        """How much of the Brier score of predicting the prevalence the model removes.
+        """The scaled Brier score, or Brier skill score: the improvement over predicting the prevalence.
 
         `1 - Brier / (prevalence (1 - prevalence))`: 1 is perfect, and below 0 is worse than no model. Null
         if a class is absent.
@@ -119,7 +120,7 @@ class ScoringMetrics(Base):
             a group must be one and the same.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -127,7 +128,8 @@ class ScoringMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------
@@ -166,10 +168,10 @@ class ScoringMetrics(Base):
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
     ) -> pl.Expr:
-        """The cross-entropy, in nats.
+        """The log loss, or cross-entropy, with natural logarithms.
 
         The mean of `-log(p)` for the probability p given to the true class, from 0 (best) up. Null for an
-        empty group. The interval is that of a mean.
+        empty group. The standard error is that of the mean of the rows' losses.
 
         Parameters
         ----------
@@ -185,7 +187,7 @@ class ScoringMetrics(Base):
             this order, used as given and not rescaled to sum to 1.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -193,7 +195,8 @@ class ScoringMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------

@@ -44,8 +44,8 @@ class SelectionMetrics(Base):
     ) -> pl.Expr:
         """The share of the predicted positives that are right: the positive predictive value.
 
-        `TP / (TP + FP)`, from 0 to 1. Null if nothing is predicted positive. The interval is Wilson's, with
-        weights or clusters on an effective size.
+        `TP / (TP + FP)`, from 0 to 1. Null if nothing is predicted positive. The interval is Wilson's. With
+        weights or clusters, it uses the effective sample size.
 
         Parameters
         ----------
@@ -64,11 +64,11 @@ class SelectionMetrics(Base):
             pooling their counts (`"micro"`). A class's undefined rate counts 0.
         classes
             The labels of several classes; any other label is an error. The prediction is a label, or a List
-            or Array of scores in this order, whose first largest is the label. A macro average is then over
-            all of `classes`.
+            or Array of scores in this order. The class with the highest score is predicted, or the first of
+            them if several tie. A macro average is then over all of `classes`.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -76,7 +76,8 @@ class SelectionMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------
@@ -111,8 +112,8 @@ class SelectionMetrics(Base):
     ) -> pl.Expr:
         """`ppv`, under the name that machine learning gives it.
 
-        `TP / (TP + FP)`, from 0 to 1. Null if nothing is predicted positive. The interval is Wilson's, with
-        weights or clusters on an effective size.
+        `TP / (TP + FP)`, from 0 to 1. Null if nothing is predicted positive. The interval is Wilson's. With
+        weights or clusters, it uses the effective sample size.
 
         Parameters
         ----------
@@ -131,11 +132,11 @@ class SelectionMetrics(Base):
             pooling their counts (`"micro"`). A class's undefined rate counts 0.
         classes
             The labels of several classes; any other label is an error. The prediction is a label, or a List
-            or Array of scores in this order, whose first largest is the label. A macro average is then over
-            all of `classes`.
+            or Array of scores in this order. The class with the highest score is predicted, or the first of
+            them if several tie. A macro average is then over all of `classes`.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -143,7 +144,8 @@ class SelectionMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------
@@ -187,8 +189,8 @@ class SelectionMetrics(Base):
     ) -> pl.Expr:
         """The share of the predicted negatives that are right: the negative predictive value.
 
-        `TN / (TN + FN)`, from 0 to 1. Null if nothing is predicted negative. The interval is Wilson's, with
-        weights or clusters on an effective size.
+        `TN / (TN + FN)`, from 0 to 1. Null if nothing is predicted negative. The interval is Wilson's. With
+        weights or clusters, it uses the effective sample size.
 
         Parameters
         ----------
@@ -203,7 +205,7 @@ class SelectionMetrics(Base):
             a group must be one and the same.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -211,7 +213,8 @@ class SelectionMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------
@@ -253,8 +256,8 @@ class SelectionMetrics(Base):
     ) -> pl.Expr:
         """The share of rows that are predicted positive, among those with a known `y`.
 
-        `(TP + FP) / n`, from 0 to 1. Null for an empty group. The interval is Wilson's, with weights or
-        clusters on an effective size.
+        `(TP + FP) / n`, from 0 to 1. Null for an empty group. The interval is Wilson's. With weights or
+        clusters, it uses the effective sample size.
 
         Parameters
         ----------
@@ -269,7 +272,7 @@ class SelectionMetrics(Base):
             a group must be one and the same.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.
         versus
@@ -277,7 +280,8 @@ class SelectionMetrics(Base):
             on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.
         cluster
             Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-            `versus`, which then use Student's t on the number of clusters less 1. A null in it is an error.
+            `versus`, which then use cluster-robust standard errors and Student's t, with one degree of
+            freedom fewer than there are clusters. A null in it is an error.
 
         References
         ----------

@@ -32,26 +32,27 @@ class SmoothMetrics(Base):
 
         A List of Struct `predicted, observed`, ascending, at the predictions nearest to 101 evenly spaced
         points from the least to the greatest. `observed` is a local linear fit with tricube weights, clipped
-        to [0, 1]. The band holds at each point, not for the whole curve, and counts censoring weights as
-        fixed. Constant predictions give one point. Null for an empty group.
+        to [0, 1]. The confidence band is pointwise, not simultaneous, and treats censoring weights as fixed.
+        Constant predictions give one point. Null for an empty group.
 
         Parameters
         ----------
         y
             The truth: a column name, an expression, or for a censored outcome a `pm.event_by`.
         span
-            The share of the weight, in (0, 1], to which the line at each point is fitted.
+            The share of the rows (by weight), in (0, 1], used for each local fit. Larger is smoother.
         positive
             The label of the positive class, needed unless the labels are Boolean or 0/1. All other labels in
             a group must be one and the same.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
         ci
             A confidence level. Adds `lower, upper`, an interval at each point.
         cluster
-            Rows that share this value may be correlated. It needs `ci`, which then uses Student's t on the
-            clusters behind each point less 1. A point that rests on one cluster has null limits.
+            Rows that share this value may be correlated. It needs `ci`, which then uses Student's t, with one
+            degree of freedom fewer than the number of clusters behind each point. A point that rests on one
+            cluster has null limits.
 
         References
         ----------
@@ -88,15 +89,16 @@ class SmoothMetrics(Base):
     ) -> pl.Expr:
         """The integrated calibration index.
 
-        The mean distance of the predictions from `smooth_calibration_curve`, which is straight between its
-        points. `summary` gives E50, E90 and Emax instead. From 0 (best) to 1. Null for an empty group.
+        The mean absolute difference between the predicted risks and `smooth_calibration_curve`, which is
+        interpolated linearly between its points. `summary` gives E50, E90 and Emax instead. From 0 (best) to
+        1. Null for an empty group.
 
         Parameters
         ----------
         y
             The truth: a column name, an expression, or for a censored outcome a `pm.event_by`.
         span
-            The share of the weight, in (0, 1], to which the line at each point is fitted.
+            The share of the rows (by weight), in (0, 1], used for each local fit. Larger is smoother.
         summary
             Which summary of the gaps: `"mean"` (the ICI), `"median"` (E50), `"p90"` (E90) or `"max"` (Emax).
         positive
@@ -104,7 +106,7 @@ class SmoothMetrics(Base):
             a group must be one and the same.
         weight
             Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a null
-            in any input. For rows that each stand for several, give `pm.frequency`.
+            in any input. For frequency weights (counts of identical rows), give `pm.frequency`.
 
         References
         ----------

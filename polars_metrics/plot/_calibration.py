@@ -65,14 +65,16 @@ def calibration(
     strategy
         `"quantile"` gives bins of about equal weight, and `"uniform"` bins of equal width.
     observed
-        For a `pm.event_by`, how a bin's risk is estimated: by censoring `"weights"`, or by `"kaplan_meier"`
-        within the bin, as in `calibration_curve_at`, which needs quantile bins. The smooth curve, the
-        histograms and the table always use the weights.
+        How a bin's observed risk is estimated for a `pm.event_by`. `"weights"` uses inverse probability of
+        censoring weights. `"kaplan_meier"` uses the Kaplan-Meier estimate within the bin, as
+        `calibration_curve_at` does, and needs quantile bins. The smooth curve, the histograms and the table
+        always use the weights.
     smooth
         Draw the curve of `smooth_calibration_curve`, and the bins as hollow points.
     ci
-        The confidence level of a band round the smooth curve, or else of a bar for each bin, and of intervals
-        for the intercept and slope. A curve far less precise than others in its panel is drawn fainter.
+        A confidence level. It adds a band around the smooth curve or, without `smooth`, an error bar for each
+        bin. It also adds intervals for the intercept and slope. A curve far less precise than others in its
+        panel is drawn fainter.
     distribution
         Show the distribution of the risks beneath the curves, upwards for the events and downwards for the
         other rows, on one scale.

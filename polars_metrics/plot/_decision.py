@@ -51,20 +51,21 @@ def decision(
     """The net benefit of each model by threshold, with that of treating all and of treating none.
 
     The axis on top gives each threshold's odds: at 1:9, one true positive is worth nine false ones. The
-    vertical axis stops a little below 0, where a model does harm. If every model stays in its upper half, it
-    starts just below them instead. The arguments not listed here are those of `roc`.
+    vertical axis starts a little below 0, since a negative net benefit only means that a model does harm. If
+    every curve stays in the upper half of that range, the axis starts just below the curves instead. The
+    arguments not listed here are those of `roc`.
 
     Parameters
     ----------
     thresholds
-        From 2 to 1,000 risks from which one might act, each at least 0 and below 1. By default they are
-        evenly spaced, and end a little after the last at which a model keeps a twentieth of its greatest net
-        benefit.
+        From 2 to 1,000 risks at which to start treating, each at least 0 and below 1. By default they are
+        evenly spaced, and end a little after the last threshold at which some model still has 5% of its
+        greatest net benefit.
     observed
         For a `pm.event_by`: `"weights"` draws `net_benefit` with censoring weights, and `"kaplan_meier"`
         draws `net_benefit_at`, which estimates the risk among the treated rows alone.
     ci
-        The confidence level of a band, which joins the intervals at the single thresholds.
+        The confidence level of a pointwise band around each curve.
 
     Examples
     --------

@@ -39,8 +39,8 @@ def risk_distribution(
 ) -> Chart:
     """Histograms of the predicted risks, upwards for the events and downwards for the other rows.
 
-    A bar is a share of its own outcome, so a rare one is as easy to read as a common one. Each model in each
-    group takes a panel, at most 24 in all. The arguments not listed here are those of `roc`.
+    Each histogram shows shares of its own class, so a rare class is as easy to read as a common one. Each
+    model in each group takes a panel, at most 24 in all. The arguments not listed here are those of `roc`.
 
     Parameters
     ----------

@@ -29,10 +29,10 @@ def forest(
 ) -> Chart:
     """Estimates and their intervals, drawn and written out: a row for each group, a panel for each metric.
 
-    Rows and metrics keep the report's order, with everyone first, so filter and sort the report to choose
-    them. Each threshold and time has its own panel, and each class and each group of `by` its own rows. An
-    estimate without an interval is hollow, and one that is null or infinite is written as "undefined". A
-    report made with `test=` also shows its adjusted p-values.
+    Rows and metrics keep the report's order, with the overall estimate first, so filter and sort the report
+    to choose them. Each threshold and time has its own panel, and each class and each group of `by` its own
+    rows. An estimate without an interval is hollow, and one that is null or infinite is written as
+    "undefined". A report made with `test=` also shows its adjusted p-values.
 
     Groups of under 10 rows, and intervals over four times as wide as a panel's median, do not stretch the
     axis. An arrowhead marks whatever lies beyond it.
@@ -41,14 +41,15 @@ def forest(
     ----------
     report
         Any report, or the result of `pm.find_slices`, `pm.bootstrap`, `pm.pool`, `pm.compare_folds` or
-        `pm.summarize`, whose bars are the range of the folds. It may be eager or lazy, and have at most 8
-        models, 24 panels, 100 rows of the chart and 5,000 estimates.
+        `pm.summarize`. For `pm.summarize`, the bars show the range of the folds. It may be eager or lazy, and
+        have at most 8 models, 24 panels, 100 rows of the chart and 5,000 estimates.
     show
         `"difference"` and `"ratio"` need a `pm.fairness_table`, a report with `reference` or the result of
-        `pm.disparities`. Ratios have a log axis, on which 0.8 to 1.25 is shaded for selection rates; a metric
-        that can be negative has none. `"delta"` needs a report with `versus`. For `"estimate"` the line is at
-        the ideal of a metric that can be too high or too low, and otherwise at the estimate for everyone, if
-        there are subgroups and no `by`.
+        `pm.disparities`. Ratios have a log axis, on which 0.8 to 1.25 is shaded for selection rates. A metric
+        that can be negative has no ratio. `"delta"` needs a report with `versus`. With `"estimate"`, a
+        reference line marks the ideal value of a metric that can be too high or too low, such as 1 for a
+        calibration slope. For other metrics it marks the overall estimate, if there are subgroups and no
+        `by`.
     min_n
         Hide each estimate that rests on fewer rows than this. Its row and its counts stay.
     level

@@ -30,17 +30,17 @@ def gains(
     positive: Label | None = None,
     weight: Weight | None = None,
 ) -> Chart:
-    """The share of the outcome that each top share of the scores captures, with the diagonal of chance.
+    """The cumulative gains chart: how much of the outcome the highest scores capture.
 
-    It draws `gains_curve` from the origin, and states each model's lift in the first bin. The arguments not
-    listed here are those of `roc`.
+    It draws `gains_curve` from the origin, with the diagonal of a random ranking, and states each model's
+    lift in the first bin. The arguments not listed here are those of `roc`.
 
     Parameters
     ----------
     y
         A binary label, an amount of 0 or more such as revenue, or a censored outcome from `pm.event_by`.
     bins
-        The number of equal shares, at most 100. Up to 20 are marked with points.
+        The number of bins of equal weight, at most 100. Up to 20 are marked with points.
 
     Examples
     --------

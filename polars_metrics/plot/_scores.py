@@ -50,7 +50,7 @@ def roc(
     color
         A column whose groups, at most 8, share a panel and differ in colour. Models then differ in dash.
     min_n
-        Draw nothing of a group that has fewer complete rows than this. The chart still names the group.
+        Hide the data of any group that has fewer complete rows than this. The chart still names the group.
     positive
         The label of the positive class, unless the labels are Boolean or 0/1.
     weight

@@ -37,7 +37,7 @@ def brier_over_time(
     min_n: int = 0,
     weight: Weight | None = None,
 ) -> Chart:
-    """The Brier score of each model at each of its times, with that of using no model.
+    """The Brier score of each model over time, with a reference line for using no model.
 
     No model means giving everyone the group's Kaplan-Meier risk, or with `cause` its Aalen-Johansen risk. A
     time at which the score is undefined has no point. The arguments are those of `pm.survival_report`.
@@ -54,7 +54,7 @@ def brier_over_time(
     by
         Columns whose groups each get a panel, at most 24.
     min_n
-        Draw nothing of a group that has fewer complete rows than this. The chart still names the group.
+        Hide the data of any group that has fewer complete rows than this. The chart still names the group.
 
     Examples
     --------

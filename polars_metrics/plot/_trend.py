@@ -26,9 +26,10 @@ def trend(
 ) -> Chart:
     """Each metric of a report along a column such as a date, with its intervals as a band.
 
-    Each metric, threshold, time and group of the other `by` columns has a panel with its own axis. Each
-    model, subgroup and class has a line; past 8 lines, the models get panels instead. A null estimate leaves
-    a gap, and so does a subgroup that has no rows where others have.
+    There is a panel, with its own axis, for each combination of metric, threshold, time and group of the `by`
+    columns other than `over`. Each model, subgroup and class has a line. If that would make more than 8
+    lines, the models get separate panels instead. A null estimate leaves a gap, and so does a subgroup that
+    has no rows where others have.
 
     Parameters
     ----------

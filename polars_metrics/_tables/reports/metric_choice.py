@@ -98,10 +98,12 @@ def chosen(
     default: Iterable[str],
     known: Mapping[str, MethodCall],
     optional: Container[str] = (),
+    lacking: Mapping[str, str] | None = None,
 ) -> dict[str, MethodCall | Custom]:
     """What to compute under each label.
 
     `known` holds the names that the report takes, and `optional` the methods that it takes only with options.
+    `lacking` names the input that each method would need, for those that the report was not given.
     """
     given = default if metrics is None else metrics
     if isinstance(given, str) or not isinstance(given, Iterable):
@@ -114,6 +116,9 @@ def chosen(
             taken = entry.name in known or (entry.name in optional and bool(entry.options))
         else:
             taken = callable(entry) or (isinstance(entry, str) and entry in known)
+        name = entry.name if isinstance(entry, MethodCall) else entry
+        if not taken and lacking and isinstance(name, str) and name in lacking:
+            raise ValueError(f"`metrics`: {name} needs {lacking[name]}. Or choose from {list(known)}.")
         if not (isinstance(label, str) and taken):
             raise ValueError(
                 f"`metrics`: {entry!r} is not a metric of this report.{suggestion(entry)} Choose from "

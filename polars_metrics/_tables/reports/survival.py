@@ -25,6 +25,12 @@ from polars_metrics._tables.reports.stand_ins import Columns
 
 # A model, one of its predictions, and the arguments that describe that prediction to a method.
 _Prediction = tuple[str, Column, dict[str, Any]]
+# The arguments of the report that supply each kind of prediction.
+_SOURCES = {
+    "risk": "one score for each row, given as `risk`",
+    "forecast": "probabilities given as `survival` or `incidence`, or a time given as pm.metric(..., at=)",
+    "forecasts": "probabilities at two or more times, given as `survival` or `incidence`",
+}
 
 
 class Survival:
@@ -78,8 +84,11 @@ class Survival:
         default = (method.name for method in usable if self._is_default(method))
         # A metric that is given its own `at` can read a `risk` column as the forecast at that time.
         timed = (method for method in methods if method.reads == "forecast")
+        lacking = {
+            method.name: _SOURCES[method.reads] for method in methods if given.get(method.reads) is False
+        }
         chosen = metric_choice.chosen(
-            metrics, default, metric_choice.by_name(usable), metric_choice.by_name(timed)
+            metrics, default, metric_choice.by_name(usable), metric_choice.by_name(timed), lacking
         )
         cells = [cell for label, entry in chosen.items() for cell in self._cells(label, entry)]
         is_adjusted = any("censoring" in cell.arguments for cell in cells)

@@ -63,7 +63,7 @@ def test_bad_arguments(options, error, message):
         ({"survival": "a"}, "maps times to columns"),
         ({"survival": {4: "nope"}}, "no column 'nope'"),
         ({"survival": {-1: "a"}}, "neither negative"),
-        ({"risk": "a", "metrics": "brier_at"}, r"Choose from \['c_index', 'uno_c'\]"),
+        ({"risk": "a", "metrics": "brier_at"}, r"brier_at needs .* choose from \['c_index', 'uno_c'"),
         ({"risk": "a", "cause": 0}, "0 means censored"),
     ],
 )

@@ -125,3 +125,17 @@ def test_bad_curves(options, error, message):
         pm.survival_report(
             FRAME, "t", "e", **{"incidence": "new", "times": TIMES, "metrics": "auc_at"} | options
         )
+
+
+@pytest.mark.parametrize(
+    ("given", "metric", "message"),
+    [
+        ({"incidence": "new", "times": TIMES}, "c_index", "c_index needs one score .* `risk`"),
+        ({"incidence": {0.3: "new0"}}, pm.metric("cox_slope", tau=1), "cox_slope needs .* `risk`"),
+        ({"incidence": {0.3: "new0"}}, "antolini_c", "antolini_c needs probabilities at two or more times"),
+        ({"risk": "new0"}, "auc_at", "auc_at needs probabilities given as `survival`"),
+    ],
+)
+def test_a_metric_without_its_kind_of_prediction_names_the_argument(given, metric, message):
+    with pytest.raises(ValueError, match=message):
+        pm.survival_report(FRAME, "t", "e", metrics=[metric], **given)

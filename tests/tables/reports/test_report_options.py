@@ -163,7 +163,7 @@ def test_an_error_is_short_and_names_the_model_at_fault(metrics):
     [
         ({"versus": "b"}, ValueError, r"`versus`: 'b' is not a model of this report. Choose from \['a'\]"),
         ({"versus": pl.col("a")}, ValueError, "is not a model of this report"),
-        ({"cluster": "ward"}, ValueError, "Give `ci` or `versus`"),
+        ({"cluster": "ward"}, ValueError, "Give `ci`, `versus` or `test`"),
         ({"cluster": "sex", "ci": 0.9}, ERROR, r"column 'sex'\) has a null cluster"),
         ({"metrics": "fbeta"}, ValueError, r"needs `beta`. Give it as pm.metric\('fbeta', beta=...\)"),
         ({"metrics": pm.metric("mae")}, ValueError, "mae is not a metric of this report. Choose from"),

@@ -35,6 +35,8 @@ _TITLES = {
     "ratio": "Ratio to reference",
 }
 _NUMBERS = ("value", *_ENDS, "prediction_lower", "prediction_upper", "p_value", "p_adjusted")
+# This must also be true of a small group whose estimate is undefined, since the two look alike in a report.
+_HIDDEN = "not reported"
 _NEUTRAL = {"difference": (0.0, "No difference"), "delta": (0.0, "No difference"), "ratio": (1.0, "Parity")}
 
 
@@ -114,6 +116,7 @@ def read(report: pl.DataFrame | pl.LazyFrame, show: Show, min_n: int, limit: int
         *(number(old).alias(new) for old, new in zip(_SHOWN[shown], ("value", *_ENDS), strict=True)),
         p_value=number(f"{shown}_p_value" if shown == "delta" else ""),
         p_adjusted=number("" if shown == "delta" else "difference_p_adjusted"),
+        may_be_hidden=_may_be_hidden(number("n"), number("estimate")),
     ).with_columns(group=pl.when(~EVERYONE).then("group"))
     groups = (part["group"].alias(name) for (name,), part in table.group_by("attribute", maintain_order=True))
     warn_of_lookalikes([*(table[key].alias(name) for name, key in by.items()), *groups])
@@ -140,6 +143,15 @@ def read(report: pl.DataFrame | pl.LazyFrame, show: Show, min_n: int, limit: int
     return Estimates(_blanked(table, shown, min_n), by, points, shown, title, WHERE in numbers)
 
 
+def _may_be_hidden(n: pl.Expr, estimate: pl.Expr) -> pl.Expr:
+    """Whether the report's own `min_n` may be why an estimate is null.
+
+    A report does not record its `min_n`. It can only have hidden rows with a smaller `n` than all those that
+    have an estimate.
+    """
+    return (n > 0) & (n < pl.when(estimate.is_not_null()).then(n).min())
+
+
 def _blanked(table: pl.DataFrame, shown: str, min_n: int) -> pl.DataFrame:
     """Remove the numbers of groups under `min_n`, and the ratios of metrics that can be negative."""
     signed = [label for label in table["metric"].unique() if shown == "ratio" and not has_ratio(label)]
@@ -151,7 +163,7 @@ def _blanked(table: pl.DataFrame, shown: str, min_n: int) -> pl.DataFrame:
     )
     return table.with_columns(
         *(pl.when(reason.is_null()).then(name) for name in _NUMBERS),
-        absence=reason.fill_null(CHART.undefined),
+        absence=pl.coalesce(reason, pl.when("may_be_hidden").then(pl.lit(_HIDDEN)), pl.lit(CHART.undefined)),
     )
 
 

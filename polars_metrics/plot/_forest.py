@@ -32,7 +32,8 @@ def forest(
     Rows and metrics keep the report's order, with the overall estimate first, so filter and sort the report
     to choose them. Each threshold and time has its own panel, and each class and each group of `by` its own
     rows. An estimate without an interval is hollow, and one that is null or infinite is written as
-    "undefined". A report made with `test=` also shows its adjusted p-values.
+    "undefined", or as "not reported" where the report's own `min_n` may have hidden it. A report made with
+    `test=` also shows its adjusted p-values.
 
     Groups of under 10 rows, and intervals over four times as wide as a panel's median, do not stretch the
     axis. An arrowhead marks whatever lies beyond it.

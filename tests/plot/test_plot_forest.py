@@ -319,3 +319,12 @@ def test_min_n_hides_the_estimates_of_small_groups():
     assert pm.plot.trend(report, over="g", min_n=least).data["value"].list.first().null_count() == 1
     with pytest.raises(ValueError, match="`min_n` needs a table with the column `n`"):
         pm.plot.forest(report.drop("n"), min_n=5)
+
+
+@pytest.mark.parametrize("show", ["estimate", "difference"])
+def test_a_group_that_the_report_hid_is_not_called_undefined(show):
+    """Group b has no positive, so its sensitivity is undefined. Group c is under `min_n`."""
+    frame = pl.DataFrame({"g": list("aaaaaabbbbbcc"), "y": [1, 0] * 3 + [0] * 5 + [1, 0], "p": [1] * 13})
+    table = pm.fairness_table(frame, "p", "y", sensitive="g", metrics=["accuracy", "sensitivity"], min_n=5)
+    absent = pm.plot.forest(table, show=show).data.filter(pl.col("value").is_null())
+    assert sorted(absent["n", "text"].rows()) == [(2, "not reported"), (2, "not reported"), (5, "undefined")]

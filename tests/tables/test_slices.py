@@ -336,6 +336,8 @@ def test_the_result_can_be_printed_and_drawn():
         ({"metric": "c_index"}, ValueError, "needs `time, event`"),
         ({"features": ["site", "x"]}, ValueError, "'x' is made from the prediction or the truth"),
         ({"features": (pl.col("amount") > 0).alias("gain")}, ValueError, "'gain' is made from"),
+        ({"features": (pl.col("^x$") > 0).alias("high")}, ValueError, "'high' is made from"),
+        ({"features": (pl.selectors.ends_with("mount") > 0).alias("gain")}, ValueError, "'gain' is made"),
         ({"features": pl.all()}, ValueError, "is made from"),
         ({"features": None}, TypeError, "`features` takes a column name"),
         ({"features": []}, ValueError, "names no column"),

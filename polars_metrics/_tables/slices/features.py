@@ -42,6 +42,7 @@ def expressions(
 ) -> dict[str, pl.Expr]:
     """Each feature's expression, by its name. `evaluated` has the prediction and the columns of the truth."""
     empty = pl.LazyFrame(schema=schema)
+    barred = [_columns_read(value, schema) for value in evaluated]
     found: dict[str, pl.Expr] = {}
     for value in features if isinstance(features, Iterable) and not isinstance(features, str) else [features]:
         if isinstance(value, str):
@@ -52,8 +53,8 @@ def expressions(
             raise ValueError(f"`features` takes expressions with one output each, not {outputs.names()}.")
         for name, dtype in outputs.items():
             refuse_unlabelled("features", name, dtype)
-            read = {name} if selects else _roots(expr)
-            for used in (roots for roots in map(_roots, evaluated) if roots and roots <= read):
+            read = {name} if selects else _columns_read(expr, schema)
+            for used in (columns for columns in barred if columns and columns <= read):
                 raise ValueError(
                     f"`features`: {name!r} is made from the prediction or the truth, {sorted(used)}. Any "
                     "model looks wrong in such a slice, so leave it out. To see the errors by prediction, "
@@ -69,8 +70,11 @@ def expressions(
     return found
 
 
-def _roots(value: IntoColumn) -> set[str]:
-    return {value} if isinstance(value, str) else set(value.meta.root_names())
+def _columns_read(value: IntoColumn, schema: pl.Schema) -> set[str]:
+    if isinstance(value, str):
+        return {value}
+    # `root_names` misses the columns that a selector, a pattern or `pl.nth` picks.
+    return set(frames.needed_columns(schema, [value.implode()], []))
 
 
 def coded(name: str, values: pl.Series, sizes: pl.Series, bins: int, fewest: int) -> Feature:

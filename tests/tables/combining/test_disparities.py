@@ -96,6 +96,15 @@ def test_ratio_limits_solve_their_definition():
     assert agree(list(map(list, table.filter(group="a").select(LIMITS[2:]).rows())), expected)
 
 
+@pytest.mark.parametrize("unit", [1e-100, 1e100])
+def test_ratio_limits_do_not_depend_on_the_unit(unit):
+    frame = pl.DataFrame({"g": list("aaaabbb"), "p": [1.0, 2, 3, 2, 4, 5, 7], "y": 0.0})
+    report = pm.regression_report(frame, "p", "y", subgroups="g", metrics="mae", ci=0.9)
+    scaled = report.with_columns(pl.col("estimate", "lower", "upper") * unit)
+    got, expected = (pm.disparities(each).filter(group="b").select(LIMITS[2:]) for each in (scaled, report))
+    assert got.row(0) == pytest.approx(expected.row(0)) and None not in got.row(0)
+
+
 def test_what_cannot_be_compared_is_null():
     table = rates(selections(a=(3, 5), b=(0, 9)))
     assert table["difference"].to_list() == [0.6, 0, None]

@@ -60,6 +60,15 @@ def families(prevalence):
         yield f"`{name}`", partial(binary, threshold=prevalence, metrics=name)
     for name in ("auc", "average_precision", "brier", "log_loss", "oe_ratio", "calibration_slope"):
         yield f"`{name}`", partial(binary, metrics=name)
+    # A third class splits the non-events. The model predicts an event only for the highest risks.
+    kind = pl.when("y").then(2).otherwise(pl.col("amount") > 0)
+    said = pl.when(pl.col("p") > 0.5).then(2).otherwise(pl.col("x") > 0)
+
+    def of_classes(frame, **options):
+        frame = frame.with_columns(kind=kind, said=said)
+        return pm.classification_report(frame, "said", "kind", classes=[0, 1, 2], **options)
+
+    yield "`f1_macro`, `ppv_macro`", partial(of_classes, metrics=["f1_macro", "ppv_macro"])
     yield "`c_index`", partial(pm.survival_report, time="time", event="event", risk="x", metrics="c_index")
     censored = partial(pm.classification_report, pred="p", y=pm.event_by("time", "event", at=0.5))
     yield (

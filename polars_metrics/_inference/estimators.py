@@ -89,6 +89,19 @@ class Support:
     clusters: Literal[1, 2] = 2
     each_label: pl.Expr | None = None
     """For a macro average, each row's label. Every label must then occur in two rows, or in two clusters."""
+    denominator_label: pl.Expr | None = None
+    """For an average of rates, the class in whose denominator each row is, where that is not `each_label`.
+
+    It gives the sizes of the classes in a test between subgroups.
+    """
+    other_label: pl.Expr | None = None
+    """For an average over the classes that are either true or predicted, the other of a row's two labels."""
+    chance_label: pl.Expr | None = None
+    """For an agreement beyond chance, each row's true label.
+
+    The rows outside the commonest class limit the degrees of freedom of a test between subgroups, as the
+    rarer class does when there are two.
+    """
     denominator: pl.Expr | None = None
     """For a rate, the rows of its denominator. They give the effective size and the degrees of freedom."""
     divisor: pl.Expr | None = None

@@ -39,10 +39,12 @@ SCHEMA = pl.Struct(
         # proportion to its size.
         "weight": pl.Float64,
         "size": pl.Float64,
-        # These limit the degrees of freedom. `least` is Kish's size of the smallest class or of the terms of
-        # `Support.divisor`. `clusters` is the fewest clusters in which a class occurs, or null.
+        # These limit the degrees of freedom. `least` is Kish's size of the smallest class, or any lower limit
+        # that `Support` sets. `clusters` is the fewest clusters in which a class occurs, or null.
         "least": pl.Float64,
         "clusters": pl.Float64,
+        # For an average over classes, a hash that tells which classes it covers. Otherwise null.
+        "labels": pl.UInt64,
         # Null where no covariance was asked for.
         "units": UNITS,
         # Whether the estimate is a rate, such as sensitivity, and whether it is also a binomial proportion:
@@ -84,9 +86,13 @@ def _sizes() -> dict[str, pl.Expr]:
     return {"weight": 1 / (1 / field("weight")).sum(), "size": 1 / (1 / size).sum(), "least": size.min()}
 
 
-def _limited(least: pl.Expr, of_divisor: pl.Expr) -> pl.Expr:
+def _of_divisor(size: pl.Expr) -> pl.Expr:
     """Even if one term makes up the whole divisor, a test keeps one degree of freedom."""
-    return pl.min_horizontal(least, of_divisor.fill_nan(None).clip(lower_bound=2))
+    return size.fill_nan(None).clip(lower_bound=2)
+
+
+def _hash_of_set(values: pl.Expr) -> pl.Expr:
+    return values.unique().hash().bitwise_xor()
 
 
 def _streamed(rows: Rows, model: Estimator, expansion: pl.Expr, known: dict[str, pl.Expr]) -> pl.Expr:
@@ -97,7 +103,7 @@ def _streamed(rows: Rows, model: Estimator, expansion: pl.Expr, known: dict[str,
     if (term := model.support.divisor) is not None:
         assert not model.support.divides_by_variance, "Fourth moments do not stream."
         squares = term**2 if rows.squared_weight is None else term**2 * rows.squared_weight
-        limit = kish(rows.totals([], [term])[0].expr, rows.sum(squares).expr)
+        limit = _of_divisor(kish(rows.totals([], [term])[0].expr, rows.sum(squares).expr))
     table = Table.row(
         limit=limit,
         units=expansion,
@@ -109,16 +115,19 @@ def _streamed(rows: Rows, model: Estimator, expansion: pl.Expr, known: dict[str,
     variance = field("squares") * field("factor")
     spread = {"squares": field("squares"), "variance": variance, "row_variance": variance}
     sizes = {name: field("sizes").struct.field(name) for name in _sizes()}
-    sizes["least"] = _limited(sizes["least"], field("limit"))
-    return table.value(record({**spread, **sizes, "clusters": pl.lit(None), **known}))
+    sizes["least"] = pl.min_horizontal(sizes["least"], field("limit"))
+    return table.value(record({**spread, **sizes, "clusters": pl.lit(None), "labels": pl.lit(None), **known}))
 
 
 def _held(rows: Rows, model: Estimator, known: dict[str, pl.Expr]) -> pl.Expr:
     sizes, clustered = rows.sizes, "cluster" in rows.columns
     flags = {f"class{index}": flag for index, flag in enumerate(_classes(model))}
+    support = model.support
     optional = {
-        "label": model.support.each_label,
-        "divisor": model.support.divisor,
+        "label": support.each_label if support.denominator_label is None else support.denominator_label,
+        "other_label": support.other_label,
+        "chance_label": support.chance_label,
+        "divisor": support.divisor,
         "cluster": rows.cluster() if clustered else None,
         "unit": rows.columns["unit"].expr if "unit" in rows.columns else None,
     }
@@ -132,6 +141,9 @@ def _held(rows: Rows, model: Estimator, known: dict[str, pl.Expr]) -> pl.Expr:
         clusters = CLUSTER.filter(w > 0).n_unique() if clustered else pl.lit(None, pl.UInt32)
         return {"weight": w.sum(), "size": sizes.kish(w), "clusters": clusters}
 
+    labels = _hash_of_set(field("label")) if "label" in carried else pl.lit(None, pl.UInt64)
+    if "other_label" in carried:
+        labels = labels.hash() ^ _hash_of_set(field("label").append(field("other_label")))
     if "label" in carried:
         classes = table.inside().per(field("label"), shared=False, **of_class(W))
     else:
@@ -146,11 +158,16 @@ def _held(rows: Rows, model: Estimator, known: dict[str, pl.Expr]) -> pl.Expr:
     limit = pl.lit(None, pl.Float64)
     if "divisor" in carried:
         term = field("divisor")
-        if model.support.divides_by_variance:
+        if support.divides_by_variance:
             term = (term - W.dot(term) / W.sum()) ** 2
-        limit = sizes.kish(W * term)
+        limit = _of_divisor(sizes.kish(W * term))
+    if "chance_label" in carried:
+        label = field("chance_label")
+        commonest = label.get(W.sum().over(label).arg_max(), null_on_oob=True)
+        limit = sizes.kish(W * (label != commonest)).fill_nan(0.0)
     table = table.select(
         limit=limit,
+        labels=labels,
         units=units.lists,
         sizes=classes.value(record(_sizes() | {"clusters": field("clusters").min()})),
         row_variance=sizes.squares(U) * small_sample(sizes.size()),
@@ -162,6 +179,7 @@ def _held(rows: Rows, model: Estimator, known: dict[str, pl.Expr]) -> pl.Expr:
         "variance": variance,
         "row_variance": field("row_variance"),
         **{name: field("sizes").struct.field(name) for name in (*_sizes(), "clusters")},
+        "labels": field("labels"),
     }
-    result["least"] = _limited(result["least"], field("limit"))
+    result["least"] = pl.min_horizontal(result["least"], field("limit"))
     return found.rows.value(table.value(record(result | known)))

@@ -28,7 +28,7 @@ def oe_ratio(rows: Rows, positive: Label | None) -> Estimator:
     return OfMeans(
         {"expected": p, "observed": indicator(actual)},
         lambda expected, observed: observed / expected,
-        support=Support((actual, ~actual), rows=1, clusters=1),
+        support=Support((actual, ~actual), rows=1, clusters=1, divisor=p),
     )
 
 

@@ -58,11 +58,21 @@ def _stacked(table: Table) -> Table:
 
 
 def of_classes(
-    rows: Rows, classes: Sequence[Label] | None, function: OfClasses, equal: bool = False
+    rows: Rows,
+    classes: Sequence[Label] | None,
+    function: OfClasses,
+    equal: bool = False,
+    *,
+    per_prediction: bool = False,
+    of_seen: bool = False,
+    beyond_chance: bool = False,
 ) -> Estimator:
     """A function of the classes' totals. Multiplying all totals by the same factor must not change it.
 
-    With `equal`, the classes weigh the same, so the interval needs enough rows in every class.
+    With `equal`, the classes weigh the same, so the interval needs enough rows in every class. The other
+    flags are for tests between subgroups. `per_prediction` says that each class's rate is a share of its
+    predictions, `of_seen` that a class counts if it is either true or predicted in some row, and
+    `beyond_chance` that the function corrects for chance agreement.
     """
     truth, guess = class_labels(rows, classes)
     if classes is None and is_text(rows.columns["y"].dtype):
@@ -91,13 +101,13 @@ def of_classes(
         table = table.select(estimate=field("estimate").head(n), u=u.head(n) + u.slice(n))
         return Fit(table, field("estimate").first(), u)
 
-    return OfRows(
-        {"truth": truth, "guess": guess},
-        fit,
-        quick,
-        support=Support(each_label=truth if equal else None),
-        magnitude=1,
+    support = Support(
+        each_label=truth if equal else None,
+        denominator_label=guess if per_prediction else None,
+        other_label=(truth if per_prediction else guess) if of_seen else None,
+        chance_label=truth if beyond_chance else None,
     )
+    return OfRows({"truth": truth, "guess": guess}, fit, quick, support=support, magnitude=1)
 
 
 def accuracy(rows: Rows, classes: Sequence[Label] | None) -> Estimator:
@@ -111,6 +121,8 @@ def averaged(rows: Rows, classes: Sequence[Label] | None, function: OfCells, ave
         # Every miss is one false positive and one false negative, so each pooled rate is the accuracy.
         return replace(accuracy(rows, classes), textbook=None)
 
+    of_seen = average == "macro" and (classes is None or isinstance(average, MacroOfSeen))
+
     def mean(each: PerClass) -> Total:
         # None of the averaged metrics reads the true negatives.
         rate = function(
@@ -119,11 +131,12 @@ def averaged(rows: Rows, classes: Sequence[Label] | None, function: OfCells, ave
         if average == "weighted":
             return (each.sum(rate * each.actual) / each.sum(each.actual)).in_range(0, 1)
         seen = each.count(each.actual.expr >= 0)
-        if classes is None or isinstance(average, MacroOfSeen):
+        if classes is None or of_seen:
             return each.sum(rate) / seen
         return each.sum(rate) / Total(seen.expr.sign() * len(classes))
 
-    return of_classes(rows, classes, mean, equal=average == "macro")
+    per_prediction = isinstance(function, threshold.Rate) and "fn" not in function.hits + function.misses
+    return of_classes(rows, classes, mean, average == "macro", per_prediction=per_prediction, of_seen=of_seen)
 
 
 def balanced_accuracy(each: PerClass) -> Total:

@@ -96,7 +96,7 @@ def oe_ratio_at(rows: Rows, predicts: str, cause: int | None, at: Time | GroupTi
         return combined(seen.table, Total.__truediv__, observed=observed, expected=mean(_P))
 
     case = inputs["case"] & (inputs["time"] <= time)
-    return OfRows(inputs, fit, quick, support=Support((case, ~case), rows=1, clusters=1))
+    return OfRows(inputs, fit, quick, support=Support((case, ~case), rows=1, clusters=1, divisor=inputs["p"]))
 
 
 def net_benefit_at(

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from polars_metrics._binding import Table, field
-from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Part, W, combined, mean
+from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Part, Support, W, combined, mean
 from polars_metrics._inputs.labels import class_labels
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.rows import Rows
@@ -55,4 +55,6 @@ def cohen_kappa(rows: Rows, classes: Sequence[Label], power: int) -> Estimator:
         chance = Part(mean(field("chance")).value, lambda value: 2 * _SHARE * (field("chance") - value))
         return combined(table, _kappa, observed=mean(field("cost")), by_chance=chance)
 
-    return OfRows({"truth": truth, "guess": guess}, fit, quick, magnitude=1)
+    return OfRows(
+        {"truth": truth, "guess": guess}, fit, quick, support=Support(chance_label=truth), magnitude=1
+    )

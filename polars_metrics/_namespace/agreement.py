@@ -174,7 +174,7 @@ class AgreementMetrics(Base):
         """
         labels = Labelling(threshold, positive)
         statistic = labels.either(
-            binary.mcc, partial(many.of_classes, function=many.mcc), multiclass, classes
+            binary.mcc, partial(many.of_classes, function=many.mcc, beyond_chance=True), multiclass, classes
         )
         return self._infer("mcc", statistic, Asked(weight, ci, versus, cluster), labels.inputs, y=y)
 
@@ -261,7 +261,7 @@ class AgreementMetrics(Base):
         0.6364
         """
         labels = Labelling(threshold, positive)
-        several = partial(many.of_classes, function=many.cohen_kappa)
+        several = partial(many.of_classes, function=many.cohen_kappa, beyond_chance=True)
         if penalty is not None:
             linear = options.choice("penalty", penalty, "linear", "quadratic") == "linear"
             if classes is None:

@@ -90,6 +90,9 @@ def _student(own: pl.Expr, other: pl.Expr, overall: bool) -> pl.Expr:
     # Kish's size of two equal weights can miss 2 by rounding.
     df = pl.min_horizontal(_OWN("least"), rest, _OWN("clusters"), _OTHER("clusters")) * (1 + _ROUNDING) - 1
     gap = (own - other).abs()
-    same = gap <= _ROUNDING * (own.abs() + other.abs())
-    t = pl.when(same).then(0.0).when(variance > 0).then(gap / variance.sqrt())
-    return student.p_value(t, pl.when(df >= 1, variance.is_finite()).then(df))
+    noise = _ROUNDING * (own.abs() + other.abs())
+    t = pl.when(gap <= noise).then(0.0).when(variance.sqrt() > noise).then(gap / variance.sqrt())
+    # A small group often lacks a rare class by chance. Its average is then over other classes than the
+    # reference's, and the variance does not allow for the gap that this makes.
+    same_classes = _OWN("labels").eq_missing(_OTHER("labels"))
+    return student.p_value(t, pl.when(df >= 1, variance.is_finite(), same_classes).then(df))

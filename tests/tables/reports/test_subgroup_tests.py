@@ -148,6 +148,41 @@ def test_a_few_large_terms_of_a_divisor_limit_the_degrees_of_freedom(metric, out
     assert_frame_equal(report(frame, ci=0.95, test="holm", weight=pm.frequency("n", weight="w")), found)
 
 
+def test_one_high_risk_does_not_make_an_oe_ratio_certain():
+    """Group b has one likely event, and so a tiny standard error. Group a expects 0.1 events and has none."""
+    frame = pl.DataFrame({"g": ["a"] * 10 + ["b"] * 12, "p": [0.01] * 21 + [0.95], "y": [0] * 21 + [1]})
+    frame = frame.with_columns(t=2 - pl.col("y"))
+    options = {"subgroups": "g", "test": "holm", "reference": {"g": "a"}}
+    for table in (
+        pm.classification_report(frame, "p", "y", metrics="oe_ratio", **options),
+        pm.classification_report(frame, "p", pm.event_by("t", "y", at=1.5), metrics="oe_ratio", **options),
+        pm.survival_report(frame, "t", "y", incidence={1.5: "p"}, metrics="oe_ratio_at", **options),
+    ):
+        assert table.filter(group="b")[P_VALUE].item() > 0.05
+
+
+@pytest.mark.parametrize("metric", ["mcc", "cohen_kappa", pm.metric("cohen_kappa", penalty="linear")])
+@pytest.mark.parametrize("minority", [0, 1, 3])
+def test_agreement_beyond_chance_rests_on_the_rows_outside_the_commonest_class(metric, minority):
+    counts = [("a", y, p, 30 if y == p else 10) for y in range(3) for p in range(3)]
+    counts += [("b", 1, 1, 40), ("b", 1, 2, 9), ("b", 2, 2, minority)]
+    frame = pl.DataFrame(counts, ["g", "y", "p", "n"], orient="row")
+    options = {"classes": range(3), "subgroups": "g", "weight": pm.frequency("n"), "test": "holm", "ci": 0.9}
+    table = pm.classification_report(frame, "p", "y", metrics=metric, **options)
+    a, b = (table.filter(group=g).row(0, named=True) for g in "ab")
+    if minority < 2:
+        assert b[P_VALUE] is None
+    else:
+        variance = a["se"] ** 2 + max(b["se"] ** 2, a["se"] ** 2 * a["n"] / b["n"])
+        assert b[P_VALUE] == pytest.approx(2 * stats.t(2).sf(abs(b["difference"]) / math.sqrt(variance)))
+
+
+def test_a_variance_of_rounding_errors_gives_no_test():
+    frame = sample().with_columns(p=pl.col("amount") + pl.when(g="b").then(2).otherwise(1))
+    table = pm.regression_report(frame, "p", "amount", subgroups="g", metrics="mae", test="holm")
+    assert table.filter(group="b").select("difference", P_VALUE).row(0) == (pytest.approx(1), None)
+
+
 def test_groups_that_share_every_cluster_get_the_paired_t_test():
     rng = np.random.default_rng(2)
     first = rng.normal(size=12)
@@ -210,6 +245,53 @@ def test_an_empty_frame_and_a_report_of_classes():
     table = report(frame).filter(attribute="g")
     assert table[P_VALUE].is_between(0, 1).sum() == table["difference_lower"].count() == table.height
     assert report(frame.clear())[P_VALUE].count() == 0
+
+
+@pytest.mark.parametrize("reference", ["largest", "overall"])
+def test_averages_over_other_classes_are_not_tested(reference):
+    """Each group has the pairs (truth, prediction) of the largest, except those that its name rules out."""
+    pairs = [(0, 0), (0, 1), (1, 1), (1, 0), (2, 2), (2, 0), (0, 2), (0, 3)]
+    groups = {
+        "largest": pairs * 2,
+        "alike": pairs,
+        "no true 2": [pair for pair in pairs if pair[0] != 2],
+        "no predicted 2": [pair for pair in pairs if pair[1] != 2],
+        "no 3": pairs[:-1],
+    }
+    rows = [(name, *pair) for name, own in groups.items() for pair in own * 3]
+    frame = pl.DataFrame(rows, ["g", "y", "p"], orient="row")
+    untested = {
+        "accuracy": set(),
+        "balanced_accuracy": {"no true 2"},
+        "f1_macro": {"no true 2", "no 3"},
+        "f1_weighted": set(),
+        "ppv_macro": {"no predicted 2", "no 3"},
+        "ppv_weighted": {"no predicted 2", "no 3"},
+    }
+    table = pm.classification_report(
+        frame,
+        "p",
+        "y",
+        classes=range(4),
+        subgroups="g",
+        metrics=list(untested),
+        reference=reference,
+        test="bh",
+    ).filter(pl.col("group") != "largest", attribute="g")
+    got = table.group_by("metric").agg(pl.col("group").filter(pl.col(P_VALUE).is_null()))
+    assert {metric: set(names) for metric, names in got.rows()} == untested
+    assert table["difference"].null_count() == 0
+
+
+@pytest.mark.parametrize("average", ["macro", "weighted"])
+def test_an_average_precision_rests_on_the_predictions_of_each_class(average):
+    """Group b predicts class 2 twice, so its test has one degree of freedom, however many rows it has."""
+    counts = [("a", 2, 2, 40), ("a", 0, 2, 2), ("b", 0, 2, 2)]
+    counts += [(g, y, p, 300 if y == p else 100) for g in "ab" for y in range(3) for p in range(2)]
+    frame = pl.DataFrame(counts, ["g", "y", "p", "n"], orient="row")
+    options = {"classes": range(3), "subgroups": "g", "weight": pm.frequency("n"), "test": "holm"}
+    table = pm.classification_report(frame, "p", "y", metrics=pm.metric("ppv", average=average), **options)
+    assert table.filter(group="b")[P_VALUE].item() > 0.05
 
 
 @pytest.mark.parametrize(

@@ -159,6 +159,11 @@ class Rows:
     ) -> pl.Expr:
         """Read lists that hold one number for each item of an option. Wide integers stay exact."""
         cure = f"Give one {noun[0]} for each of the {length} `{option}`, as in pl.concat_arr(columns)."
+        if option == "times" and role == "prediction":
+            cure += (
+                " A model's curves go in as a two-dimensional NumPy array. To score only some of their "
+                "times, keep only those columns of the array."
+            )
         inner = self.columns[role].inner
         exact = inner if inner == pl.UInt128 else pl.Int128()
         return self.lists(noun[1], length, cure, role, exact if is_wide(inner) else _FLOAT)
@@ -437,7 +442,7 @@ def _items(column: Column) -> str:
 
 def _pick_one(column: Column) -> str:
     return (
-        f"Pick one item, as in {_items(column)}.get(1). "
+        f"Pick one item, such as one class or one time of a curve, as in {_items(column)}.get(1). "
         "A method that takes `classes=` reads whole lists with it."
     )
 

@@ -7,6 +7,7 @@ import traceback
 import warnings
 from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import takewhile
+from os import PathLike
 from typing import TypeVar
 
 import polars as pl
@@ -28,6 +29,8 @@ def lazy(frame: pl.DataFrame | pl.LazyFrame) -> pl.LazyFrame:
     if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
         kind = f"{type(frame).__module__}.{type(frame).__name__}"
         cure = _FOR_SPARK if kind.startswith("pyspark.") else "See pl.from_pandas."
+        if isinstance(frame, str | PathLike):
+            cure = "Open files first, as in pl.scan_parquet(path)."
         raise TypeError(f"Expected a Polars DataFrame or LazyFrame, not {kind}. {cure}")
     return frame.lazy()
 

@@ -113,6 +113,11 @@ class _Scorer:
         self, y_true: Any, y_pred: Any, sample_weight: Any = None, *, pos_label: Any = None
     ) -> float:
         method = DECLARATIONS[self.__name__]
+        if hasattr(y_true, "fit") and hasattr(y_true, "get_params"):
+            raise TypeError(
+                f"{method.name}: `y_true` is a model. For scikit-learn's `scoring=`, wrap this function in "
+                'make_scorer, with response_method="predict_proba" if the metric needs probabilities.'
+            )
         if pos_label is not None and pos_label != self._options.get("positive"):
             raise ValueError(
                 f"{method.name}: leave out `pos_label`, and name the positive class once, as in "

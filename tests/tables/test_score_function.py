@@ -206,3 +206,8 @@ def test_an_iterator_serves_every_call():
 def test_a_metric_that_needs_another_column_is_refused():
     with pytest.raises(ValueError, match="psi needs `reference`"):
         pm.score_function("psi")
+
+
+def test_a_function_given_straight_to_scoring_points_to_make_scorer():
+    with pytest.raises(TypeError, match="wrap this function in make_scorer"):
+        AUC(LogisticRegression(), np.ones((5, 2)), Y)

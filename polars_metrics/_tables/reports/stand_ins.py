@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -96,6 +96,14 @@ class Inputs:
     def models(self, option: str, given: Columns) -> list[str]:
         """The names of the models' columns."""
         refuse_frequency(option, given)
+        # A mapping is read as its keys, so values that name other columns would be ignored.
+        mapping: Mapping[Any, Any] = given if isinstance(given, Mapping) else {}
+        for key, value in mapping.items():
+            if isinstance(value, str) and value != key and value in self.schema:
+                raise TypeError(
+                    f"`{option}` takes column names, not a mapping from models to columns. A model is named "
+                    f"after its column, so list {value!r}, or rename that column first."
+                )
         names = self.selected(given)
         if any(isinstance(name, pl.Expr) for name in names):
             raise TypeError(

@@ -18,6 +18,8 @@ Slope = pl.Expr | float
 
 ROUNDING = 1e-6
 """The most that rounding adds to a share, even one made of running sums over a billion rows."""
+FLOAT_NOISE = 2e-15
+"""The relative error of a few Float64 operations. A spread below this share of the values counts as 0."""
 
 
 def ratio(numerator: pl.Expr, denominator: pl.Expr) -> pl.Expr:

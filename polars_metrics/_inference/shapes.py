@@ -10,8 +10,8 @@ import polars as pl
 from polars_metrics._binding import Table, field, record
 from polars_metrics._declarations import Shape
 from polars_metrics._kernels import student, wilson
+from polars_metrics._totals import FLOAT_NOISE
 
-_ROUNDING = 2e-15
 _ESTIMATE, _SE = field("estimate"), field("se")
 
 Ends = tuple[pl.Expr, pl.Expr]
@@ -65,7 +65,9 @@ def _settled(summary: Summary, level: float, **more: pl.Expr) -> tuple[Table, pl
     table = summary.table.select(
         where=None, estimate=summary.estimate, se=summary.se, magnitude=summary.magnitude, **more
     )
-    se = pl.when(_ESTIMATE.is_not_null(), _SE.is_finite()).then(_SE * (_SE > _ROUNDING * field("magnitude")))
+    se = pl.when(_ESTIMATE.is_not_null(), _SE.is_finite()).then(
+        _SE * (_SE > FLOAT_NOISE * field("magnitude"))
+    )
     if summary.df is None:
         return table.select("estimate", *more, se=se), wilson.normal_quantile(level)
     return table.select("estimate", *more, se=se, t=student.quantile(level, field("df"))), field("t")

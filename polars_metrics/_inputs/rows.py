@@ -11,7 +11,7 @@ from typing import NoReturn, Self
 import polars as pl
 
 from polars_metrics._binding import Table, field, holds_unless, last_words, record, within
-from polars_metrics._inputs.columns import AT_HORIZON, OWN_TIME, Column, is_number, is_wide
+from polars_metrics._inputs.columns import NULL_KEEPS_ROW, Column, is_number, is_wide
 from polars_metrics._inputs.weights import MAX_ROWS, read_counts
 from polars_metrics._sizes import Sizes
 from polars_metrics._totals import Total, indicator
@@ -63,8 +63,7 @@ class Rows:
         self._well_formed: list[pl.Expr] = []
         self._limits: list[int] = []
         self._holds_rows = False
-        optional = ("sensitive", "cluster", "frequency", OWN_TIME, AT_HORIZON)
-        needed = [column.complete for role, column in columns.items() if role not in optional]
+        needed = [column.complete for role, column in columns.items() if role not in NULL_KEEPS_ROW]
         self.sizes = Sizes(counted="frequency" in columns)
         self.copies: pl.Expr | None = None
         """The number of rows that each stands for, as Int64, if they are counted."""

@@ -6,25 +6,16 @@ deviances from the expected counts, as in Loader's algorithm for the binomial, s
 
 from __future__ import annotations
 
-import math
-
 import polars as pl
 
 from polars_metrics._binding import Table, field
+from polars_metrics._kernels import stirling
 
 # The tail is cut off after 7 standard deviations plus 40 terms. The rest is less than 1e-10 of its sum.
 _REACH, _EXTRA_STEPS = 7, 40
 # Above this standard deviation, which needs at least four million rows, the tail is summed in strides: one
 # term stands for several of its neighbours.
 _EXACT_UP_TO = 500
-_SMALL = [0.0, *(math.lgamma(n + 1) - n * math.log(n) + n for n in range(1, 16))]
-
-
-def _beyond_stirling(n: pl.Expr) -> pl.Expr:
-    """log(n!) - n log(n) + n."""
-    inverse = 1 / (n * n)
-    series = (2 * math.pi * n).log() / 2 + (1 / 12 - inverse * (1 / 360 - inverse / 1260)) / n
-    return pl.lit(_SMALL).list.get(n.clip(0, len(_SMALL)).cast(pl.UInt8), null_on_oob=True).fill_null(series)
 
 
 def _deviance(count: pl.Expr, expected: pl.Expr) -> pl.Expr:
@@ -46,7 +37,7 @@ def p_value(hits: pl.Expr, trials: pl.Expr, other_hits: pl.Expr, other_trials: p
     expected = {f"expected{i}": margins[i // 2] * (margins[2 + i % 2] / n) for i in range(4)}
     table = table.with_columns(
         **expected,
-        constant=pl.sum_horizontal(map(_beyond_stirling, margins)) - _beyond_stirling(n),
+        constant=pl.sum_horizontal(map(stirling.remainder, margins)) - stirling.remainder(n),
         sd=(expected["expected0"] * expected["expected3"] / (n - 1)).sqrt(),
     )
     table = table.with_columns(stride=(field("sd") / _EXACT_UP_TO).ceil().clip(lower_bound=1))
@@ -60,7 +51,7 @@ def p_value(hits: pl.Expr, trials: pl.Expr, other_hits: pl.Expr, other_trials: p
         where=None, **moved, **{name: field(name).first() for name in (*expected, "constant", "stride")}
     )
     cells = (
-        _deviance(cell, field(name)) + _beyond_stirling(cell)
+        _deviance(cell, field(name)) + stirling.remainder(cell)
         for cell, name in zip((a, b, c, d), expected, strict=True)
     )
     tail = ((field("constant") - pl.sum_horizontal(cells)).exp() * stride).sum()

@@ -10,6 +10,8 @@ from itertools import count
 
 import polars as pl
 
+from polars_metrics._kernels import stirling
+
 _GAMMA = 0x9E3779B97F4A7C15
 _LEAST_MEAN_FOR_REJECTION = 10
 _MOST_INVERSION_STEPS = 100
@@ -74,11 +76,13 @@ def _by_rejection(draws: pl.DataFrame) -> list[pl.DataFrame]:
     proposal = ((2 * a / edge + b) * u + _N * _P + 0.5).floor()
     height = (v * (2.83 + 5.1 / b) * sd / (a / (edge * edge) + b)).log()
     # The log of P(k) / P(mode), by Stirling's formula. Written with log1p, it stays accurate at 2^53 trials.
+    # Each factorial x! is taken as (x + 1)! / (x + 1), which keeps the logarithms finite at 0.
     log_ratio = (
         step * (_P * (_N - _K + 1) / ((1 - _P) * (_K + 1))).log()
-        - (mode + 0.5) * (step / (mode + 1)).log1p()
-        - (_N - mode + 0.5) * (-step / (_N - mode + 1)).log1p()
-        + (_stirling_rest(mode) - _stirling_rest(_K) + _stirling_rest(_N - mode) - _stirling_rest(_N - _K))
+        - mode * (step / (mode + 1)).log1p()
+        - (_N - mode) * (-step / (_N - mode + 1)).log1p()
+        + (stirling.remainder(mode + 1) + stirling.remainder(_N - mode + 1))
+        - (stirling.remainder(_K + 1) + stirling.remainder(_N - _K + 1))
     )
     done: list[pl.DataFrame] = []
     while draws.height:
@@ -91,13 +95,6 @@ def _by_rejection(draws: pl.DataFrame) -> list[pl.DataFrame]:
         done.append(draws.select("place", _K).filter(accepted))
         draws = draws.filter(~accepted)
     return done
-
-
-def _stirling_rest(k: pl.Expr) -> pl.Expr:
-    """log(k!) minus Stirling's approximation at k + 1. The series is too coarse only at k = 0."""
-    square = (k + 1) * (k + 1)
-    series = (1 / 12 - (1 / 360 - (1 / 1260 - 1 / 1680 / square) / square) / square) / (k + 1)
-    return pl.when(k == 0).then(0.08106146679532726).otherwise(series)
 
 
 def _uniform(state: pl.Series, turn: int) -> pl.Series:

@@ -14,6 +14,7 @@ from polars_metrics._tables.frames import Frame, Names
 from polars_metrics._tables.group_labels import group_label
 from polars_metrics._tables.result_checks import checked, other_keys, repeated_keys
 from polars_metrics._tables.result_columns import COMPARED, report_roles
+from polars_metrics._totals import FLOAT_NOISE
 
 _MODEL = pl.col("model").cast(pl.String)
 _LISTED_FOLDS = 20
@@ -77,7 +78,7 @@ def compare_folds(report: Frame, *, across: Names, versus: str, folds: int, ci: 
 
     other, difference = pl.col("other"), pl.col("difference")
     # If the differences vary only by rounding, their spread counts as 0. A test of it would be meaningless.
-    varied = difference.max() - difference.min() > 2e-15 * (estimate.abs() + other.abs()).max()
+    varied = difference.max() - difference.min() > FLOAT_NOISE * (estimate.abs() + other.abs()).max()
     se = (difference.var() * (1 / pl.len() + 1 / (folds - 1))).sqrt() * varied
     defined = difference.is_finite().fill_null(False).all()
     pair = [key for name, key in (kept | fold).items() if name != "model"]

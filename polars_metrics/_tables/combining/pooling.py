@@ -17,6 +17,7 @@ from polars_metrics._tables.group_labels import OVERALL
 from polars_metrics._tables.metric_names import declaration_of
 from polars_metrics._tables.result_checks import checked, other_keys, repeated_keys
 from polars_metrics._tables.result_columns import HETEROGENEITY, POOLED, report_roles
+from polars_metrics._totals import FLOAT_NOISE
 
 Scale = Literal["logit", "log", "identity"]
 
@@ -202,7 +203,7 @@ def _random_effects(rows: pl.DataFrame, level: float) -> pl.DataFrame:
     k, variance, between = pl.col("k"), pl.col("variance"), pl.col("between")
     scatter = (_W * (_Y - reml.MEAN) ** 2).sum() / _W.sum() / (pl.len() - 1)
     # Equal estimates differ from their weighted mean by rounding. That must not count as a spread.
-    varied = _Y.max() - _Y.min() > 2e-15 * _Y.abs().max()
+    varied = _Y.max() - _Y.min() > FLOAT_NOISE * _Y.abs().max()
     cells = (
         rows.with_columns(between=reml.between_variance(rows))
         .with_columns(w=1 / (_V + between))

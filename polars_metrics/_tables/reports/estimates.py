@@ -10,7 +10,15 @@ from typing import Any, Generic, TypeVar
 import polars as pl
 
 from polars_metrics._binding import holds_unless
-from polars_metrics._inputs.columns import AT_HORIZON, OWN_TIME, Column, Uncensored, is_number, is_text
+from polars_metrics._inputs.columns import (
+    AT_HORIZON,
+    NULL_KEEPS_ROW,
+    OWN_TIME,
+    Column,
+    Uncensored,
+    is_number,
+    is_text,
+)
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Endpoint
 from polars_metrics._inputs.weights import MAX_ROWS
@@ -105,9 +113,8 @@ class Cell(Generic[_Entry]):
 
     @property
     def needs(self) -> list[Column]:
-        """The columns in which a null leaves a row out. In `cluster` it is an error."""
-        optional = ("cluster", "squares", "unit", OWN_TIME, AT_HORIZON)
-        return [column for column in self.columns if column.role not in optional]
+        """The columns in which a null leaves a row out."""
+        return [column for column in self.columns if column.role not in NULL_KEEPS_ROW]
 
     @property
     def further_rule(self) -> Callable[[Column], list[pl.Expr]] | None:

@@ -10,8 +10,7 @@ import polars as pl
 from polars_metrics._binding import plain_errors
 from polars_metrics._inputs.columns import named
 from polars_metrics._tables import frames
-
-_ROUNDING = 2e-15
+from polars_metrics._totals import FLOAT_NOISE
 
 
 def hidden_name(column: str, schema: pl.Schema) -> str:
@@ -46,7 +45,7 @@ def spread(draws: pl.DataFrame, level: float, rows: int) -> pl.DataFrame:
     """The standard error and the percentiles of each group's replicates of each metric."""
     value, tail = pl.col("value"), (1 - level) / 2
     lower, upper = value.quantile(tail, "linear"), value.quantile(1 - tail, "linear")
-    noise = _ROUNDING * math.sqrt(rows)
+    noise = FLOAT_NOISE * math.sqrt(rows)
     # The difference of two equal metrics is rounding error, which must not count as a spread. It is tiny and
     # has only a few significant bits. A real value of that size, such as an MSE in small units, has them all.
     cancelled = ((value.abs() <= noise) & (value * 2.0**64 % 1 == 0)).all()

@@ -21,6 +21,11 @@ from polars_metrics._inputs.weights import Weight, weight_columns
 from polars_metrics._kernels import runs
 from polars_metrics._kernels.kaplan_meier import TIME, Curve, in_time_order, with_censoring
 
+LACKS_COLUMN = (
+    "`censoring` must have the columns of `time`, `event` and any `weight`. If its rows have no weights or "
+    "counts, add the weight's column with a 1 in every row."
+)
+
 
 @dataclass(frozen=True)
 class Censoring:
@@ -95,8 +100,7 @@ def fit(
                 build(f"{metric}, in `censoring`", partial(_steps, cause=cause), arguments)
             )
     except pl.exceptions.ColumnNotFoundError as error:
-        needed = ", ".join(f"`{role}`" for role in arguments)
-        raise OptionError(f"`censoring` must have the columns of {needed}: {error}") from None
+        raise OptionError(f"{LACKS_COLUMN} {error}") from None
     if steps.item() is None:
         raise OptionError(
             "`censoring` has no complete row from which to estimate the censoring distribution."

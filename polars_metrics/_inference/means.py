@@ -70,11 +70,9 @@ def covariance(rows: Rows, x: pl.Expr, z: pl.Expr, weight: pl.Expr | None) -> pl
 def sum_of_terms(terms: pl.Expr) -> pl.Expr:
     """A variance from a list of terms of either sign. It is 0 if they cancel to within rounding."""
     total = terms.list.sum()
-    return (
-        pl.when(total <= _ROUNDING * terms.list.eval(pl.element().abs()).list.sum())
-        .then(0.0)
-        .otherwise(total)
-    )
+    noise = _ROUNDING * terms.list.eval(pl.element().abs()).list.sum()
+    # A sum that overflowed is passed on, so that its standard error becomes null and not 0.
+    return pl.when(total.is_finite(), total <= noise).then(0.0).otherwise(total)
 
 
 @dataclass(frozen=True, eq=False)

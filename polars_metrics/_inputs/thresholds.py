@@ -12,6 +12,12 @@ from polars.datatypes import IntegerType
 from polars_metrics._inputs.columns import Column, is_wide
 
 
+def _compared_as(column: Column) -> pl.DataType:
+    """A Decimal without decimals, which is how warehouses store integers, is compared as an integer."""
+    dtype = column.dtype
+    return pl.Int128() if isinstance(dtype, pl.Decimal) and dtype.scale == 0 else dtype
+
+
 def cut_points(column: Column, thresholds: Sequence[float]) -> tuple[pl.Series, list[int]]:
     """Convert thresholds to *cuts*, the least values of the column's dtype that meet them.
 
@@ -19,10 +25,11 @@ def cut_points(column: Column, thresholds: Sequence[float]) -> tuple[pl.Series, 
     the dtype of the cuts to compare them. A threshold above every possible value has the position after the
     last.
     """
-    if isinstance(column.dtype, IntegerType):
-        low, high = pl.select(low=column.dtype.min(), high=column.dtype.max()).row(0)
+    dtype = _compared_as(column)
+    if isinstance(dtype, IntegerType):
+        low, high = pl.select(low=dtype.min(), high=dtype.max()).row(0)
         least = [math.inf if cut > high else math.ceil(max(cut, low)) for cut in thresholds]
-        cuts = pl.Series(sorted(set(least) - {math.inf}), dtype=column.dtype)
+        cuts = pl.Series(sorted(set(least) - {math.inf}), dtype=dtype)
     else:
         least = column.rounded(map(float, thresholds))
         cuts = pl.Series(sorted(set(least)), dtype=pl.Float64)
@@ -42,8 +49,9 @@ def meets_own(column: Column, score: pl.Expr, cuts: Column, threshold: pl.Expr) 
     """The same, for a threshold on each row."""
     stored = threshold.cast(column.dtype) if column.dtype.is_float() else threshold
     rounded, cut = score.cast(pl.Float64), stored.cast(pl.Float64)
-    if not is_wide(column.dtype) or cuts.dtype.is_decimal():
+    dtype = _compared_as(column)
+    if not is_wide(dtype) or _compared_as(cuts).is_decimal():
         return rounded >= cut
     # Where they tie as floats, the threshold is a whole number. It fails to cast only if it is too high.
-    exact = (score >= threshold.cast(column.dtype, strict=False)).fill_null(threshold < 0)
+    exact = (score.cast(dtype) >= threshold.cast(dtype, strict=False)).fill_null(threshold < 0)
     return pl.when(rounded == cut).then(exact).otherwise(rounded > cut)

@@ -73,3 +73,24 @@ def test_the_top_k_of_scores_whose_differences_overflow(dtype, low):
     frame = pl.DataFrame({"y": [0, 1, 2], "p": scores})
     result = frame.select(P.top_k_accuracy("y", classes=[0, 1, 2], k=2).over("y"))
     assert result.to_series().to_list() == [1, 0, 1]
+
+
+@pytest.mark.parametrize("threshold", [float(2**60), 2**60 + 1, 0.5, 1e40])
+def test_a_decimal_without_decimals_meets_a_threshold_as_an_integer(threshold):
+    scores = [2**60 - 2, 2**60 - 1, 2**60, 2**60 + 1, 0]
+    frame = pl.DataFrame({"p": pl.Series(scores).cast(pl.Decimal(38, 0)), "y": 1, "own": threshold})
+    expected = sum(score >= threshold for score in scores)
+    found = frame.select(
+        fixed=P.confusion_matrix("y", threshold=threshold).struct["tp"],
+        own=P.confusion_matrix("y", threshold=pl.col("own")).struct["tp"],
+        curve=P.confusion_curve("y", thresholds=[threshold]).list.first().struct["tp"],
+    )
+    assert found.row(0) == (expected,) * 3
+    report = pm.classification_report(frame, "p", "y", threshold=[0, threshold], metrics="sensitivity")
+    assert report["estimate"].to_list() == [1, expected / 5]
+
+
+def test_a_variance_that_overflows_gives_no_standard_error():
+    found = SMALL.select(pl.all() * 1e100).select(P.r2("y", ci=0.9)).item()
+    assert found["estimate"] == pytest.approx(SMALL.select(P.r2("y")).item())
+    assert found["se"] is None

@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from polars_metrics._binding import holds_unless
+from polars_metrics._inference.censoring import LACKS_COLUMN
 from polars_metrics._inputs.columns import Column, IntoColumn, is_row_wise, named, parse, refuse_frequency
 from polars_metrics._inputs.weights import Weight, read_counts, weight_columns
 from polars_metrics._tables import frames
@@ -143,8 +144,7 @@ class Inputs:
         try:
             return frame.select(**{key: self._given[key] for key in map(stand_in, columns)})
         except pl.exceptions.ColumnNotFoundError as error:
-            message = f"`censoring` must have the columns of `time`, `event` and any `weight`: {error}"
-            raise ValueError(message) from None
+            raise ValueError(f"{LACKS_COLUMN} {error}") from None
 
 
 def stand_in(column: Column) -> str:

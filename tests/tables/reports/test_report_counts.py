@@ -66,6 +66,13 @@ def test_a_training_set_is_counted_too():
     assert_frame_equal(report(FRAME, N), report(REPEATED, None))
 
 
+def test_a_training_set_without_counts_is_told_the_cure():
+    with pytest.raises(ValueError, match="add the weight's column with a 1 in every row"):
+        pm.survival_report(FRAME, "time", "y", incidence={4: "b"}, censoring=FRAME.drop("copies"), weight=N)
+    with pytest.raises(ValueError, match="add the weight's column with a 1 in every row"):
+        pm.col("a").metrics.uno_c("time", "y", censoring=FRAME.drop("copies"), weight=N)
+
+
 def test_an_entry_may_have_counts_or_weights_of_its_own():
     def report(frame, weight, own):
         metrics = {"ppv": pm.metric("ppv", weight=own)}

@@ -66,7 +66,7 @@ def test_options_are_keyword_only(each):
         "loss",
         "function",
     }
-    assert ("weight" in options_of(each)) == (each.declaration.task not in ("any", "ranking"))
+    assert ("weight" in options_of(each)) == (each.declaration.task != "ranking")
 
 
 @every_method

@@ -44,7 +44,6 @@ FPR = Rate(("fp",), ("tn",))
 FNR = Rate(("fn",), ("tp",))
 FALSE_DISCOVERY_RATE = Rate(("fp",), ("tp",))
 FALSE_OMISSION_RATE = Rate(("fn",), ("tn",))
-PREVALENCE = Rate(("tp", "fn"), ("fp", "tn"))
 SELECTION_RATE = Rate(("tp", "fp"), ("fn", "tn"))
 
 
@@ -125,6 +124,11 @@ def rate(rows: Rows, function: Rate, actual: pl.Expr, predicted: pl.Expr) -> OfC
 def share_of(rows: Rows, hit: pl.Expr) -> Estimator:
     """The share of the rows that meet a condition, as the sensitivity of rows that are all positive."""
     return rate(rows, SENSITIVITY, rows.keep, hit)
+
+
+def prevalence(rows: Rows, cut: Cut) -> Estimator:
+    """The prediction is checked but not used, so two models differ by exactly 0."""
+    return share_of(rows, decisions(rows, cut)[0])
 
 
 def net_benefit(rows: Rows, cut: Cut) -> Estimator:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import polars as pl
 
 from polars_metrics._inputs.columns import IntoColumn
@@ -74,7 +76,7 @@ class ErrorRateMetrics(Base):
         0.4286
         """
         labels = Labelling(threshold, positive)
-        statistic = labels.binary(binary.PREVALENCE)
+        statistic = partial(binary.prevalence, cut=labels.cut)
         return self._infer("prevalence", statistic, Asked(weight, ci, versus, cluster), labels.inputs, y=y)
 
     @metric(

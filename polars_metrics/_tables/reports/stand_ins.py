@@ -101,9 +101,9 @@ class Inputs:
         mapping: Mapping[Any, Any] = given if isinstance(given, Mapping) else {}
         for key, value in mapping.items():
             if isinstance(value, str) and value != key and value in self.schema:
-                raise TypeError(
-                    f"`{option}` takes column names, not a mapping from models to columns. A model is named "
-                    f"after its column, so list {value!r}, or rename that column first."
+                frames.warn(
+                    f"`{option}` takes column names, not a mapping from models to columns, so {value!r} is "
+                    f"ignored. A model is named after its column: list {value!r}, or rename that column."
                 )
         names = self.selected(given)
         if any(isinstance(name, pl.Expr) for name in names):

@@ -96,9 +96,9 @@ def test_the_intervals_of_pandas_are_refused_as_labels():
             call()
 
 
-def test_a_mapping_of_models_is_refused_if_its_columns_would_be_ignored():
+def test_a_mapping_of_models_warns_that_its_columns_are_ignored():
     frame = pl.DataFrame({"y": [0, 1], "old": [0.7, 0.2], "new": [0.2, 0.7]})
-    with pytest.raises(TypeError, match=r"not a mapping from models to columns.* list 'new'"):
+    with pytest.warns(UserWarning, match=r"not a mapping from models to columns.* list 'new'"):
         pm.classification_report(frame, {"old": "new"}, "y")
     fitted = {"new": object()}
     assert pm.classification_report(frame, fitted, "y", metrics="auc")["estimate"].item() == 1

@@ -184,7 +184,8 @@ def classification(layout, names, thresholds, outcome):
 
 def regression(layout, names):
     for name in names:
-        layout.expect((name,), name, pl.col, {"y": "cost"}, ["cost"])
+        truth = {"y": "cost"} if "y" in DECLARATIONS[name].arguments else {}
+        layout.expect((name,), name, pl.col, truth, list(truth.values()))
     metrics = {name: pm.metric(name, **required(name)) for name in names}
     return layout.check(
         pm.regression_report(layout.frame.lazy(), layout.models, "cost", metrics=metrics, **layout.shared)
@@ -199,6 +200,8 @@ def survival(layout, names, cause):
     metrics = {name: name for name in names}
     for name in names:
         arguments = {"time": "time", "event": event, "cause": cause, "predicts": "risk"}
+        if "cause" not in DECLARATIONS[name].arguments:
+            arguments = {"time": "time", "event": case, "predicts": "risk", "tau": 9}
         if "threshold" in DECLARATIONS[name].required:
             arguments["threshold"], metrics[name] = 0.3, pm.metric(name, threshold=0.3)
         if DECLARATIONS[name].reads == "risk":
@@ -230,6 +233,8 @@ def survival(layout, names, cause):
 
 
 PLAIN = dict.fromkeys(["by", "weight", "ci", "cluster", "versus"]) | {"rows": "common", "min_n": 0}
+# Intervals and distributions need columns of lists, which test_report_scores.py has.
+REGRESSION = methods("regression", lambda method: method.reads not in ("interval", "distribution"))
 BINARY = methods("classification", lambda method: "classes" not in method.required)
 few = settings(max_examples=12, deadline=None, derandomize=True, database=None, phases=[Phase.generate])
 
@@ -246,7 +251,7 @@ def test_classification(layout, names, thresholds, outcome):
 
 
 @few
-@given(layouts("abc"), some(methods("regression")))
+@given(layouts("abc"), some(REGRESSION))
 def test_regression(layout, names):
     regression(layout, names)
 
@@ -262,7 +267,7 @@ def test_every_method_of_one_number_is_taken(task):
     layout = Layout(sample(0), ["a"], [], PLAIN)
     report = {
         "classification": lambda: classification(layout, BINARY, [0.3, 0.5], "binary"),
-        "regression": lambda: regression(layout, methods(task)),
+        "regression": lambda: regression(layout, REGRESSION),
         "survival": lambda: survival(layout, methods(task), None),
     }[task]()
     assert report["estimate"].null_count() == 0

@@ -21,7 +21,6 @@ ROUTES = {
     "`auc(weight=)`: sweep": (discrimination.auc, "w", None),
     "`auc(ci=)`: DeLong from sorted classes": (discrimination.auc, None, 0.95),
     "`average_precision`: sorted classes": (discrimination.average_precision, None, None),
-    "`average_precision(weight=)`: sweep": (discrimination.average_precision, "w", None),
     "`average_precision(ci=)`: sorted classes": (discrimination.average_precision, None, 0.95),
 }
 

@@ -12,7 +12,14 @@ from dataclasses import dataclass
 import polars as pl
 
 from polars_metrics._binding import Table, field, record
-from polars_metrics._inference.estimators import Correction, Estimator, W, inner_table, required_classes
+from polars_metrics._inference.estimators import (
+    Correction,
+    Estimator,
+    OfRows,
+    W,
+    inner_table,
+    required_classes,
+)
 from polars_metrics._inference.shapes import Summary
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels import runs
@@ -51,7 +58,9 @@ def influences(rows: Rows, models: Sequence[Estimator], in_order: bool, **carrie
         shared["sampled"] = rows.sampling_weight
     fits, results = {}, {}
     for index, (model, names) in enumerate(zip(models, inputs, strict=True)):
-        own = inner_table(in_order, **shared, **{name: field(f"{index}{name}") for name in names})
+        # Only a fit of rows can sort them, so only that needs their numbers.
+        numbered = in_order and isinstance(model, OfRows)
+        own = inner_table(numbered, **shared, **{name: field(f"{index}{name}") for name in names})
         fit = fits[f"fit{index}"] = model.fit(own)
         results[f"fit{index}"] = fit.by_row(in_order, may_be_empty=fit.table is not own)
     table = table.select(*(name for name in table.columns if name not in columns), where=None, **results)

@@ -179,16 +179,13 @@ def average_precision(rows: Rows, positive: Label | None) -> Estimator:
         return Summary(table, precision.mean(), se, pl.lit(1.0), size=(n, n))
 
     def quick() -> pl.Expr:
-        if rows.uniform:
-            return _sorted_classes(rows, actual, score).value((1 / (1 + wrong / found)).mean())
-        gained = ((_TP - _previous(_TP)) * (_TP / (_TP + _FP))).sum()
-        return sweep(rows, actual, score).value(in_range(ratio(gained, _TP.last()), 0, 1))
+        return _sorted_classes(rows, actual, score).value((1 / (1 + wrong / found)).mean())
 
     inputs = {"score": score, "actual": actual}
     return OfRows(
         inputs,
         fit_average_precision,
-        quick,
+        quick if rows.uniform else None,
         unweighted,
         support=Support((actual,), denominator=actual),
         magnitude=1,

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import polars as pl
 
 from polars_metrics._binding import let
+from polars_metrics._inputs.checks import READ_AS_TEXT
 from polars_metrics._inputs.columns import is_number, is_text
 from polars_metrics._inputs.options import Label
-from polars_metrics._inputs.rows import READ_AS_TEXT, Rows
+from polars_metrics._inputs.rows import Rows
 from polars_metrics._inputs.thresholds import meets, meets_own
 
 _ASK_THRESHOLD = "For a score, give `threshold=`."

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import polars as pl
 
+from polars_metrics._binding import plain_errors
 from polars_metrics._kernels import mover
 from polars_metrics._tables import frames
 from polars_metrics._tables.combining import references, subgroup_tests
@@ -71,7 +72,12 @@ def compare(
     `linear` names the column of linearisations, which only a report that is being built from its rows has.
     Without it there are no tests, and the groups are taken as independent.
     """
-    roles = report_roles(frames.lazy(report).drop([linear] if linear else []))
+    # Each `collect_schema` of a lazy report would plan all its metrics again, so there is only this one.
+    with plain_errors():
+        schema = {
+            name: dtype for name, dtype in frames.lazy(report).collect_schema().items() if name != linear
+        }
+    roles = report_roles(pl.LazyFrame(schema=schema))
     keys, values = roles.keys, roles.values
     with_intervals = "lower" in values and "upper" in values
     added = [*DISPARITIES, *DISPARITY_INTERVALS * with_intervals]
@@ -81,9 +87,9 @@ def compare(
     # Our own temporary columns cannot clash: all of the user's have stand-ins from here on.
     private = frames.private_names(name for name in keys if name not in LABELS)
     # Tests of an earlier comparison would not belong to the new differences.
-    table = table.drop(name for name in values if name in (*added, *DISPARITY_TESTS))
-    table = table.rename(private | ({linear: LINEAR} if linear else {}))
-    shown = [name for name in table.collect_schema() if name != LINEAR]
+    stale = [name for name in values if name in (*added, *DISPARITY_TESTS)]
+    table = table.drop(stale).rename(private | ({linear: LINEAR} if linear else {}))
+    shown = [private.get(name, name) for name in schema if name not in stale]
     points = [private[name] for name in roles.points]
     setting = [*(key for key in private.values() if key not in points), "model"]
     cell = [*setting, "metric", *points]
@@ -102,7 +108,8 @@ def compare(
         r = pl.col(CORRELATION) if linear else pl.lit(None, pl.Float64)
         # Where the correlation is unknown, separate groups are taken as independent. With "overall" they
         # overlap, and "highest" is chosen by the data, so those two get no interval then.
-        compared += _limits(own, other, r if isinstance(rule, str) else r.fill_null(0))
+        table, limits = _with_limits(table, own, other, r if isinstance(rule, str) else r.fill_null(0))
+        compared += limits
     if test:
         p = subgroup_tests.p_value(own[0], other[0], overall=rule == OVERALL)
         compared.append(pl.when(~pl.col("_is_reference"), compared[0].is_not_null()).then(p))
@@ -114,12 +121,20 @@ def compare(
     return frames.restore_names(table, private)
 
 
-def _limits(own: list[pl.Expr], other: list[pl.Expr], r: pl.Expr) -> list[pl.Expr]:
-    """The limits of the difference and of the ratio.
+def _with_limits(
+    table: pl.LazyFrame, own: list[pl.Expr], other: list[pl.Expr], r: pl.Expr
+) -> tuple[pl.LazyFrame, list[pl.Expr]]:
+    """The table with some working columns, and the limits of the difference and of the ratio.
 
-    They are null where two perfectly correlated estimates would give an interval of no width.
+    The limits are null where two perfectly correlated estimates would give an interval of no width.
     """
-    lower, upper = mover.of_difference(own, other, r)
+    # The formulas read each value many times, so a column for it keeps the plan small.
+    scaled = {f"_scaled{index}": value / other[0] for index, value in enumerate((*own, *other))}
+    lower, upper = mover.of_difference(own, other, pl.col("_r"))
+    table = table.with_columns(_r=r, **scaled).with_columns(_low=lower, _high=upper)
+    r, lower, upper, *parts = map(pl.col, ("_r", "_low", "_high", *scaled))
     has_width = (r < 1) | (upper - lower > 1e-9 * (own[2] - own[1]))
-    ends = (lower, upper, *mover.of_ratio(own, other, r))
-    return [pl.when(~pl.col("_is_reference"), has_width).then(end) for end in ends]
+    of_ratio = (pl.when(other[0] > 0).then(end) for end in mover.of_ratio(parts[:3], parts[3:], r))
+    return table, [
+        pl.when(~pl.col("_is_reference"), has_width).then(end) for end in (lower, upper, *of_ratio)
+    ]

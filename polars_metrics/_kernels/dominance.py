@@ -1,17 +1,19 @@
 """For each row, sum the weights of the later rows with a higher value, in O(n log m) time for m values.
 
-Of two different numbers, the higher has a 1 at the first bit where they differ. So take the bits from the
-top, keeping together, in their original order, the rows that agree on all the bits seen so far (a
-*segment*). At each bit, a row with a 0 collects the weight of the ones after it in its segment. A stable
-partition on the bit then makes the segments of the next. This is the construction of a wavelet matrix.
+Of two different numbers, the higher has a 1 at the first bit where they differ. So the bits are taken from
+the top. A *segment* is a run of rows that agree on all the bits seen so far, still in their original order.
+At each bit, a row with a 0 collects the weights of the later rows with a 1 in its segment. A stable partition
+on that bit then forms the segments for the next bit. This is how a wavelet matrix is built.
 
-Two devices keep the plan short, which is most of the cost on small data:
+Two devices keep the plan short, because planning is most of the cost on small data:
 
-- **Probes.** A cumulative sum runs on through the later segments, and what it collects there is the same for
-  all the rows of one value. So one row of each value is put at the end, where it has nothing else to
-  collect, and what it collects is subtracted. The sums of integers may wrap around, and still differ exactly.
-- **Digits.** The plan holds six bits. A group is copied once for each digit of its values in base 64, and a
-  stable sort on the higher digits makes that copy's first segments. A pair counts in one copy only.
+- **Probes.** A cumulative sum does not stop at the end of a segment, so each row also collects weight from
+  the later segments. That excess is the same for all the rows of one value. To measure it, a *probe* row of
+  each value is appended, where it has nothing else to collect, and its sum is subtracted. Sums of integers
+  may wrap around, which does not change their difference.
+- **Digits.** The plan handles only six bits. So a group is copied once for each digit of its values in base
+  64, and each copy is first sorted on the digits above its own. A pair is counted in just one copy, that of
+  the highest digit on which its two values differ.
 """
 
 from __future__ import annotations
@@ -45,7 +47,7 @@ def sums_after(value: pl.Expr, *, higher: pl.Expr, lower: pl.Expr) -> pl.Expr:
 
 @cache
 def _in_order() -> tuple[list[pl.Expr], pl.Expr]:
-    """The steps to one copy's sums in the order of its rows, and the sum of copies that lie end to end."""
+    """The steps that give one copy's sums in the order of its rows, and the step that adds up the copies."""
     sides, read = ("higher", "lower"), field("sums").struct.field
     collected = _collect(sides, tag=runs.position(pl.UInt32)).list.eval(_ROW.sort_by(_TAG))
     own = {side: read(side) - read(side).gather(_ROW.len() - 1 - _VALUE) for side in sides}
@@ -59,7 +61,10 @@ def _in_order() -> tuple[list[pl.Expr], pl.Expr]:
 
 
 def total_after(value: pl.Expr, *, higher: pl.Expr, times: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    """The sum over all rows of `times` multiplied by `higher`, which spares putting them back in order."""
+    """The sum over all rows of `times` multiplied by the `higher` of `sums_after`.
+
+    This is faster than `sums_after`, because the rows need not be put back in order.
+    """
     sums = field("higher")
     probe = pl.when(_DIGIT >= _BASE).then(sums).backward_fill()
     total = _collect(("higher",), tag=_TAG).list.eval((sums - probe).cast(dtype).dot(_TAG.cast(dtype)))
@@ -67,7 +72,10 @@ def total_after(value: pl.Expr, *, higher: pl.Expr, times: pl.Expr, dtype: pl.Da
 
 
 def _copies(value: pl.Expr, steps: Sequence[pl.Expr], **columns: pl.Expr) -> pl.Expr:
-    """One list for each digit: the `value` down to that digit and the columns, the probes, then the steps."""
+    """Apply the steps to one copy of the rows for each digit.
+
+    A copy holds the `value` without its lower digits, and the columns. Its probes follow its rows.
+    """
     digits = (32 + _BITS - 1 - (value.max().fill_null(0) | 1).bitwise_leading_zeros()) // _BITS
     lists = {name: column.implode() for name, column in columns.items()}
     lists["value"] = value.implode() // pl.lit(_BASE, pl.UInt32) ** pl.int_range(digits, dtype=pl.UInt32)

@@ -1,7 +1,7 @@
 """Logistic fits by Newton's method.
 
-The tables have the columns `x` and `w`. That is the row's weight, negated for a negative row, and may be 0.
-A row's `fit` is its fitted log odds.
+The tables have the predictor `x` and a signed weight `w`, which is negative for a row of the negative class
+and may be 0. A row's `fit` is its fitted log odds.
 """
 
 from __future__ import annotations
@@ -41,7 +41,8 @@ def _search(slope: bool) -> Search:
         row = row.struct.with_fields(_centred(x, curvature))
         step = residual.sum() / curvature.sum() + x * (residual.dot(x) / curvature.dot(x * x))
     else:
-        # At the optimum both classes miss by the same total, and the log of their ratio is nearly linear.
+        # At the optimum, the positive and the negative residuals have equal totals. The log of their ratio is
+        # nearly linear in the intercept, so Newton's method converges faster on that.
         up, down = residual.clip(lower_bound=0.0).sum(), -residual.clip(upper_bound=0.0).sum()
         step = (up / down).log() / (curvature / pl.when(w > 0).then(up).otherwise(down)).sum()
     return Search(row.struct.eval(x, w, fit, step=step), ("x", "w"))

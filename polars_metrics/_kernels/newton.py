@@ -1,11 +1,12 @@
 """Newton's method for a linear predictor, unrolled into a plan.
 
-The state of the search is each row's `fit`, its linear predictor, and the `step` that the row takes next. So
-no coefficient has to travel beside the rows. A group stops at the first check after it has converged, and one
-that has not converged by the last step gives an empty table.
+The state of the search is each row's linear predictor, `fit`, and the `step` that will be added to it next.
+The coefficients are never stored, and are recovered from `fit` at the end. Convergence is checked every few
+steps, and a group that has converged skips the rest. A group that has not converged by the last step gives an
+empty table.
 
-Planning is most of the cost on small data. It grows with each node of a step and with how deep the step lies.
-So a step updates the fields of a struct in place, and the steps are nested in short chains.
+Planning is most of the cost on small data. It grows with the number of nodes in a step, and with how deeply
+the step is nested. So a step updates the fields of a struct in place, and the steps form short chains.
 """
 
 from __future__ import annotations
@@ -63,7 +64,7 @@ class Search:
         first, *later = (partial(_iterate, step=step, count=count) for count in _STEPS_BETWEEN_CHECKS)
         *blocks, last = first(pl.element()), *(only_if(searching, block) for block in later)
         optimum = pl.struct(*map(field, columns), FIT + _STEP).filter(_CONVERGED & _STEP.is_finite().all())
-        # The last blocks lie beside the others, so that Polars does not plan the others again for them.
+        # Nesting the early blocks in one stage keeps them near the top of the plan, where they cost less.
         early = chain(pl.list(pl.element()), blocks[:-1]).list.first()
         self._stages = [early, blocks[-1], last.list.eval(optimum)]
 

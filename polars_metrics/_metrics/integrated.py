@@ -44,6 +44,11 @@ def brier(
     """
     curves = read_curves(rows, times, cause, probabilities=True)
     grid, followed, weights = curves.times, curves.followed, CurveWeights(censoring, curves.times)
+    if grid[0] == grid[-1]:
+        raise ValueError(
+            f"integrated_brier: all `times` are equal in the precision of {rows.columns['time']}. "
+            "Give times that are further apart, or cast that column to Float64."
+        )
     # The trapezoid rule, as the share of the range that each time stands for.
     edges = [grid[0], *grid, grid[-1]]
     halves = pl.Series([(b - a) / 2 for a, b in zip(edges, edges[2:], strict=False)])

@@ -138,3 +138,10 @@ def test_bad_input_names_the_cure(method):
 def test_a_concordance_of_one_score_points_to_those_of_curves():
     with pytest.raises(TypeError, match="For whole curves, use antolini_c"):
         forest().select(CURVE.c_index(*FOLLOW_UP))
+
+
+def test_times_that_round_to_one_are_refused():
+    frame = pl.DataFrame({"t": pl.Series([1, 2, 3], dtype=pl.Float32), "e": [1, 1, 0], "c": [[0.1, 0.2]] * 3})
+    metric = pl.col("c").metrics.integrated_brier("t", "e", times=[2, 2 + 1e-9], predicts="risk")
+    with pytest.raises(ValueError, match=r"all `times` are equal .* cast that column to Float64"):
+        frame.select(metric)

@@ -72,7 +72,7 @@ def score_function(name: str, /, **options: Any) -> ScoreFunction:
         training = pl.DataFrame(_follow_up("censoring", options["censoring"]))
         options["censoring"] = training.with_columns(sample_weight=1.0)
     scorer = _Scorer(name, options)
-    if other := set(scorer.expression(False).meta.root_names()) - {"y_pred", "y_true", "time", "event"}:
+    if other := set(scorer._expression(False).meta.root_names()) - {"y_pred", "y_true", "time", "event"}:
         raise ValueError(
             f"pm.score_function: the options of {name} name the column {min(other)!r}, but the function gets "
             "only the truth, the prediction and the weights. Use the method in a query instead."
@@ -100,7 +100,7 @@ class _Scorer:
         # An option may be a lambda, which plain pickle refuses.
         return _unpickle, (self.__name__, cloudpickle.dumps(self._options))
 
-    def expression(self, weighted: bool) -> pl.Expr:
+    def _expression(self, weighted: bool) -> pl.Expr:
         arguments = DECLARATIONS[self.__name__].arguments
         if weighted and "weight" not in arguments:
             raise ValueError(f"{self.__name__} takes no weights. Leave out `sample_weight`.")
@@ -135,11 +135,12 @@ class _Scorer:
             lengths = ", ".join(f"{name} has {len(column):,}" for name, column in columns.items())
             raise ValueError(f"{method.name}: the inputs must have one value for each row, but {lengths}.")
         with plain_errors():
-            value = pl.DataFrame(columns).select(self.expression(sample_weight is not None)).item()
+            value = pl.DataFrame(columns).select(self._expression(sample_weight is not None)).item()
         return math.nan if value is None else float(value)
 
 
 def _unpickle(name: str, options: bytes) -> _Scorer:
+    """A saved search refers to this function by its module and name, so both must stay importable."""
     return _Scorer(name, cloudpickle.loads(options))
 
 

@@ -8,8 +8,8 @@ from collections.abc import Callable
 import polars as pl
 
 from polars_metrics._binding import Table, field
-from polars_metrics._inference import parts, shapes
-from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Support, Textbook
+from polars_metrics._inference import coefficients, parts
+from polars_metrics._inference.estimators import Estimator, Fit, Support
 from polars_metrics._inference.means import OfMeans
 from polars_metrics._inputs.labels import outcome
 from polars_metrics._inputs.options import Label
@@ -50,24 +50,17 @@ def _coefficient(
     def solved(signed: Table) -> Coefficient:
         return solve(signed.empty_unless(_X.is_finite().all() & solvable))
 
-    def quick() -> pl.Expr:
-        fitted = solved(rows.signed_table(actual, x=logit))
-        return fitted.table.value(fitted.estimate)
-
-    def wald() -> shapes.Summary:
-        fitted = solved(rows.signed_table(actual, x=logit))
-        return shapes.Summary(fitted.table, fitted.estimate, fitted.information**-0.5, pl.lit(0.0))
+    def of_group() -> Coefficient:
+        return solved(rows.signed_table(actual, x=logit))
 
     def fit(table: Table) -> Fit:
         # A row of weight 0 borrows another row's `x`, so that its own, which may be infinite, has no effect.
         x = pl.when(_W > 0).then(_X).otherwise(_X.filter(_W > 0).first())
-        fitted = solved(table.select(x=x, w=pl.when(field("actual")).then(_W).otherwise(-_W)))
-        return Fit(fitted.table, fitted.estimate, fitted.score / fitted.information)
+        signed = table.select(x=x, w=pl.when(field("actual")).then(_W).otherwise(-_W))
+        return coefficients.fit_of(solved(signed))
 
     inputs = {"x": logit, "actual": actual}
-    return OfRows(
-        inputs, fit, quick, support=Support((actual, ~actual)), textbook=Textbook(wald), magnitude=1
-    )
+    return coefficients.estimator(inputs, fit, of_group, Support((actual, ~actual)), magnitude=1)
 
 
 def intercept(rows: Rows, positive: Label | None, eps: float | None) -> Estimator:

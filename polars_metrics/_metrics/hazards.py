@@ -5,13 +5,14 @@ from __future__ import annotations
 import polars as pl
 
 from polars_metrics._binding import Table, field
-from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Support, Textbook
-from polars_metrics._inference.shapes import Summary
+from polars_metrics._inference import coefficients
+from polars_metrics._inference.estimators import Estimator, Fit, Support
 from polars_metrics._inputs.follow_up import follow_up, on_clock
 from polars_metrics._inputs.options import Time
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels import cox
 from polars_metrics._kernels.kaplan_meier import EVENT, TIME, time_order
+from polars_metrics._kernels.newton import Coefficient
 
 
 def _predictor(rows: Rows, predicts: str) -> pl.Expr:
@@ -33,20 +34,15 @@ def cox_slope(rows: Rows, predicts: str, tau: Time | None) -> Estimator:
         event &= followed.time <= on_clock(rows, "tau", [tau])[0]
     inputs = {"x": _predictor(rows, predicts), "time": followed.time, "event": event}
 
-    def quick() -> pl.Expr:
-        fitted = cox.fit_slope(_latest_first(rows.table(**inputs)))
-        return fitted.table.value(fitted.estimate)
-
-    def wald() -> Summary:
-        fitted = cox.fit_slope(_latest_first(rows.table(**inputs)))
-        return Summary(fitted.table, fitted.estimate, fitted.information**-0.5, pl.lit(0.0))
+    def of_group() -> Coefficient:
+        return cox.fit_slope(_latest_first(rows.table(**inputs)))
 
     def fit(table: Table) -> Fit:
         fitted = cox.fit_slope(Table.of(**{name: field(name) for name in (*inputs, "w")}))
-        result = Fit(fitted.table, fitted.estimate, fitted.score / fitted.information).by_row()
+        result = coefficients.fit_of(fitted).by_row()
         read = field("result").struct.field
         return Fit(
             _latest_first(table).with_columns(result=result), read("estimate").first(), read("influence")
         )
 
-    return OfRows(inputs, fit, quick, support=Support((event,)), textbook=Textbook(wald))
+    return coefficients.estimator(inputs, fit, of_group, Support((event,)))

@@ -23,7 +23,7 @@ import polars as pl
 from workloads import HORIZON, ms, predictions, table
 
 import polars_metrics as pm
-from polars_metrics._declarations import DECLARATIONS
+from polars_metrics._core.declarations import DECLARATIONS
 
 LIMIT, GROUP_SIZE = 15, 10
 CLASSES, TIMES, LEVELS = [0, 1, 2], [200, 400, HORIZON], [0.1, 0.5, 0.9]

@@ -37,35 +37,50 @@ __all__ = [
     "write_html",
 ]
 
+# The module of each function that is imported on first use, to keep the import of the package quick.
+_HOMES = {
+    "bootstrap": "_bootstrap.bootstrap",
+    "format_report": "_pages.formatting",
+    "write_html": "_pages.page",
+    "disparities": "_reports.disparities",
+    "fairness_table": "_reports.fairness",
+    "metric": "_reports.metric_choice",
+    "classification_report": "_reports.tasks",
+    "regression_report": "_reports.tasks",
+    "survival_report": "_reports.tasks",
+    "adjust_p": "_results.adjustment",
+    "compare_folds": "_results.folds",
+    "pool": "_results.pooling",
+    "summarize": "_results.summary",
+    "score_function": "_scorer",
+    "find_slices": "_slices.finding",
+    "tally": "_tally",
+}
+
 if _TYPE_CHECKING:
     from polars_metrics import plot as plot
     from polars_metrics import spark as spark
-    from polars_metrics._tables import (
-        adjust_p,
-        bootstrap,
-        classification_report,
-        compare_folds,
-        disparities,
-        fairness_table,
-        find_slices,
-        format_report,
-        metric,
-        pool,
-        regression_report,
-        score_function,
-        summarize,
-        survival_report,
-        tally,
-        write_html,
-    )
+    from polars_metrics._bootstrap.bootstrap import bootstrap
+    from polars_metrics._pages.formatting import format_report
+    from polars_metrics._pages.page import write_html
+    from polars_metrics._reports.disparities import disparities
+    from polars_metrics._reports.fairness import fairness_table
+    from polars_metrics._reports.metric_choice import metric
+    from polars_metrics._reports.tasks import classification_report, regression_report, survival_report
+    from polars_metrics._results.adjustment import adjust_p
+    from polars_metrics._results.folds import compare_folds
+    from polars_metrics._results.pooling import pool
+    from polars_metrics._results.summary import summarize
+    from polars_metrics._scorer import score_function
+    from polars_metrics._slices.finding import find_slices
+    from polars_metrics._tally import tally
 else:
 
     def __getattr__(name: str) -> object:
-        # Imported on first use: two modules need extras, and the tables would slow the import.
         if name in ("plot", "spark"):
             return _import_module(f"{__name__}.{name}")
-        if name in __all__:
-            return getattr(_import_module(f"{__name__}._tables"), name)
+        if name in _HOMES:
+            return getattr(_import_module(f"{__name__}.{_HOMES[name]}"), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__() -> list[str]:

@@ -6,14 +6,25 @@ from pathlib import Path
 import polars_metrics
 
 PACKAGE = Path(polars_metrics.__file__).parent
-LAYERS = ["_tables", "_namespace", "_metrics", "_inference", "_kernels", "_inputs"]
-
-
-def depth(part):
-    """The public edges are on top, and the package's own private modules at the bottom."""
-    if part in LAYERS:
-        return LAYERS.index(part)
-    return len(LAYERS) if part.startswith("_") and (PACKAGE / f"{part}.py").exists() else -1
+LAYERS = [
+    "_tables",
+    "spark",
+    "_pages",
+    "plot",
+    "_slices",
+    "_bootstrap",
+    "_tally",
+    "_scorer",
+    "_reports",
+    "_results",
+    "_namespace",
+    "_metrics",
+    "_inference",
+    "_kernels",
+    "_inputs",
+    "_core",
+]
+depth = LAYERS.index
 
 
 def imports(path):

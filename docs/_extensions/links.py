@@ -5,7 +5,7 @@ import re
 from docutils import nodes
 from reference import functions
 
-from polars_metrics._declarations import DECLARATIONS
+from polars_metrics._core.declarations import DECLARATIONS
 
 ON_THE_SITE = {
     "README.md": "/index.md",

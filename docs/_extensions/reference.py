@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import get_args
 
 import polars_metrics as pm
-from polars_metrics._declarations import DECLARATIONS, Declaration, Task
+from polars_metrics._core.declarations import DECLARATIONS, Declaration, Task
 
 MODULES = {
     "pm": ("Tables and helpers", pm),

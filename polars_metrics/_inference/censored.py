@@ -14,7 +14,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from polars_metrics._binding import Table, field
+from polars_metrics._core.binding import Table, field
+from polars_metrics._core.sizes import Sizes
+from polars_metrics._core.totals import Total
 from polars_metrics._inference.censoring import Censoring
 from polars_metrics._inputs.columns import Column
 from polars_metrics._inputs.follow_up import deadline, follow_up
@@ -23,8 +25,6 @@ from polars_metrics._inputs.rows import Rows
 from polars_metrics._inputs.uncensored import chance_at, has_own_chances
 from polars_metrics._kernels import runs
 from polars_metrics._kernels.kaplan_meier import censoring_influence, product_limit, time_order
-from polars_metrics._sizes import Sizes
-from polars_metrics._totals import Total
 
 _W, _ORDER, _LOST = field("w"), field("order"), field("lost")
 _SURVIVOR = pl.lit(2**64 - 1, pl.UInt64)

@@ -10,7 +10,7 @@ from functools import partial
 
 import polars as pl
 
-from polars_metrics._binding import Table, field, plain_errors
+from polars_metrics._core.binding import Table, field, plain_errors
 from polars_metrics._inputs.build import build
 from polars_metrics._inputs.columns import IntoColumn, Uncensored, parse
 from polars_metrics._inputs.follow_up import FollowUp, follow_up

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 
 import polars as pl
 
-from polars_metrics._binding import Table
+from polars_metrics._core.binding import Table
 from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Support, Textbook
 from polars_metrics._inference.shapes import Summary
 from polars_metrics._kernels.newton import Coefficient

@@ -10,7 +10,9 @@ from itertools import product
 
 import polars as pl
 
-from polars_metrics._binding import Table, field, let, within
+from polars_metrics._core.binding import Table, field, let, within
+from polars_metrics._core.sizes import kish
+from polars_metrics._core.totals import Total, as_expr, indicator
 from polars_metrics._inference.estimators import (
     Estimator,
     Fit,
@@ -21,8 +23,6 @@ from polars_metrics._inference.estimators import (
 )
 from polars_metrics._inference.shapes import Summary
 from polars_metrics._inputs.rows import Rows
-from polars_metrics._sizes import kish
-from polars_metrics._totals import Total, as_expr, indicator
 
 OfCells = Callable[[Total, Total, Total, Total], Total]
 """A function of `tp, fp, fn, tn`. Multiplying all four by the same factor must not change it."""

@@ -11,14 +11,14 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from polars_metrics._binding import Table, field
+from polars_metrics._core.binding import Table, field
+from polars_metrics._core.totals import ratio
 from polars_metrics._inference.censoring import Censoring
 from polars_metrics._inputs.follow_up import FollowUp
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._inputs.uncensored import chances_over
 from polars_metrics._kernels import runs
 from polars_metrics._kernels.kaplan_meier import EVENT, TIME, censoring_influence
-from polars_metrics._totals import ratio
 
 _W = field("w")
 SURVIVED, ENDED = field("survived"), field("ended")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from polars_metrics._declarations import Shape
+from polars_metrics._core.declarations import Shape
 from polars_metrics._inference import influence, shapes
 from polars_metrics._inference.estimators import Estimator
 from polars_metrics._inference.shapes import Summary

@@ -13,13 +13,13 @@ from typing import Literal
 
 import polars as pl
 
-from polars_metrics._binding import Table, field, let, record
-from polars_metrics._declarations import Shape
+from polars_metrics._core.binding import Table, field, let, record
+from polars_metrics._core.declarations import Shape
+from polars_metrics._core.sizes import small_sample
+from polars_metrics._core.totals import Total, as_expr, ratio
 from polars_metrics._inference.shapes import Summary
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels import runs
-from polars_metrics._sizes import small_sample
-from polars_metrics._totals import Total, as_expr, ratio
 
 W = field("w")
 SAMPLED = field("sampled")

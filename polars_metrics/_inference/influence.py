@@ -11,7 +11,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from polars_metrics._binding import Table, field, record
+from polars_metrics._core.binding import Table, field, record
+from polars_metrics._core.sizes import Sizes, small_sample
 from polars_metrics._inference.estimators import (
     Correction,
     Estimator,
@@ -23,7 +24,6 @@ from polars_metrics._inference.estimators import (
 from polars_metrics._inference.shapes import Summary
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels import runs
-from polars_metrics._sizes import Sizes, small_sample
 
 U, CLUSTER = field("u"), field("cluster")
 _LABEL = field("label")

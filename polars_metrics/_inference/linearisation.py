@@ -17,14 +17,14 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from polars_metrics._binding import Table, field, record
+from polars_metrics._core.binding import Table, field, record
+from polars_metrics._core.sizes import kish, small_sample
 from polars_metrics._inference.counts import OfCounts
 from polars_metrics._inference.driver import Statistic
 from polars_metrics._inference.estimators import Estimator, W
 from polars_metrics._inference.influence import CLUSTER, U, influences
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels import runs
-from polars_metrics._sizes import kish, small_sample
 
 UNITS = pl.List(pl.Struct({"unit": pl.UInt64, "moment": pl.Float64, "slope": pl.Float64}))
 SCHEMA = pl.Struct(

@@ -8,7 +8,9 @@ from itertools import combinations
 
 import polars as pl
 
-from polars_metrics._binding import Table, field
+from polars_metrics._core.binding import Table, field
+from polars_metrics._core.sizes import kish
+from polars_metrics._core.totals import Total, as_expr, ratio, times
 from polars_metrics._inference.estimators import (
     SAMPLED,
     Estimator,
@@ -23,8 +25,6 @@ from polars_metrics._inference.estimators import (
 )
 from polars_metrics._inference.shapes import Summary
 from polars_metrics._inputs.rows import Rows
-from polars_metrics._sizes import kish
-from polars_metrics._totals import Total, as_expr, ratio, times
 
 # A sum of covariances counts as 0 if it is below this share of the sum of their absolute values.
 _ROUNDING = 1e-12

@@ -9,16 +9,16 @@ from collections.abc import Callable
 
 import polars as pl
 
-from polars_metrics._binding import Table, field, record
-from polars_metrics._declarations import Shape
+from polars_metrics._core.binding import Table, field, record
+from polars_metrics._core.declarations import Shape
+from polars_metrics._core.sizes import Sizes, small_sample
+from polars_metrics._core.totals import in_range
 from polars_metrics._inference import shapes
 from polars_metrics._inference.estimators import Fit, W
 from polars_metrics._inference.influence import CLUSTER, U
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels import runs
 from polars_metrics._kernels.bins import BIN
-from polars_metrics._sizes import Sizes, small_sample
-from polars_metrics._totals import in_range
 
 
 def cluster_column(rows: Rows) -> dict[str, pl.Expr]:

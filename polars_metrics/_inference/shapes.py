@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from polars_metrics._binding import Table, field, record
-from polars_metrics._declarations import Shape
+from polars_metrics._core.binding import Table, field, record
+from polars_metrics._core.declarations import Shape
+from polars_metrics._core.totals import FLOAT_NOISE
 from polars_metrics._kernels import student, wilson
-from polars_metrics._totals import FLOAT_NOISE
 
 _ESTIMATE, _SE = field("estimate"), field("se")
 

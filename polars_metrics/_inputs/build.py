@@ -11,7 +11,7 @@ from functools import partial
 
 import polars as pl
 
-from polars_metrics._declarations import DECLARATIONS, note_call
+from polars_metrics._core.declarations import DECLARATIONS, note_call
 from polars_metrics._inputs.columns import KEYS, Column, IntoColumn, parse
 from polars_metrics._inputs.rows import Rows
 

@@ -10,7 +10,7 @@ from typing import NoReturn, Self
 
 import polars as pl
 
-from polars_metrics._binding import holds_unless, last_words
+from polars_metrics._core.binding import holds_unless, last_words
 from polars_metrics._inputs.columns import NULL_KEEPS_ROW, Column, is_number, is_wide
 
 READ_AS_TEXT = (

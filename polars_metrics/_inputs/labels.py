@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from polars_metrics._binding import let
+from polars_metrics._core.binding import let
 from polars_metrics._inputs.checks import READ_AS_TEXT
 from polars_metrics._inputs.columns import is_number, is_text
 from polars_metrics._inputs.options import Label

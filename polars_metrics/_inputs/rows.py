@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from polars_metrics._binding import Table, field, record, within
+from polars_metrics._core.binding import Table, field, record, within
+from polars_metrics._core.sizes import Sizes
+from polars_metrics._core.totals import Total, indicator
 from polars_metrics._inputs.checks import CheckedColumns
 from polars_metrics._inputs.columns import Column
 from polars_metrics._inputs.weights import MAX_ROWS, read_counts
-from polars_metrics._sizes import Sizes
-from polars_metrics._totals import Total, indicator
 
 
 class Rows(CheckedColumns):
@@ -27,9 +27,9 @@ class Rows(CheckedColumns):
     others are the *kept* rows. For a censored outcome, `CensoredRows` multiplies the weights in `totals` and
     in the tables by inverse probability of censoring weights. The code calls that *reweighting*.
 
-    A row may stand for several copies (see `_sizes.py`). So each row has a count, a sum of weights and a sum
-    of squared weights, which `size`, `count` and `squares` add up. In a table, the column `w` is the row's
-    sum of weights, and `sizes` derives sample sizes and sums of squares.
+    A row may stand for several copies (see `_core/sizes.py`). So each row has a count, a sum of weights and
+    a sum of squared weights, which `size`, `count` and `squares` add up. In a table, the column `w` is the
+    row's sum of weights, and `sizes` derives sample sizes and sums of squares.
     """
 
     reweighted = False

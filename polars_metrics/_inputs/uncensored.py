@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from polars_metrics._binding import holds_unless
+from polars_metrics._core.binding import holds_unless
 from polars_metrics._inputs.columns import AT_HORIZON, OWN_TIME, IntoColumn, Uncensored, parse
 from polars_metrics._inputs.follow_up import FollowUp
 from polars_metrics._inputs.rows import Rows

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import polars as pl
 
-from polars_metrics._binding import Table, field
+from polars_metrics._core.binding import Table, field
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels.quantiles import quantile_bin
 

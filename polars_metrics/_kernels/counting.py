@@ -23,7 +23,7 @@ from math import prod
 
 import polars as pl
 
-from polars_metrics._binding import chain, field, only_if
+from polars_metrics._core.binding import chain, field, only_if
 from polars_metrics._kernels import runs
 
 # The bases of the digits, from the lowest. Each is the largest whose counters fit in one integer.

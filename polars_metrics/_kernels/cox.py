@@ -21,7 +21,7 @@ from functools import cache
 
 import polars as pl
 
-from polars_metrics._binding import Table, field
+from polars_metrics._core.binding import Table, field
 from polars_metrics._kernels import runs
 from polars_metrics._kernels.kaplan_meier import EVENT, TIME
 from polars_metrics._kernels.newton import Coefficient, Search, number, slope_of

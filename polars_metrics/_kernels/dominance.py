@@ -23,7 +23,7 @@ from functools import cache
 
 import polars as pl
 
-from polars_metrics._binding import chain, field, record
+from polars_metrics._core.binding import chain, field, record
 from polars_metrics._kernels import runs
 
 MAX_ROWS = 2**30

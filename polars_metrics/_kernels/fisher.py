@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import polars as pl
 
-from polars_metrics._binding import Table, field
+from polars_metrics._core.binding import Table, field
 from polars_metrics._kernels import stirling
 
 # The tail is cut off after 7 standard deviations plus 40 terms. The rest is less than 1e-10 of its sum.

@@ -9,10 +9,10 @@ from __future__ import annotations
 
 import polars as pl
 
-from polars_metrics._binding import Table, field
+from polars_metrics._core.binding import Table, field
+from polars_metrics._core.totals import in_range
 from polars_metrics._kernels import runs
 from polars_metrics._kernels.kaplan_meier import EVENT, REMAINING, TIME, is_known, product_limit
-from polars_metrics._totals import in_range
 
 _W, _ENTRY, _CASE = field("w"), field("entry"), field("case")
 STAYING, SURVIVAL, INCIDENCE = field("staying"), field("survival"), field("incidence")

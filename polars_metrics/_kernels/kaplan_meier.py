@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from polars_metrics._binding import Table, field
+from polars_metrics._core.binding import Table, field
 from polars_metrics._kernels import runs
 
 TIME, EVENT = field("time"), field("event")

@@ -10,7 +10,7 @@ from functools import cache
 
 import polars as pl
 
-from polars_metrics._binding import Table, field
+from polars_metrics._core.binding import Table, field
 from polars_metrics._kernels.newton import FIT, Coefficient, Search, number, slope_of
 
 _X, _W = field("x"), field("w")

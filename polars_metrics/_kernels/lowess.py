@@ -15,8 +15,8 @@ import math
 
 import polars as pl
 
-from polars_metrics._binding import Table, field, record
-from polars_metrics._sizes import Sizes
+from polars_metrics._core.binding import Table, field, record
+from polars_metrics._core.sizes import Sizes
 
 STEPS = 100
 _CUTS_PER_WINDOW = 64

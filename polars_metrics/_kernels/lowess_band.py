@@ -10,10 +10,10 @@ from __future__ import annotations
 
 import polars as pl
 
-from polars_metrics._binding import Table, field, record
+from polars_metrics._core.binding import Table, field, record
+from polars_metrics._core.sizes import Sizes, small_sample
 from polars_metrics._kernels import lowess, runs, student, wilson
 from polars_metrics._kernels.lowess import items
-from polars_metrics._sizes import Sizes, small_sample
 
 _LINE = ("knot", "radius", "w", "mean", "spread", "level", "slope")
 _X, _W, _CLUSTER, _VARIANCE, _SIZE = map(field, ("x", "w", "cluster", "variance", "size"))

@@ -17,7 +17,7 @@ from functools import partial
 
 import polars as pl
 
-from polars_metrics._binding import Table, chain, field, only_if
+from polars_metrics._core.binding import Table, chain, field, only_if
 
 FIT, _STEP = field("fit"), field("step")
 _STEPS_BETWEEN_CHECKS = (6, 2, 3, 5, 12)

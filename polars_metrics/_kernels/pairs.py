@@ -20,7 +20,7 @@ from functools import cache
 
 import polars as pl
 
-from polars_metrics._binding import Table, field
+from polars_metrics._core.binding import Table, field
 from polars_metrics._kernels import runs
 from polars_metrics._kernels.counting import count_higher_before, counted_rows
 from polars_metrics._kernels.dominance import sums_after, total_after

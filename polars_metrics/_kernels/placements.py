@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import polars as pl
 
-from polars_metrics._binding import Table, field
+from polars_metrics._core.binding import Table, field
+from polars_metrics._core.totals import in_range, ratio
 from polars_metrics._kernels import runs
-from polars_metrics._totals import in_range, ratio
 
 _SCORE, _ACTUAL, _W = field("score"), field("actual"), field("w")
 _CASES, _CONTROLS, _TERM = field("cases"), field("controls"), field("term")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import polars as pl
 
-from polars_metrics._binding import field
+from polars_metrics._core.binding import field
 from polars_metrics._kernels import runs
 
 # A cumulative share that should fall exactly on a cut may miss it by the rounding of a sum of weights.

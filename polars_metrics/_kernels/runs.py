@@ -8,7 +8,7 @@ from operator import or_
 import polars as pl
 from polars.datatypes import IntegerType
 
-from polars_metrics._binding import Table, field
+from polars_metrics._core.binding import Table, field
 
 MAX_CELLS = 2**31
 

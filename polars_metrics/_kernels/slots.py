@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import polars as pl
 
-from polars_metrics._binding import Table, field
+from polars_metrics._core.binding import Table, field
 
 
 def per_slot(slot: pl.Expr, size: int, value: pl.Expr | None = None) -> pl.Expr:

@@ -17,7 +17,7 @@ from typing import Literal
 
 import polars as pl
 
-from polars_metrics._binding import Table, field
+from polars_metrics._core.binding import Table, field
 from polars_metrics._kernels import runs
 
 _SCORE, _W = field("score"), field("w")

@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 
 import polars as pl
 
-from polars_metrics._binding import Table, field
+from polars_metrics._core.binding import Table, field
+from polars_metrics._core.totals import in_range
 from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Support, W, inner_table
 from polars_metrics._inputs.labels import class_index
 from polars_metrics._inputs.options import Label, MacroOfSeen
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels import runs
-from polars_metrics._totals import in_range
 
 _LABEL, _COLUMN, _SHARE = field("label"), field("column"), field("share")
 

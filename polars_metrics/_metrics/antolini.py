@@ -12,7 +12,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from polars_metrics._binding import Table, field, record
+from polars_metrics._core.binding import Table, field, record
+from polars_metrics._core.totals import in_range, ratio
 from polars_metrics._inference.estimators import Estimator, Fit, W
 from polars_metrics._inputs.follow_up import on_clock
 from polars_metrics._inputs.options import Time
@@ -23,7 +24,6 @@ from polars_metrics._kernels.pairs import Pairs, pair_totals
 from polars_metrics._kernels.spells import Side, Spells, row_credits, totals, with_times
 from polars_metrics._metrics import concordance
 from polars_metrics._metrics.curves import read_curves
-from polars_metrics._totals import in_range, ratio
 
 _STEP = field("step")
 

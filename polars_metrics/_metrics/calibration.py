@@ -7,7 +7,9 @@ from collections.abc import Callable
 
 import polars as pl
 
-from polars_metrics._binding import Table, field
+from polars_metrics._core.binding import Table, field
+from polars_metrics._core.sizes import kish
+from polars_metrics._core.totals import in_range, indicator, ratio
 from polars_metrics._inference import coefficients, parts
 from polars_metrics._inference.estimators import Estimator, Fit, Support
 from polars_metrics._inference.means import OfMeans
@@ -17,8 +19,6 @@ from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels import logistic, wilson
 from polars_metrics._kernels.bins import Bins, rows_by_bin, totals_by_bin
 from polars_metrics._kernels.newton import Coefficient
-from polars_metrics._sizes import kish
-from polars_metrics._totals import in_range, indicator, ratio
 
 _X, _W = field("x"), field("w")
 

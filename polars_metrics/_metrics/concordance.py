@@ -11,7 +11,8 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from polars_metrics._binding import Table, field, holds_unless, record
+from polars_metrics._core.binding import Table, field, holds_unless, record
+from polars_metrics._core.totals import ROUNDING, in_range, ratio
 from polars_metrics._inference.censoring import Censoring
 from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Support
 from polars_metrics._inputs.follow_up import entry_time, follow_up, on_clock, risk_score
@@ -20,7 +21,6 @@ from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels import dominance, runs
 from polars_metrics._kernels.kaplan_meier import EVENT, TIME, time_order
 from polars_metrics._kernels.pairs import Pairs, pair_totals, with_pair_sums
-from polars_metrics._totals import ROUNDING, in_range, ratio
 
 _W, _LEAD, _G, _CASE = map(field, ("w", "lead", "g", "case"))
 _NEVER = pl.lit(2**64 - 1, pl.UInt64)

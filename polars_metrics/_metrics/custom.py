@@ -12,7 +12,8 @@ from functools import partial
 
 import polars as pl
 
-from polars_metrics._binding import field, record, within
+from polars_metrics._core.binding import field, record, within
+from polars_metrics._core.totals import Total
 from polars_metrics._inference.counts import CELLS, NUMERIC_ROUGHNESS, OfCells, OfCounts, numerically
 from polars_metrics._inference.driver import Statistic
 from polars_metrics._inference.estimators import Estimator
@@ -22,7 +23,6 @@ from polars_metrics._inputs.labels import Cut, decisions
 from polars_metrics._inputs.options import OptionError
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._metrics.threshold import share_of
-from polars_metrics._totals import Total
 
 Bounds = tuple[float, float]
 

@@ -7,15 +7,15 @@ from functools import partial
 
 import polars as pl
 
-from polars_metrics._binding import Table, field
+from polars_metrics._core.binding import Table, field
+from polars_metrics._core.sizes import small_sample
+from polars_metrics._core.totals import in_range, ratio
 from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Support, Textbook, W
 from polars_metrics._inference.shapes import Summary
 from polars_metrics._inputs.labels import outcome
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels import placements, runs
-from polars_metrics._sizes import small_sample
-from polars_metrics._totals import in_range, ratio
 
 _SCORE, _TP, _FP, _TPR, _FPR = map(field, ("score", "tp", "fp", "tpr", "fpr"))
 _CLASSES = ("cases", "controls")

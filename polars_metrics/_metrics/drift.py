@@ -12,7 +12,7 @@ from typing import NoReturn
 import polars as pl
 from polars.datatypes import IntegerType
 
-from polars_metrics._binding import field
+from polars_metrics._core.binding import field
 from polars_metrics._inputs.columns import is_text
 from polars_metrics._inputs.options import OptionError
 from polars_metrics._inputs.rows import Rows

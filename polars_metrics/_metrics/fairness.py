@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from polars_metrics._binding import field
+from polars_metrics._core.binding import field
+from polars_metrics._core.totals import ratio
 from polars_metrics._inputs.labels import Cut, decisions
 from polars_metrics._inputs.rows import Rows
-from polars_metrics._totals import ratio
 
 _GROUP, _W = field("group"), field("w")
 # Each rate is the share that is predicted positive among some rows. These are the weights of those rows.

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import polars as pl
 
-from polars_metrics._binding import field
+from polars_metrics._core.binding import field
+from polars_metrics._core.totals import in_range, indicator
 from polars_metrics._inputs.columns import is_number
 from polars_metrics._inputs.labels import outcome
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels import runs
-from polars_metrics._totals import in_range, indicator
 
 _SCORE, _W, _SEEN, _FOUND, _SHARE = map(field, ("score", "w", "seen", "found", "share"))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import polars as pl
 
-from polars_metrics._binding import Table, field
+from polars_metrics._core.binding import Table, field
 from polars_metrics._inference import coefficients
 from polars_metrics._inference.estimators import Estimator, Fit, Support
 from polars_metrics._inputs.follow_up import follow_up, on_clock

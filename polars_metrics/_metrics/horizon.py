@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import polars as pl
 
-from polars_metrics._binding import Table, field
+from polars_metrics._core.binding import Table, field
+from polars_metrics._core.totals import Total
 from polars_metrics._inference.censored import CensoredRows
 from polars_metrics._inference.estimators import (
     SAMPLED,
@@ -24,7 +25,6 @@ from polars_metrics._inputs.labels import outcome
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels.kaplan_meier import EVENT, TIME
 from polars_metrics._metrics import discrimination, observed, probability
-from polars_metrics._totals import Total
 
 _CASE = field("case")
 

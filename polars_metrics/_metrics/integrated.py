@@ -8,7 +8,8 @@ from itertools import pairwise
 
 import polars as pl
 
-from polars_metrics._binding import Table, field
+from polars_metrics._core.binding import Table, field
+from polars_metrics._core.totals import in_range, ratio
 from polars_metrics._inference.censoring import Censoring
 from polars_metrics._inference.curve_weights import ENDED, SURVIVED, CurveWeights
 from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Support, W
@@ -19,7 +20,6 @@ from polars_metrics._kernels.kaplan_meier import TIME, is_known
 from polars_metrics._kernels.slots import per_slot
 from polars_metrics._kernels.spells import Side, Spells, row_credits, totals, with_times
 from polars_metrics._metrics.curves import Curves, read_curves
-from polars_metrics._totals import in_range, ratio
 
 _CURVE, _CASE, _KNOWN, _CHANCES = map(field, ("curve", "case", "known", "chances"))
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from polars_metrics._binding import field
+from polars_metrics._core.binding import field
 from polars_metrics._inference.estimators import W
 from polars_metrics._inputs.labels import class_labels
 from polars_metrics._inputs.options import Label

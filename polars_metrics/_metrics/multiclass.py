@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from polars_metrics._binding import Table, field
+from polars_metrics._core.binding import Table, field
+from polars_metrics._core.totals import Total
 from polars_metrics._inference.counts import OfCells
 from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Support, W
 from polars_metrics._inputs.columns import is_text
@@ -15,7 +16,6 @@ from polars_metrics._inputs.labels import class_labels
 from polars_metrics._inputs.options import Label, MacroOfSeen
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._metrics import threshold
-from polars_metrics._totals import Total
 
 _KINDS = ("actual", "predicted", "hits")
 _LABEL = field("label")

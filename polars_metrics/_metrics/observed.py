@@ -7,7 +7,8 @@ from functools import partial
 
 import polars as pl
 
-from polars_metrics._binding import Table, field
+from polars_metrics._core.binding import Table, field
+from polars_metrics._core.totals import Total, ratio
 from polars_metrics._inference import parts
 from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Part, Support, W, combined, mean
 from polars_metrics._inputs.follow_up import deadline, entry_time, follow_up, on_clock, risk, risk_meets
@@ -25,7 +26,6 @@ from polars_metrics._kernels.kaplan_meier import (
 )
 from polars_metrics._kernels.quantiles import quantile_bin
 from polars_metrics._metrics.threshold import benefit
-from polars_metrics._totals import Total, ratio
 
 _P = field("p")
 

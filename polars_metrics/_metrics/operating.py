@@ -6,14 +6,14 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from polars_metrics._binding import Table, field, record
+from polars_metrics._core.binding import Table, field, record
+from polars_metrics._core.totals import ratio
 from polars_metrics._inputs.labels import outcome
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._inputs.thresholds import cut_points
 from polars_metrics._kernels import runs
 from polars_metrics._kernels.bins import BIN, Bins, totals_by_bin
-from polars_metrics._totals import ratio
 
 _SCORE, _W = field("score"), field("w")
 _TP, _FP, _FN, _TN = map(field, ("tp", "fp", "fn", "tn"))

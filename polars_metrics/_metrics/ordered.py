@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from polars_metrics._binding import Table, field
+from polars_metrics._core.binding import Table, field
+from polars_metrics._core.totals import Total
 from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Part, Support, W, combined, mean
 from polars_metrics._inputs.labels import class_labels
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels.slots import per_slot
-from polars_metrics._totals import Total
 
 _TRUTH, _GUESS, _SHARE = field("truth"), field("guess"), W / W.sum()
 

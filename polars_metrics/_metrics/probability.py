@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from polars_metrics._binding import field
+from polars_metrics._core.binding import field
+from polars_metrics._core.totals import indicator
 from polars_metrics._inference.estimators import Estimator, Support
 from polars_metrics._inference.means import OF_A_MEAN, OfMeans
 from polars_metrics._inputs.follow_up import risk
@@ -15,7 +16,6 @@ from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._metrics.operating import at_thresholds
 from polars_metrics._metrics.threshold import benefit
-from polars_metrics._totals import indicator
 
 
 def brier(rows: Rows, positive: Label | None, predicts: str = "risk") -> OfMeans:

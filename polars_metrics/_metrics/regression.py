@@ -7,14 +7,14 @@ from functools import partial
 
 import polars as pl
 
-from polars_metrics._binding import Table, field
+from polars_metrics._core.binding import Table, field
+from polars_metrics._core.totals import Total, ratio
 from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Support, W, combined, mean
 from polars_metrics._inference.means import OF_A_MEAN, OfMeans, covariance, sum_of_terms
 from polars_metrics._inference.shapes import Summary
 from polars_metrics._inputs.columns import is_wide
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels.quantiles import median
-from polars_metrics._totals import Total, ratio
 
 
 def _pair(rows: Rows) -> tuple[pl.Expr, pl.Expr]:

@@ -10,12 +10,12 @@ from math import inf
 
 import polars as pl
 
-from polars_metrics._binding import Table, field
+from polars_metrics._core.binding import Table, field
+from polars_metrics._core.totals import in_range, ratio
 from polars_metrics._inputs.labels import outcome, zero_or_one
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels import runs
-from polars_metrics._totals import in_range, ratio
 
 _SCORE, _GAIN, _SIZE = field("score"), field("gain"), pl.element().len()
 _RANK, _FOUND = field("rank"), field("found")

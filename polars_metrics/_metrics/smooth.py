@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import polars as pl
 
-from polars_metrics._binding import Table, field
+from polars_metrics._core.binding import Table, field
+from polars_metrics._core.sizes import Sizes
+from polars_metrics._core.totals import ratio
 from polars_metrics._inference import parts
 from polars_metrics._inputs.labels import outcome
 from polars_metrics._inputs.options import Label
@@ -12,8 +14,6 @@ from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels import lowess, lowess_band
 from polars_metrics._kernels.kaplan_meier import time_order
 from polars_metrics._kernels.lowess import hold, items
-from polars_metrics._sizes import Sizes
-from polars_metrics._totals import ratio
 
 _X, _W, _GAP = map(field, ("x", "w", "gap"))
 

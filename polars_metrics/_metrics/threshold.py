@@ -8,14 +8,14 @@ from typing import Any, TypeVar
 
 import polars as pl
 
-from polars_metrics._binding import Table, field
+from polars_metrics._core.binding import Table, field
+from polars_metrics._core.totals import Total, indicator, ratio
 from polars_metrics._inference.counts import CELLS, OfCells, OfCounts, cells
 from polars_metrics._inference.estimators import Estimator, Support, Textbook
 from polars_metrics._inference.means import OfMeans
 from polars_metrics._inference.shapes import Summary
 from polars_metrics._inputs.labels import Cut, decisions
 from polars_metrics._inputs.rows import Rows
-from polars_metrics._totals import Total, indicator, ratio
 
 _Number = TypeVar("_Number", Total, pl.Expr)
 

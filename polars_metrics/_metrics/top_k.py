@@ -8,14 +8,14 @@ from math import inf
 
 import polars as pl
 
-from polars_metrics._binding import let
+from polars_metrics._core.binding import let
+from polars_metrics._core.totals import Total
 from polars_metrics._inference.estimators import Estimator, Support
 from polars_metrics._inference.means import OfMeans
 from polars_metrics._inputs.columns import is_row_wise
 from polars_metrics._inputs.labels import class_index
 from polars_metrics._inputs.options import MAX_CLASSES, Label
 from polars_metrics._inputs.rows import Rows
-from polars_metrics._totals import Total
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from polars_metrics._declarations import Declaration
+from polars_metrics._core.declarations import Declaration
 from polars_metrics._inputs.columns import Uncensored
 from polars_metrics._inputs.outcomes import EventBy, endpoint_of
 

@@ -10,7 +10,7 @@ from typing import Any, Literal, ParamSpec
 
 import polars as pl
 
-from polars_metrics._declarations import DECLARATIONS, Declaration, Reads, Shape, Task
+from polars_metrics._core.declarations import DECLARATIONS, Declaration, Reads, Shape, Task
 from polars_metrics._inference import censoring, driver
 from polars_metrics._inference.censored import CensoredRows, Horizon, HorizonRows
 from polars_metrics._inputs import options

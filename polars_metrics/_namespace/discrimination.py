@@ -8,7 +8,7 @@ from typing import Literal
 
 import polars as pl
 
-from polars_metrics._binding import Table
+from polars_metrics._core.binding import Table
 from polars_metrics._inference.driver import Statistic
 from polars_metrics._inference.estimators import Estimator, Fit
 from polars_metrics._inputs import options

@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import re
 
-from polars_metrics._declarations import DECLARATIONS
+from polars_metrics._core.declarations import DECLARATIONS
 
 # Other tools wrap a metric's name in these, as in `neg_brier_score_loss` or `f1_macro`.
 _DECORATED = re.compile(r"(?:neg_)?(.*?)(?:_score(?:_loss)?)?(?:_(macro|micro|weighted))?", re.DOTALL)

@@ -9,12 +9,12 @@ import polars as pl
 
 from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import IntoColumn
+from polars_metrics._inputs.frames import Names
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._inputs.weights import Weight
 from polars_metrics._namespace import Metrics
-from polars_metrics._tables.frames import Names
-from polars_metrics._tables.presenting.notation import DASH
+from polars_metrics._results.notation import DASH
 from polars_metrics.plot import _distribution, _intervals, _notes, _observed, _style, _text
 from polars_metrics.plot._groups import Models
 from polars_metrics.plot._lines import (

@@ -7,13 +7,12 @@ from typing import Literal
 
 import polars as pl
 
-from polars_metrics._inputs import options
-from polars_metrics._tables import frames
-from polars_metrics._tables.group_labels import OVERALL
-from polars_metrics._tables.lookalikes import warn_of_lookalikes
-from polars_metrics._tables.metric_names import declaration_of, title_of
-from polars_metrics._tables.presenting.notation import CHART, has_ratio
-from polars_metrics._tables.result_columns import WHERE, result_roles
+from polars_metrics._inputs import frames, options
+from polars_metrics._inputs.lookalikes import warn_of_lookalikes
+from polars_metrics._results.columns import WHERE, result_roles
+from polars_metrics._results.group_labels import OVERALL
+from polars_metrics._results.metric_names import declaration_of, title_of
+from polars_metrics._results.notation import CHART, has_ratio
 from polars_metrics.plot import _style, _text
 
 Show = Literal["estimate", "difference", "ratio", "delta"]

@@ -7,9 +7,8 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from polars_metrics._inputs import options
-from polars_metrics._tables import frames
-from polars_metrics._tables.presenting.levels import level_of
+from polars_metrics._inputs import frames, options
+from polars_metrics._results.levels import level_of
 from polars_metrics.plot import _forest_rows, _style
 from polars_metrics.plot._estimates import Show, read
 from polars_metrics.plot._forest_axis import FOUR_FIFTHS, WIDTH, ValueAxis, on_axis

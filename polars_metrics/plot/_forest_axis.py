@@ -9,7 +9,7 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from polars_metrics._tables.metric_names import declaration_of
+from polars_metrics._results.metric_names import declaration_of
 from polars_metrics.plot import _style
 from polars_metrics.plot._estimates import Estimates
 

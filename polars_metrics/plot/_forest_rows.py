@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from polars_metrics._tables.presenting.notation import CHART
+from polars_metrics._results.notation import CHART
 from polars_metrics.plot import _style, _text
 from polars_metrics.plot._estimates import EVERYONE, Estimates, identify
 

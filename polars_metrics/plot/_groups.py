@@ -6,16 +6,15 @@ from collections.abc import Callable, Mapping
 
 import polars as pl
 
-from polars_metrics._inputs import options
+from polars_metrics._inputs import frames, options
 from polars_metrics._inputs.columns import Column, IntoColumn, named, parse
+from polars_metrics._inputs.frames import Names
+from polars_metrics._inputs.lookalikes import warn_of_lookalikes
 from polars_metrics._inputs.outcomes import EventBy, Outcome, columns_of, endpoint_of
 from polars_metrics._inputs.uncensored import censoring_columns
 from polars_metrics._inputs.weights import Weight, frequency, weight_columns
 from polars_metrics._namespace import Metrics
-from polars_metrics._tables import frames
-from polars_metrics._tables.frames import Names
-from polars_metrics._tables.lookalikes import warn_of_lookalikes
-from polars_metrics._tables.presenting.notation import CHART
+from polars_metrics._results.notation import CHART
 from polars_metrics.plot import _style, _text
 
 _MAX_CURVES = 24

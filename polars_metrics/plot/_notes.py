@@ -8,7 +8,7 @@ from typing import Any, Literal
 import altair as alt
 import polars as pl
 
-from polars_metrics._tables.presenting.notation import CHART
+from polars_metrics._results.notation import CHART
 from polars_metrics.plot import _style, _text
 from polars_metrics.plot._lines import SIZE, Extra
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import polars as pl
 
 from polars_metrics._inputs.columns import IntoColumn
+from polars_metrics._inputs.frames import Names
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._inputs.weights import Weight
 from polars_metrics._namespace import Metrics
-from polars_metrics._tables.frames import Names
 from polars_metrics.plot import _notes, _text
 from polars_metrics.plot._groups import Models
 from polars_metrics.plot._lines import Axis, as_text, draw, pair, per_group, per_panel, values

@@ -8,14 +8,14 @@ from functools import partial
 import altair as alt
 import polars as pl
 
+from polars_metrics._inputs import frames
 from polars_metrics._inputs.columns import IntoColumn
+from polars_metrics._inputs.frames import Names
 from polars_metrics._inputs.options import Time
 from polars_metrics._inputs.uncensored import IntoCensoring
 from polars_metrics._inputs.weights import Weight
 from polars_metrics._namespace.survival import Convention
-from polars_metrics._tables import frames
-from polars_metrics._tables.frames import Names
-from polars_metrics._tables.reports.tasks import Forecasts, survival_report
+from polars_metrics._reports.tasks import Forecasts, survival_report
 from polars_metrics.plot import _notes, _observed, _style, _text
 from polars_metrics.plot._groups import Groups, absence
 from polars_metrics.plot._lines import Axis, Extra, ceiling, draw, highest, per_panel

@@ -16,7 +16,7 @@ import polars as pl
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import EventBy, Outcome, endpoint_of
 from polars_metrics._inputs.weights import Weight, weight_columns
-from polars_metrics._tables.group_labels import group_label, refuse_unlabelled
+from polars_metrics._results.group_labels import group_label, refuse_unlabelled
 
 _SECONDS = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
 # Labels that break Vega. It looks labels up in plain JavaScript objects, where these names exist already.

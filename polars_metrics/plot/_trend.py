@@ -8,8 +8,8 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from polars_metrics._tables import frames
-from polars_metrics._tables.group_labels import refuse_unlabelled
+from polars_metrics._inputs import frames
+from polars_metrics._results.group_labels import refuse_unlabelled
 from polars_metrics.plot import _style, _text
 from polars_metrics.plot._estimates import CURE, Estimates, Show, identify, read
 from polars_metrics.plot._style import Chart

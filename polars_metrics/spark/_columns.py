@@ -13,7 +13,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import to_arrow_type
 from pyspark.sql.types import ArrayType, DataType, MapType, StructType, TimestampType
 
-from polars_metrics._tables import frames
+from polars_metrics._inputs import frames
 
 if TYPE_CHECKING:
     from polars.datatypes import DataTypeClass

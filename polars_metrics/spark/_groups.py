@@ -13,10 +13,10 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as sf
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from polars_metrics._binding import plain_errors
+from polars_metrics._core.binding import plain_errors
+from polars_metrics._inputs import frames
 from polars_metrics._inputs.columns import named
-from polars_metrics._tables import frames
-from polars_metrics._tables.frames import Names
+from polars_metrics._inputs.frames import Names
 from polars_metrics.spark._columns import arrow_type, names_of, portable, readable, schema_of, vector_advice
 
 

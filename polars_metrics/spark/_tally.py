@@ -9,13 +9,13 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sf
 from pyspark.sql.types import StringType
 
-from polars_metrics._inputs import columns
+from polars_metrics import _tally as tallies
+from polars_metrics._inputs import columns, frames
 from polars_metrics._inputs.columns import Frequency, IntoColumn
+from polars_metrics._inputs.frames import Names
 from polars_metrics._inputs.weights import read_counts
 from polars_metrics._kernels import grid
-from polars_metrics._tables import frames, tallies
-from polars_metrics._tables.frames import Names
-from polars_metrics._tables.tallies import COUNT
+from polars_metrics._tally import COUNT
 from polars_metrics.spark._columns import names_of, readable, schema_of, vector_advice
 
 

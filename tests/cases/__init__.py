@@ -13,7 +13,7 @@ import polars as pl
 from definitions import twin
 
 import polars_metrics as pm
-from polars_metrics._declarations import DECLARATIONS
+from polars_metrics._core.declarations import DECLARATIONS
 
 FIELDS = {}
 # The options that name a column when they are text.

@@ -8,7 +8,7 @@ import pytest
 from checklist import agree, case
 from scipy.stats import kendalltau
 
-from polars_metrics._binding import Table, field
+from polars_metrics._core.binding import Table, field
 from polars_metrics._kernels.counting import BLOCKS, count_higher_before, counted_rows
 from polars_metrics._kernels.dominance import sums_after, total_after
 

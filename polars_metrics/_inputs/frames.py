@@ -1,0 +1,126 @@
+"""Frames and their column names, as the tables, plots and Spark adapter take them."""
+
+from __future__ import annotations
+
+import inspect
+import traceback
+import warnings
+from collections.abc import Container, Iterable, Iterator, Sequence
+from itertools import takewhile
+from os import PathLike
+from typing import TypeVar
+
+import polars as pl
+from polars.io.plugins import register_io_source
+
+from polars_metrics._core.binding import plain_errors
+from polars_metrics._inputs.columns import named
+
+Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
+Names = str | Sequence[str]
+
+_FOR_SPARK = (
+    "For a Spark DataFrame, use polars_metrics.spark: `apply` runs a report on each group, and `tally` "
+    "reduces the whole table to counted rows that Polars can hold."
+)
+
+
+def lazy(frame: pl.DataFrame | pl.LazyFrame) -> pl.LazyFrame:
+    if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        kind = f"{type(frame).__module__}.{type(frame).__name__}"
+        cure = _FOR_SPARK if kind.startswith("pyspark.") else "See pl.from_pandas."
+        if isinstance(frame, str | PathLike):
+            cure = "Open files first, as in pl.scan_parquet(path)."
+        raise TypeError(f"Expected a Polars DataFrame or LazyFrame, not {kind}. {cure}")
+    return frame.lazy()
+
+
+@plain_errors()
+def collect(query: pl.LazyFrame) -> pl.DataFrame:
+    return query.collect()
+
+
+def like(frame: Frame, result: pl.LazyFrame) -> Frame:
+    """The result, as the kind of frame that came in."""
+    return collect(result) if isinstance(frame, pl.DataFrame) else result
+
+
+def warn(message: str) -> None:
+    """Give a warning that points at the user's call, however deep in this package it arises."""
+    stack = traceback.walk_stack(inspect.currentframe())
+    packages = (frame.f_globals.get("__name__", "").partition(".")[0] for frame, _ in stack)
+    warnings.warn(message, stacklevel=1 + len(list(takewhile("polars_metrics".__eq__, packages))))
+
+
+def column_names(option: str, names: Names | None, available: Iterable[str]) -> list[str]:
+    """One name, several or none, as a list of distinct columns that exist."""
+    if names is None:
+        return []
+    listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    choices = list(available)
+    for name in listed:
+        if not isinstance(name, str):
+            raise TypeError(f"`{option}` takes column names, not {type(name).__name__}.")
+        if name not in choices:
+            raise ValueError(f"`{option}`: there is no column {name!r}. Choose from {choices}.")
+        if listed.count(name) > 1:
+            raise ValueError(f"`{option}` names the column {name!r} twice. Name it once.")
+    return listed
+
+
+def model_names(option: str, names: Names, schema: pl.Schema) -> list[str]:
+    listed = column_names(option, names, schema)
+    if not listed:
+        raise ValueError(f"`{option}` names no model. Choose from {schema.names()}.")
+    return listed
+
+
+def refuse_clashes(by: Iterable[str], outputs: Iterable[str]) -> None:
+    for name in set(by).intersection(outputs):
+        raise ValueError(f"The `by` column {name!r} clashes with an output column. Rename it first.")
+
+
+def private_names(names: Iterable[str], stem: str = "_key") -> dict[str, str]:
+    """Stand-ins for users' column names, which may look like patterns or like our own columns."""
+    return {name: f"{stem}{index}" for index, name in enumerate(names)}
+
+
+def restore_names(frame: pl.LazyFrame, private: dict[str, str]) -> pl.LazyFrame:
+    return frame.rename({stand_in: name for name, stand_in in private.items()})
+
+
+def aggregate(frame: pl.LazyFrame, keys: Sequence[pl.Expr], exprs: Iterable[pl.Expr]) -> pl.LazyFrame:
+    """One row for each group; without keys, one row even for an empty frame."""
+    return frame.group_by(keys).agg(exprs) if keys else frame.select(exprs)
+
+
+def needed_columns(schema: pl.Schema, exprs: Sequence[pl.Expr], by: Sequence[str]) -> list[str]:
+    """The columns that aggregating `exprs` reads, including those that selectors match.
+
+    Polars works that out itself: the query runs on an empty source, which records the columns asked of it.
+    """
+    asked: set[str] = set(by)
+
+    def source(columns: list[str] | None, *_: object) -> Iterator[pl.DataFrame]:
+        asked.update(schema if columns is None else columns)
+        return iter(())
+
+    empty = register_io_source(source, schema=schema)
+    aggregate(empty, [named(name) for name in by], exprs).head(1).collect()
+    return [name for name in schema if name in asked]
+
+
+def widen(frame: pl.DataFrame, schema: pl.Schema) -> pl.LazyFrame:
+    """Add null columns for those of `schema` that the frame lacks, so that selectors match as in `schema`.
+
+    Nothing reads the added columns, so Polars never builds them. Columns outside `schema` are dropped.
+    """
+    present = set(frame.columns)
+    return frame.lazy().select(
+        named(name) if name in present else pl.repeat(None, pl.len(), dtype=dtype).alias(name)
+        for name, dtype in schema.items()
+    )
+
+
+def unused_name(name: str, taken: Container[str]) -> str:
+    return unused_name(f"{name}_", taken) if name in taken else name

@@ -1,0 +1,64 @@
+"""Tables and charts as numbered HTML figures. It needs the `html` extra, so it is imported late."""
+
+from __future__ import annotations
+
+import html
+import io
+import re
+from itertools import groupby
+
+import altair as alt
+import great_tables as gt
+import polars as pl
+
+from polars_metrics._pages.page_layout import PageTable, laid_out
+
+Chart = alt.TopLevelMixin
+
+
+def table_figure(table: pl.DataFrame, number: int) -> str:
+    layout = laid_out(table)
+    caption = f"<b>Table {number}</b> {html.escape(layout.caption)}".strip()
+    note = f'<p class="note">{html.escape(layout.note)}</p>\n' if layout.note else ""
+    body = _table(layout, f"table-{number}")
+    return f'<figure class="table">\n<figcaption>{caption}</figcaption>\n{body}{note}</figure>'
+
+
+def _table(layout: PageTable, name: str) -> str:
+    columns = {f"c{place}": column for place, column in enumerate(layout.columns)}
+    texts = pl.DataFrame(pl.Series(key, column.texts, pl.String) for key, column in columns.items())
+    if layout.headings:
+        texts = texts.with_columns(heading=pl.Series(layout.headings))
+    table = (
+        gt.GT(texts, groupname_col="heading" if layout.headings else None, id=name, auto_align=False)
+        .cols_label({key: gt.html(_literal(column.header)) for key, column in columns.items()})
+        .cols_align("left")
+        .cols_align("right", [key for key, column in columns.items() if column.numeric])
+        .opt_shared_css()  # The page's own stylesheet then takes the place of each table's.
+    )
+    for spanner, keys in groupby(columns, key=lambda key: columns[key].spanner):
+        if spanner is not None:
+            spanned = list(keys)
+            table = table.tab_spanner(gt.html(_literal(spanner)), spanned, id=f"over-{spanned[0]}")
+    return table.as_raw_html()
+
+
+def _literal(header: str) -> str:
+    """great_tables escapes cells, but reads headers as HTML, and `{{...}}` in them as units."""
+    return html.escape(header).replace("{", "&#123;")
+
+
+def chart_figure(chart: Chart, number: int) -> str:
+    drawn = io.StringIO()
+    chart.save(drawn, format="svg", engine="vl-convert")
+
+    # Every chart numbers its clip paths and gradients from the start, but ids are shared by the whole page.
+    def own_ids(tag: re.Match[str]) -> str:
+        return re.sub(r'( id="|="url\(#|href="#)', rf"\1figure-{number}-", tag[0])
+
+    svg = re.sub(r"<[^>]*>", own_ids, drawn.getvalue())
+    width = re.findall(r' width="([\d.]+)"', svg)[0]
+    return (
+        f'<figure class="chart" style="--width: {width}px">\n'
+        f"<figcaption><b>Figure {number}</b></figcaption>\n<div>{svg}</div>\n</figure>"
+    )

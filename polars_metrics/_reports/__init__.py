@@ -1,0 +1,1 @@
+"""Build a report from the rows of a frame, and compare its subgroups."""

@@ -1,0 +1,206 @@
+"""Gather the cells that differ only in their model, threshold, time or class, so they share one expression.
+
+A *point* is a threshold, a time or a class. A *source* is the cells of one model that have the same points.
+Each source's prediction columns are renamed to common names, such as `_own0`. Sources that then need the same
+expressions go into one `Stack` (see `stacking.py`), and those expressions are built only once.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import polars as pl
+
+from polars_metrics._inputs.columns import Column, is_number
+from polars_metrics._inputs.outcomes import EventBy
+from polars_metrics._inputs.weights import weight_from
+from polars_metrics._namespace import StackedMetrics
+from polars_metrics._namespace.linearised import Linearised
+from polars_metrics._reports.estimates import Cell, Censored, Chances, Counts, OutputLine
+from polars_metrics._reports.merging import Merger
+from polars_metrics._reports.metric_choice import MethodCall
+from polars_metrics._reports.stacking import COMPLETE, POINT, SOURCE, Stack
+from polars_metrics._reports.stand_ins import Inputs, stand_in
+from polars_metrics._reports.subgroup_tests import LINEAR
+from polars_metrics._results.columns import DELTA, INTERVAL
+
+_TESTED = ("estimate", *INTERVAL, "p_value")
+
+
+@dataclass(eq=False)
+class _Source:
+    """The cells of one model that have the same points, with their columns renamed to common names."""
+
+    model: str
+    points: tuple[Any, ...]
+    complete: Mapping[str, Column]
+    """For each model of the report, whether a row has all the predictions that it needs."""
+    cells: list[tuple[Cell[MethodCall], Column, Column | None]] = field(default_factory=list)
+    """Each cell, with its prediction and that of its `versus` model, both under their common names."""
+    names: dict[tuple[str, str], str] = field(default_factory=dict)
+    """The common name for each (side, stand-in). The side tells this model from its `versus` model."""
+    masks: dict[str, str] = field(default_factory=dict)
+    """For each prediction, the column that marks its model's complete rows. Elsewhere it is set to null."""
+
+    def add(self, cell: Cell[MethodCall], other: Column | None) -> None:
+        own = self._prediction("own", cell.prediction, COMPLETE)
+        if other is not None:
+            complete = self.complete[cell.arguments["versus"]]
+            other = self._prediction("other", other, self._name("other", complete))
+        if isinstance(chances := cell.arguments.get("censoring"), Chances):
+            # The chance at the horizon differs by time, as the prediction does.
+            at = Column("", pl.col(self._name("chance", chances.at)).alias(chances.at.name), chances.at.dtype)
+            cell = replace(cell, arguments={**cell.arguments, "censoring": replace(chances, at=at)})
+        self.cells.append((cell, own, other))
+
+    def _name(self, side: str, column: Column) -> str:
+        return self.names.setdefault((side, stand_in(column)), f"_{side}{len(self.names)}")
+
+    def _prediction(self, side: str, column: Column, mask: str) -> Column:
+        name = self._name(side, column)
+        self.masks[name] = mask
+        return Column("", pl.col(name).alias(column.name), column.dtype)
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The stand-in behind each common name."""
+        shared = {shared: name for (_, name), shared in self.names.items()}
+        return {COMPLETE: stand_in(self.complete[self.model])} | shared
+
+    @property
+    def shape(self) -> tuple[object, ...]:
+        """A key that is equal for sources that can share a stack.
+
+        Sources with several points must have the same points. Sources with one point each need not.
+        """
+        reads = (
+            (cell.form, *((stand_in(column), column.dtype) for column in columns if column))
+            for cell, *columns in self.cells
+        )
+        return self.points if len(self.points) > 1 else len(self.points), *self.masks.items(), *reads
+
+
+def blocks(
+    inputs: Inputs, cells: Sequence[Cell[MethodCall]], complete: Mapping[str, Column]
+) -> Iterator[tuple[Stack, list[OutputLine]]]:
+    """The stacks to evaluate. Each comes with the report's lines that are read from a row of its result."""
+    predictions = {(cell.model, cell.form, cell.points): cell.prediction for cell in cells}
+    sources: dict[object, _Source] = {}
+    for cell in cells:
+        # With several points, the cells whose rows can be merged get a stack of their own.
+        key = cell.model, cell.points, cell.per_class, len(cell.points) > 1 and cell.mergeable
+        source = sources.setdefault(key, _Source(cell.model, cell.points, complete))
+        versus = cell.arguments.get("versus")
+        source.add(cell, None if versus is None else predictions.get((versus, cell.form, cell.points)))
+    alike = defaultdict(list)
+    for source in sources.values():
+        alike[source.shape].append(source)
+    return (_block(inputs, same) for same in alike.values())
+
+
+def _block(inputs: Inputs, sources: Sequence[_Source]) -> tuple[Stack, list[OutputLine]]:
+    """Build one stack. The sources have the same `shape`, so the expressions of the first serve them all."""
+    first, lines, merger = sources[0], [], _merger(sources[0])
+    counts, aggregates = Counts(), {}
+    model = _of_source([source.model for source in sources], pl.col(SOURCE))
+    for index, (cell, prediction, other) in enumerate(first.cells):
+        if merger is not None:
+            cell = replace(cell, arguments={**cell.arguments, **merger.merged_weights})
+        quoted = [repr(source.cells[index][1].name) for source in sources]
+        origin = _of_source(quoted, pl.col(SOURCE).first()) if len(set(quoted)) > 1 else None
+        method = getattr(StackedMetrics(_read(cell, prediction), origin), cell.entry.name)
+        arguments = _arguments(inputs, cell)
+        unit, versus, name = arguments.pop("unit", None), arguments.pop("versus", None), f"_estimate{index}"
+        alone = {key: value for key, value in arguments.items() if key != "cluster" or "ci" in arguments}
+        aggregates[name], numbers = method(**alone), {"estimate": pl.col(name)}
+        if "ci" in arguments:
+            numbers = {key: pl.col(name).struct.field(key) for key in ("estimate", *INTERVAL)}
+        if len(cell.thresholds) > 1:
+            # Call the method with the extreme thresholds, only for its checks. It refuses a bad number at
+            # once, but a bad column only when the query runs.
+            for cut in (min(cell.thresholds), max(cell.thresholds)):
+                method(**alone | {"threshold": cut})
+        if cell.linearised:
+            name, receiver = f"_linear{index}", _read(cell, prediction)
+            linearised = Linearised(receiver, origin, with_units=cell.with_units, unit=unit)
+            # The level is not used, but `cluster` is refused without one.
+            aggregates[name] = getattr(linearised, cell.entry.name)(**arguments | {"ci": 0.95})
+            numbers[LINEAR] = pl.col(name)
+        if other is not None:
+            name = f"_delta{index}"
+            aggregates[name] = method(**arguments, versus=_read(cell, other))
+            tested = [pl.lit(versus), *map(pl.col(name).struct.field, _TESTED)]
+            numbers |= {key: pl.when(model != versus).then(v) for key, v in zip(DELTA, tested, strict=True)}
+        lines.append(counts.line(cell, model, numbers, other))
+
+    read = _roots(expr for cell, *_ in first.cells for expr in cell.reads)
+    stack = Stack(
+        shared=[name for name in read if name not in first.names.values()],
+        sources=[source.columns for source in sources],
+        points=pl.Series(POINT, first.points, strict=False) if len(first.points) > 1 else None,
+        constants=pl.Series([source.points[0] for source in sources]) if len(first.points) == 1 else None,
+        masks=first.masks,
+        restored={column.name: stand_in(column) for cell, *_ in first.cells for column in cell.extra_columns},
+        aggregates=counts.aggregates | aggregates,
+        holds=not all(cell.streams for cell, *_ in first.cells),
+        merger=merger,
+    )
+    return stack, lines
+
+
+def _merger(source: _Source) -> Merger | None:
+    """A `Merger`, if the cells read only labels and scores and all have the same weights."""
+    cells = [cell for cell, *_ in source.cells]
+    weights = cells[0].weights
+    if not all(cell.mergeable and cell.weights == weights for cell in cells):
+        return None
+    labels = _roots(cell.arguments["y"].expr for cell in cells)
+    read = _roots(expr for cell in cells for expr in cell.reads)
+    if sorted([*labels, *map(stand_in, weights.values())]) != sorted(read):
+        return None
+    predictions = {stand_in(column): column for _, *columns in source.cells for column in columns if column}
+    always_cut = all(cell.thresholds for cell in cells)
+    scores = [c for c in predictions.values() if c.dtype.is_float() or (always_cut and is_number(c.dtype))]
+    labels += [name for name, column in predictions.items() if column not in scores]
+    thresholds = {threshold for cell in cells for threshold in cell.thresholds}
+    return Merger([*dict.fromkeys(source.masks.values()), *labels], scores, list(thresholds), weights)
+
+
+def _roots(exprs: Iterable[pl.Expr]) -> list[str]:
+    """The stand-ins that some expressions read."""
+    names = dict.fromkeys(name for expr in exprs for name in expr.meta.root_names())
+    return [name for name in names if name not in (POINT, COMPLETE)]
+
+
+def _of_source(texts: Sequence[str], source: pl.Expr) -> pl.Expr:
+    return source.replace_strict(range(len(texts)), texts, return_dtype=pl.String)
+
+
+def _read(cell: Cell[MethodCall], prediction: Column) -> pl.Expr:
+    """The prediction to pass to the method. A decision for one class is whether that class is predicted."""
+    against_rest = cell.per_class and cell.entry.declaration.reads == "decision"
+    return prediction.expr == pl.col(POINT) if against_rest else prediction.expr
+
+
+def _arguments(inputs: Inputs, cell: Cell[MethodCall]) -> dict[str, Any]:
+    """A cell's arguments as expressions on the stand-ins. A `censoring` frame gets the same stand-ins."""
+    arguments: dict[str, Any] = {
+        name: v.expr if isinstance(v, Column) else v for name, v in cell.arguments.items()
+    }
+    arguments["weight"] = weight_from({role: arguments.pop(role) for role in cell.weights})
+    fitted = [column for column in cell.columns if column.role in ("time", "event", *cell.weights)]
+
+    def moved(censoring: Any) -> Any:
+        if isinstance(censoring, Chances):
+            return censoring.on_stand_ins
+        return inputs.training(censoring, fitted) if isinstance(censoring, pl.DataFrame) else censoring
+
+    if "censoring" in arguments:
+        arguments["censoring"] = moved(arguments["censoring"])
+    if isinstance(y := arguments.get("y"), Censored):
+        source = moved(y.chances or y.outcome.censoring)
+        arguments["y"] = EventBy(replace(y.outcome, time=y.time.expr, event=y.event.expr, censoring=source))
+    return arguments

@@ -1,0 +1,287 @@
+"""What all reports share: their options, and the steps from a list of cells to one long table.
+
+1. `Report` checks the options and gives each input a stand-in column (`stand_ins.py`).
+2. The task's module, such as `classification.py`, lists the cells (`estimates.py`). A *cell* is one metric of
+one model, to be estimated in every group.
+3. `Report.build` batches the cells (`batching.py`), evaluates them (`stacking.py`), and unpacks the
+aggregates into one row for each group and cell.
+4. `Report.finish` collects the plan if the input was eager, and compares the subgroups.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+import polars as pl
+
+from polars_metrics._core.binding import plain_errors, record
+from polars_metrics._inference import linearisation
+from polars_metrics._inputs import frames, options
+from polars_metrics._inputs.columns import AT_HORIZON, OWN_TIME, Column, IntoColumn, is_text, named
+from polars_metrics._inputs.frames import Frame
+from polars_metrics._inputs.lookalikes import warn_of_lookalikes
+from polars_metrics._inputs.outcomes import EventBy, Outcome, endpoint_of
+from polars_metrics._inputs.rows import Rows
+from polars_metrics._inputs.uncensored import IntoCensoring, censoring_columns
+from polars_metrics._inputs.weights import Weight
+from polars_metrics._metrics.custom import columns_of_loss
+from polars_metrics._reports import metric_choice, user_functions
+from polars_metrics._reports.attributes import Subgroups, attributes, keys
+from polars_metrics._reports.batching import blocks
+from polars_metrics._reports.comparison import Comparison
+from polars_metrics._reports.disparities import compare
+from polars_metrics._reports.estimates import AnyCell, Censored, Chances, OutputLine
+from polars_metrics._reports.metric_choice import Custom, MethodCall
+from polars_metrics._reports.references import Reference
+from polars_metrics._reports.stacking import POINT
+from polars_metrics._reports.stand_ins import Columns, Inputs, stand_in
+from polars_metrics._reports.subgroup_tests import LINEAR
+from polars_metrics._results.adjustment import Adjustment
+from polars_metrics._results.columns import DELTA, INTERVAL, LABELS
+
+RowRule = Literal["common", "each"]
+
+MAX_CELLS = 1_000_000
+
+
+class Report:
+    """The shared options of a report, checked."""
+
+    def __init__(
+        self,
+        frame: pl.DataFrame | pl.LazyFrame,
+        by: Columns | None,
+        weight: Weight | None,
+        ci: float | None,
+        rows: RowRule,
+        min_n: int,
+        cluster: IntoColumn | None,
+        versus: str | None,
+        reference: Reference | None,
+        test: Adjustment | None,
+        **subgroups: Subgroups | None,
+    ) -> None:
+        self.inputs = Inputs(frames.lazy(frame))
+        self.schema = self.inputs.schema
+        self.by = keys(self.inputs, by)
+        self.attributes = attributes(self.inputs, **subgroups)
+        self.common = options.choice("rows", rows, "common", "each") == "common"
+        self.min_n = options.integer("min_n", min_n, 0)
+        self.weights = self.inputs.weights(weight)
+        self.inputs.frequency = self.weights.get("frequency")
+        self.cluster = None if cluster is None else self.inputs.read("cluster", cluster)
+        self.level = None if ci is None else options.fraction("ci", ci)
+        self.versus = versus
+        compares = reference is not None or test is not None
+        self.comparison = Comparison(reference, test, self.attributes) if compares else None
+        self._linear: str | None = None
+        """The column of the estimates' linearisations, if the comparison needs any."""
+        self._weights_of: dict[MethodCall, dict[str, Column]] = {}
+        self._checks: dict[str, list[pl.Expr]] = defaultdict(list)
+
+    def read(self, role: str, value: Outcome) -> Column | Censored:
+        if not isinstance(value, EventBy):
+            return self.inputs.read(role, value)
+        given = endpoint_of(value)
+        time, event = self.inputs.read("time", given.time), self.inputs.read("event", given.event)
+        return Censored(given, time, event, self.chances(given.censoring))
+
+    def chances(self, censoring: IntoCensoring | None) -> Chances | None:
+        """The columns of a `censoring=`, if it is a `pm.uncensored`."""
+        columns = {role: self.inputs.read(role, each) for role, each in censoring_columns(censoring).items()}
+        return Chances(columns[OWN_TIME], columns[AT_HORIZON]) if columns else None
+
+    def arguments(self, entry: MethodCall | Custom, /, **supplied: Any) -> dict[str, Any]:
+        """The arguments for an entry of `metrics=`.
+
+        A method gets those of the report's arguments that it accepts, and its own options override them. A
+        user's function gets none. For it, the result lists the columns in which its rows must be complete.
+        """
+        if not isinstance(entry, MethodCall):
+            columns = {name: v for name, v in supplied.items() if isinstance(v, Column | Censored)}
+            return columns | self.weights
+        method = entry.declaration
+        if method.shape is not None:
+            supplied |= {"ci": self.level, "cluster": self.cluster, "versus": self.versus}
+        taken = {name: value for name, value in supplied.items() if name in method.arguments}
+        taken |= self.weights
+        for name, value in entry.options.items():
+            if name == "weight":
+                # An entry's own sampling weight replaces the report's, but not the report's counts, which say
+                # how many rows there are.
+                taken |= {"weight": None} | self._own_weights(entry)
+                continue
+            # The report reads `threshold` as numbers, and `versus` as one of its models.
+            data = metric_choice.is_data(entry.name, name) and name not in ("threshold", "versus")
+            taken[name] = self.read(name, value) if data and value is not None else value
+        taken = {name: value for name, value in taken.items() if value is not None}
+        for name, parameter in metric_choice.parameters(entry.name).items():
+            if parameter.default is parameter.empty and name not in taken:
+                raise ValueError(
+                    f"`metrics`: {entry.name} needs `{name}`. "
+                    f"Give it as pm.metric({entry.name!r}, {name}=...)."
+                )
+        return taken
+
+    def _own_weights(self, entry: MethodCall) -> dict[str, Column]:
+        """An entry's own `weight`. It is read once for all models, so that they can share a stack."""
+        if entry not in self._weights_of:
+            self._weights_of[entry] = self.inputs.weights(entry.options["weight"])
+        return self._weights_of[entry]
+
+    def check(self, model: str, rows: Rows) -> None:
+        """Run the checks that `rows` has recorded on a model's complete rows.
+
+        This is for inputs that the report recodes, since the metrics see only the recoded values.
+        """
+        self._checks[model].append(rows.finish(pl.lit(True)))
+
+    def refuse_size(self, cells: int) -> None:
+        if cells * (len(self.attributes) + 1) > MAX_CELLS:
+            raise ValueError(
+                f"The report has more than {MAX_CELLS:,} cells, the most that it takes: models x metrics x "
+                "thresholds, times or classes x attributes. Split it into smaller reports."
+            )
+
+    @plain_errors()
+    def build(
+        self,
+        cells: Iterable[AnyCell],
+        columns: Mapping[str, Sequence[str]],
+        *,
+        events: bool = False,
+        point: tuple[str, pl.DataType] | None = None,
+        classes: pl.Series | None = None,
+    ) -> pl.LazyFrame:
+        """Evaluate the cells, and return the long table.
+
+        `columns` names each model's prediction columns. `events` adds the column of that name, `point` gives
+        the name and dtype of a column of thresholds or times, and `classes` holds the labels of any classes.
+        """
+        listed = self._checked(cells, list(columns))
+        with_ci = self.level or any("ci" in cell.arguments for cell in listed)
+        paired = self.versus is not None or any("versus" in cell.arguments for cell in listed)
+        clustered = self.cluster is not None or any("cluster" in cell.arguments for cell in listed)
+        if clustered and not (with_ci or paired or (self.comparison and self.comparison.test)):
+            raise ValueError("`cluster` changes only intervals and tests. Give `ci`, `versus` or `test` too.")
+        extra = ([] if classes is None else [("class_label", pl.String())]) + ([point] if point else [])
+        values = [
+            "n",
+            "n_missing",
+            *["events"] * events,
+            "estimate",
+            *INTERVAL * bool(with_ci),
+            *DELTA * paired,
+        ]
+        labels = [*LABELS, *dict(extra)]
+        frames.refuse_clashes(self.by, labels + values)
+        if any(cell.linearised for cell in listed) or (self.comparison and self.comparison.test):
+            self._linear = frames.unused_name(LINEAR, self.by)
+            values.append(self._linear)
+
+        by, complete = list(map(stand_in, self.by.values())), self._complete(columns, listed)
+        parts = [
+            wide.select(
+                *by, "attribute", "group", cell=pl.list([self._record(row, point, classes) for row in rows])
+            )
+            .explode("cell")
+            .unnest("cell")
+            .select(*by, *labels, *values)
+            for wide, rows in self._evaluated(listed, complete, by)
+        ]
+        result = pl.concat(parts)
+        if self._checks:
+            table = self.inputs.table()
+            valid = pl.concat(
+                table.filter(complete[model].expr).select(_valid=pl.all_horizontal(checks))
+                for model, checks in self._checks.items()
+            )
+            result = (
+                result.join(valid.select(pl.col("_valid").all()), how="cross").filter("_valid").drop("_valid")
+            )
+        return result.sort(*by, *labels).rename(dict(zip(by, self.by, strict=True)))
+
+    def finish(self, frame: Frame, result: pl.LazyFrame) -> Frame:
+        """The result with its comparisons, as the kind of frame that came in."""
+        finished = frames.like(frame, result)
+        # Only an eager report has labels to warn about.
+        if isinstance(finished, pl.DataFrame):
+            warn_of_lookalikes(self._labels(finished).values())
+        if self.comparison is None:
+            return finished
+        return frames.like(frame, compare(finished, self.comparison.rule, self._linear, self.comparison.test))
+
+    def _labels(self, result: pl.DataFrame) -> dict[str, pl.Series]:
+        """The values of each `by` and subgroup column. They come from the small result where possible."""
+        labels = {name: result[name] for name in self.by}
+        for attribute, columns in sorted(self.attributes.items(), key=lambda item: len(item[1])):
+            for column in columns:
+                if column.name not in labels and is_text(column.dtype):
+                    shown = result.lazy().filter(attribute=attribute).select("group")
+                    values = shown if len(columns) == 1 else self.inputs.table().select(column.expr)
+                    labels[column.name] = values.collect().to_series().alias(column.name)
+        return labels
+
+    def _evaluated(
+        self, cells: Sequence[AnyCell], complete: Mapping[str, Column], by: Sequence[str]
+    ) -> Iterator[tuple[pl.LazyFrame, list[OutputLine]]]:
+        """Frames of aggregates, each with the report's lines that are read from one row of the frame."""
+        methods: list[Any] = []
+        custom: dict[Column, list[Any]] = defaultdict(list)
+        for cell in cells:
+            (methods if isinstance(cell.entry, MethodCall) else custom[complete[cell.model]]).append(cell)
+        table = self.inputs.table()
+        for stack, rows in blocks(self.inputs, methods, complete):
+            yield stack.evaluate(table, by, self.attributes), rows
+        for column, own in custom.items():
+            yield user_functions.evaluate(self.inputs, list(self.by.values()), self.attributes, own, column)
+
+    def _record(
+        self, row: OutputLine, point: tuple[str, pl.DataType] | None, classes: pl.Series | None
+    ) -> pl.Expr:
+        """One line of the report, as a Struct. A number that rests on fewer than `min_n` rows is null."""
+        cell = row.cell
+        fields = {"model": row.model, "metric": pl.lit(cell.label)}
+        if classes is not None:
+            label = pl.col(POINT).replace_strict(range(len(classes)), classes)
+            fields["class_label"] = label if cell.per_class else pl.lit(None, pl.String)
+        if point is not None:
+            shown = pl.col(POINT) if cell.points and not cell.per_class else pl.lit(cell.shown)
+            fields[point[0]] = shown.cast(point[1])
+        fields |= {"n": row.n, "n_missing": row.size - row.n}
+        fields |= {"events": row.events, "versus": row.numbers.get("versus", pl.lit(None, pl.String))}
+        for name in ("estimate", *INTERVAL, *DELTA[1:]):
+            value = row.numbers.get(name)
+            n = row.paired if name in DELTA else row.n
+            enough = n >= max(1, self.min_n)
+            fields[name] = pl.lit(None, pl.Float64) if value is None else pl.when(enough).then(value)
+        if self._linear:
+            fields[self._linear] = row.numbers.get(LINEAR, pl.lit(None, linearisation.SCHEMA))
+        return record(fields)
+
+    def _checked(self, cells: Iterable[AnyCell], models: Sequence[str]) -> list[AnyCell]:
+        listed, size = [], 0
+        for cell in cells:
+            self.refuse_size(size := size + max(1, len(cell.points)))
+            if "loss" in cell.arguments:
+                names = columns_of_loss(cell.arguments["loss"])
+                cell = replace(cell, extra_columns=[self.inputs.read("loss", name) for name in names])
+            listed.append(self.comparison.prepared(cell, self.inputs) if self.comparison else cell)
+        for versus in (self.versus, *(cell.arguments.get("versus") for cell in listed)):
+            if versus is not None and not (isinstance(versus, str) and versus in models):
+                raise ValueError(f"`versus`: {versus!r} is not a model of this report. Choose from {models}.")
+        return listed
+
+    def _complete(self, columns: Mapping[str, Sequence[str]], cells: Sequence[AnyCell]) -> dict[str, Column]:
+        """For each model, whether a row has all the predictions that it must have."""
+        complete: dict[str, Column] = {}
+        rules = dict.fromkeys(cell.further_rule for cell in cells if cell.further_rule)
+        for models in [list(columns)] if self.common else [[model] for model in columns]:
+            predictions = [Column("", named(n), self.schema[n]) for m in models for n in columns[m]]
+            present = [column.complete for column in predictions]
+            present += (condition for rule in rules for column in predictions for condition in rule(column))
+            complete |= dict.fromkeys(models, self.inputs.add(pl.all_horizontal(present), pl.Boolean(), ""))
+        return complete

@@ -1,0 +1,43 @@
+"""Checks on a finished result that a user hands back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+import polars as pl
+
+from polars_metrics._core.binding import holds_unless
+from polars_metrics._inputs import frames
+from polars_metrics._inputs.columns import named
+from polars_metrics._inputs.frames import Names
+
+
+def checked(report: pl.DataFrame | pl.LazyFrame, *faults: pl.Expr) -> pl.LazyFrame:
+    """The report, if none of the `faults` gives an error message. A lazy report fails when it runs."""
+    fault = pl.coalesce(faults)
+    if isinstance(report, pl.LazyFrame):
+        return report.filter(holds_unless(fault))
+    if message := report.select(fault).item():
+        raise ValueError(message)
+    return report.lazy()
+
+
+def repeated_keys(keys: Sequence[str]) -> pl.Expr:
+    """An error message if several rows have the same keys, since they would be paired or averaged wrongly."""
+    message = (
+        f"Several rows of the report have the same {list(keys)}. "
+        "Keep its `by`, `threshold` and `at` columns, and give stacked reports a column that labels them."
+    )
+    row = pl.struct(named(name).alias(key) for name, key in frames.private_names(keys).items())
+    return pl.when(row.n_unique() < pl.len()).then(pl.lit(message))
+
+
+def other_keys(keys: Sequence[str], across: Names, fixed: Sequence[str], outputs: Iterable[str]) -> list[str]:
+    """The keys that remain when a report is combined `across` others, which may not be `fixed` ones."""
+    choices = [name for name in keys if name not in fixed]
+    combined = frames.column_names("across", across, keys)
+    if not combined or not set(combined) <= set(choices):
+        raise ValueError(f"`across` cannot be {combined}. Choose from {choices}.")
+    kept = [name for name in keys if name not in combined]
+    frames.refuse_clashes(kept, outputs)
+    return kept

@@ -1,0 +1,59 @@
+"""The spread of a report's estimates across folds."""
+
+from __future__ import annotations
+
+import polars as pl
+
+from polars_metrics._inputs import frames, options
+from polars_metrics._inputs.columns import named
+from polars_metrics._inputs.frames import Frame, Names
+from polars_metrics._results.checks import checked, repeated_keys
+from polars_metrics._results.columns import SUMMARY, report_roles
+
+
+def summarize(report: Frame, *, across: Names, skip_undefined: bool = False) -> Frame:
+    """The spread of a report's estimates across folds, or any other of its `by` columns.
+
+    Gives `mean, sd, min, max, n_groups, n_undefined`, where `n_groups` counts the folds in which the subgroup
+    occurs. There is no interval, because folds are not independent.
+
+    Parameters
+    ----------
+    report
+        Any report, eager or lazy. A column that you added acts like a `by` column.
+    across
+        The columns to summarise over.
+    skip_undefined
+        Leave out the folds with a null estimate. By default, one such fold makes the statistics null.
+
+    Examples
+    --------
+    >>> df = pl.DataFrame({"fold": [1, 1, 2, 2], "y": [1.0, 2.0, 4.0, 3.0], "p": [1.5, 2.0, 3.0, 3.0]})
+    >>> report = pm.regression_report(df, "p", "y", by="fold", metrics="mae")
+    >>> pm.summarize(report, across="fold").select("metric", "mean", "sd", "n_groups")
+    shape: (1, 4)
+    ┌────────┬───────┬──────────┬──────────┐
+    │ metric ┆ mean  ┆ sd       ┆ n_groups │
+    │ ---    ┆ ---   ┆ ---      ┆ ---      │
+    │ str    ┆ f64   ┆ f64      ┆ i64      │
+    ╞════════╪═══════╪══════════╪══════════╡
+    │ mae    ┆ 0.375 ┆ 0.176777 ┆ 2        │
+    └────────┴───────┴──────────┴──────────┘
+    """
+    keys = report_roles(frames.lazy(report)).keys
+    folds = frames.column_names("across", across, keys)
+    if not folds:
+        raise ValueError(f"`across` names no column. Choose from {keys}.")
+    kept = frames.private_names(name for name in keys if name not in folds)
+    frames.refuse_clashes(kept, SUMMARY)
+    estimate = pl.col("estimate")
+    defined = ~estimate.has_nulls() | options.flag("skip_undefined", skip_undefined)
+    statistics = (estimate.mean(), estimate.std(), estimate.min(), estimate.max())
+    results: list[pl.Expr] = [pl.when(defined).then(statistic) for statistic in statistics]
+    results += [count.cast(pl.Int64) for count in (estimate.len(), estimate.null_count())]
+    summary = frames.aggregate(
+        checked(report, repeated_keys(keys)),
+        [named(name).alias(key) for name, key in kept.items()],
+        [result.alias(name) for name, result in zip(SUMMARY, results, strict=True)],
+    )
+    return frames.like(report, frames.restore_names(summary.sort(pl.all().exclude(SUMMARY)), kept))

@@ -1,0 +1,183 @@
+"""The metric of a search, with its data. Both are read once, and then evaluated on each half."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
+
+from polars_metrics._core.binding import holds_unless
+from polars_metrics._inputs import frames, options
+from polars_metrics._inputs.columns import Column, IntoColumn, is_row_wise, named, parse
+from polars_metrics._inputs.outcomes import EventBy, Outcome, columns_of
+from polars_metrics._inputs.weights import MAX_ROWS, Weight, read_counts, weight_columns, weight_from
+from polars_metrics._namespace import Metrics
+from polars_metrics._namespace.linearised import Linearised
+from polars_metrics._reports import metric_choice
+from polars_metrics._reports.metric_choice import MethodCall, MetricEntry, is_data
+from polars_metrics._reports.tasks import classification_report, regression_report, survival_report
+
+
+class Target:
+    """The arguments of `find_slices` that say what to measure, checked."""
+
+    def __init__(
+        self,
+        frame: pl.LazyFrame,
+        pred: str,
+        truth: Sequence[Outcome],
+        metric: str | MetricEntry,
+        weight: Weight | None,
+        cluster: IntoColumn | None,
+    ) -> None:
+        self.frame, self.schema = frame, frame.collect_schema()
+        if not isinstance(pred, str):
+            raise TypeError("`pred` takes the name of one model's column. Search each model in turn.")
+        (self.pred,) = frames.column_names("pred", pred, self.schema)
+        self.call = _method(metric, len(truth))
+        self.given = [pred, *(column for outcome in truth for column in columns_of(outcome).values())]
+        self.truth = [value if isinstance(value, EventBy) else self._fixed("truth", value) for value in truth]
+        self.cluster = None if cluster is None else self._fixed("cluster", cluster)
+        self.weights = {role: self._fixed(role, value) for role, value in weight_columns(weight).items()}
+
+    def _fixed(self, role: str, value: IntoColumn) -> IntoColumn:
+        """An input that means the same in both halves.
+
+        An expression such as `x > x.median()` becomes a column of the whole frame. So do counts and clusters,
+        which the split reads.
+        """
+        if isinstance(value, str):
+            return frames.column_names(role, value, self.schema)[0]
+        if is_row_wise(parse(role, value)) and role not in ("frequency", "cluster"):
+            return value
+        label = f"{role} from {Column(role, value, pl.Null()).name}"
+        name = frames.unused_name(label, self.frame.collect_schema())
+        self.frame = self.frame.with_columns(value.alias(name))
+        return name
+
+    def _expression(self, methods: Metrics, **more: object) -> pl.Expr:
+        method = getattr(methods, self.call.name)
+        expr: pl.Expr = method(*self.truth, weight=weight_from(self.weights), **self.call.options, **more)
+        return expr
+
+    def _overall(self) -> pl.Expr:
+        """The estimate, or with clusters its Struct, since only an interval reads and checks them."""
+        if self.cluster is None:
+            return self._expression(Metrics(self.pred))
+        return self._expression(Metrics(self.pred), ci=0.95, cluster=self.cluster)
+
+    def collect(self, features: Sequence[pl.Expr]) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """The columns that the metric reads, and the features."""
+        schema = self.frame.collect_schema()
+        needed = frames.needed_columns(schema, [self._overall()], [])
+        # One query reads the source once, so the two frames have their rows in the same order.
+        added = {frames.unused_name(f"feature {place}", schema): expr for place, expr in enumerate(features)}
+        both = self.frame.with_columns(**added).select(map(named, [*needed, *added])).collect()
+        return both.drop(list(added)), both.select(list(added))
+
+    def counts(self, rows: pl.DataFrame) -> pl.Series:
+        """The number of rows that each row stands for."""
+        if "frequency" not in self.weights:
+            return pl.ones(rows.height, pl.Int64, eager=True)
+        counts, fault = read_counts("find_slices", _column("weight", self.weights["frequency"], rows))
+        too_many = pl.when(counts.cast(pl.Float64).sum() > MAX_ROWS).then(
+            pl.lit("the counts exceed 2^53 in all.")
+        )
+        rows.select(holds_unless(pl.lit("find_slices: ") + pl.coalesce(fault, too_many)))
+        return rows.select(counts).to_series()
+
+    def clusters(self, rows: pl.DataFrame) -> pl.Series | None:
+        return None if self.cluster is None else rows.select(parse("cluster", self.cluster)).to_series()
+
+    def half(self, rows: pl.DataFrame, counts: pl.Series) -> pl.DataFrame:
+        """The rows of one half. `counts` says how many copies of each row that half has."""
+        if "frequency" in self.weights:
+            rows = rows.with_columns(counts.alias(str(self.weights["frequency"])))
+        return rows.filter(counts > 0)
+
+    def sizes(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """The `size` and `weight` of the complete rows that each row stands for."""
+        data = [self.pred, *(column for outcome in self.truth for column in columns_of(outcome).values())]
+        given = self.call.options.items()
+        data += [v for name, v in given if isinstance(v, str | pl.Expr) and is_data(self.call.name, name)]
+        weight = parse("weight", self.weights.get("weight", pl.lit(1.0))).cast(pl.Float64)
+        complete = pl.all_horizontal(*(_column("", value, rows).complete for value in data), weight > 0)
+        size = (
+            pl.when(complete)
+            .then(parse("n", self.weights.get("frequency", pl.lit(1, pl.Int64))))
+            .otherwise(0)
+        )
+        return rows.select(size=size, weight=size * weight)
+
+    def fit(self, rows: pl.DataFrame) -> tuple[float | None, pl.Series]:
+        """The metric, and each row's influence on it."""
+        result = rows.select(self._overall()).item()
+        overall = result["estimate"] if isinstance(result, dict) else result
+        number = frames.unused_name("row", rows.columns)
+        methods = Linearised(named(self.pred), with_units=True, unit=pl.col(number))
+        fitted = rows.with_row_index(number).select(self._expression(methods)).to_series()
+        units = fitted.struct["units"].explode().struct.unnest().drop_nulls("unit")
+        return overall, pl.zeros(rows.height, eager=True).scatter(units["unit"], units["slope"])
+
+    def is_worse(self, value: pl.Expr, overall: float | None) -> pl.Expr:
+        """Whether a value is further from the metric's best value than the overall one is."""
+        method = self.call.declaration
+        assert method.best is not None
+        # A first-order estimate can overshoot the metric's range, and would then seem far from the best.
+        value, base = value.clip(*method.bounds), pl.lit(overall, pl.Float64)
+        if math.isinf(method.best):
+            return value < base if method.best > 0 else value > base
+        return (value - method.best).abs() > (base - method.best).abs()
+
+    def report(
+        self, rows: pl.DataFrame, subgroups: Sequence[str], ci: float | None, min_n: int
+    ) -> pl.DataFrame:
+        """The metric's own report, in which each of the subgroups is tested against everyone."""
+        method, own = self.call.declaration, self.call.options
+        shared: dict[str, Any] = {"subgroups": subgroups, "metrics": MetricEntry(self.call), "min_n": min_n}
+        shared |= {"weight": weight_from(self.weights), "cluster": self.cluster, "ci": ci}
+        shared |= {"reference": "overall", "test": "holm"}
+        truth: list[Any] = self.truth
+        if method.task != "survival":
+            report = classification_report if method.task == "classification" else regression_report
+            return report(rows, self.pred, *truth, **shared)
+        if method.reads == "forecasts":
+            curves = "survival" if own["predicts"] == "survival" else "incidence"
+            shared |= {curves: self.pred, "times": own["times"]}
+        else:
+            shared["risk"] = self.pred
+        return survival_report(rows, *truth, **shared)
+
+
+def _method(metric: str | MetricEntry, truths: int) -> MethodCall:
+    methods = metric_choice.methods("classification", "regression", "survival")
+    known = [method.name for method in methods if method.shape is not None and method.best is not None]
+    call = metric._metric if isinstance(metric, MetricEntry) else MethodCall(metric, {})
+    if call.name not in known:
+        raise ValueError(
+            f"`metric`: {metric!r} cannot be searched. It takes one metric that has an interval, to test a "
+            f"slice, and a best value, to tell which slice is worse. Choose from {known}."
+        )
+    method = call.declaration
+    for option in sorted(method.required - call.options.keys()):
+        raise ValueError(
+            f"`metric`: {call.name} needs `{option}`. Give pm.metric({call.name!r}, {option}=...)."
+        )
+    data = ["time", "event"] if method.task == "survival" else ["y"]
+    for option in sorted(call.options.keys() & {*data, "weight", "cluster", "ci", "versus"}):
+        cure = "It searches one model." if option == "versus" else "Give it to find_slices itself."
+        raise ValueError(f"`metric` does not take `{option}` here. {cure}")
+    if call.options.get("threshold") is not None:
+        options.number("threshold", call.options["threshold"])
+    if truths != len(data):
+        raise ValueError(
+            f"find_slices: {call.name} needs `{', '.join(data)}` after `pred`, and got {truths}."
+        )
+    return call
+
+
+def _column(role: str, value: IntoColumn, rows: pl.DataFrame) -> Column:
+    expr = parse(role, value)
+    return Column(role, expr, rows.lazy().select(expr).collect_schema().dtypes()[0])

@@ -1,1 +1,0 @@
-"""Combine the finished numbers of a report: across subgroups, folds or centres."""

@@ -1,1 +1,0 @@
-"""Build a report from the rows of a frame."""

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from checklist import agree
 from polars.testing import assert_frame_equal
-from test_disparities import LIMITS, rates, selections
+from report_data import LIMITS, rates, selections
 
 import polars_metrics as pm
 

@@ -11,23 +11,12 @@ from checklist import agree
 from fairlearn import metrics as fairlearn
 from lifelines.datasets import load_rossi
 from polars.testing import assert_frame_equal
+from report_data import LIMITS, rates, selections
 from scipy.optimize import brentq
 from sklearn import metrics as sk
 from sklearn.linear_model import LogisticRegression
 
 import polars_metrics as pm
-
-LIMITS = ["difference_lower", "difference_upper", "ratio_lower", "ratio_upper"]
-
-
-def selections(**groups):
-    """Each group is (selected, size)."""
-    rows = [(name, k < hits, k % 2) for name, (hits, size) in groups.items() for k in range(size)]
-    return pl.DataFrame(rows, schema=["g", "p", "y"], orient="row")
-
-
-def rates(frame, **options):
-    return pm.fairness_table(frame, "p", "y", **{"sensitive": "g", "metrics": "selection_rate"} | options)
 
 
 @pytest.mark.parametrize("weight", [None, "w"])

@@ -5,9 +5,11 @@ from datetime import time
 import pandas as pd
 import polars as pl
 import pytest
-from test_reports import FRAME
+from report_data import patients
 
 import polars_metrics as pm
+
+FRAME = patients()
 
 
 @pytest.mark.parametrize(
@@ -108,3 +110,9 @@ def test_a_path_is_told_how_to_become_a_frame(tmp_path):
     for path in ("days/*.parquet", tmp_path):
         with pytest.raises(TypeError, match=r"pl\.scan_parquet"):
             pm.classification_report(path, "p", "y")
+
+
+def test_a_spark_frame_is_pointed_to_the_adapter():
+    sql = pytest.importorskip("pyspark.sql")
+    with pytest.raises(TypeError, match=r"polars_metrics\.spark: `apply`"):
+        pm.regression_report(object.__new__(sql.DataFrame), "p", "y")

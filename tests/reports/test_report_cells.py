@@ -2,19 +2,17 @@
 
 import itertools
 
-import numpy as np
 import polars as pl
 import pytest
 from checklist import agree
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
+from report_data import CLASSES, DELTA, sample
 
 import polars_metrics as pm
 from polars_metrics._core.declarations import DECLARATIONS
 from polars_metrics._reports import stacking
 
-CLASSES = ["cat", "dog", "eel"]
-DELTA = ["versus", "delta", "delta_se", "delta_lower", "delta_upper", "delta_p_value"]
 # A value for each option that some method requires.
 REQUIRED = {
     "beta": 2,
@@ -31,38 +29,6 @@ ATTRIBUTES = [
     ((pl.col("i") > pl.col("i").median()).alias("late"), "late", pl.col("late").cast(pl.String)),
     (("old", "sex"), "old & sex", pl.format("{} & {}", "old", pl.col("sex").fill_null("null"))),
 ]
-
-
-def sample(seed, size=120):
-    rng = np.random.default_rng(seed)
-    chance = rng.uniform(0.05, 0.95, size)
-    y = (rng.random(size) < chance).astype(int)
-    columns = {
-        "y": y,
-        "a": chance,
-        "b": rng.uniform(0.05, 0.95, size).round(1),
-        "c": rng.uniform(0.05, 0.95, size).round(1).astype(np.float32),
-        "early": chance / 2,
-        "cost": chance + rng.random(size),
-        "time": rng.integers(1, 15, size=size),
-        "code": y * rng.integers(1, 3, size=size),
-        "w": rng.choice([0, 0.5, 1, 1, 1, 2, 3.7], size),
-        "animal": rng.choice(CLASSES, size),
-        "guess": rng.choice(CLASSES, size),
-        "odds": rng.dirichlet([1, 1, 1], size).round(1).clip(0.05, 0.9),
-        "evens": rng.dirichlet([1, 1, 1], size),
-    }
-    frame = pl.DataFrame(columns).select(
-        pl.when(pl.Series(rng.random(size) > 0.04)).then(name) for name in columns
-    )
-    return frame.with_columns(
-        i=np.arange(size),
-        late=np.arange(size) >= size / 2,
-        fold=pl.Series([[1, None][k] for k in rng.integers(2, size=size)]),
-        sex=pl.Series([["f", "m", None][k] for k in rng.integers(3, size=size)]),
-        old=rng.random(size) < 0.5,
-        ward=rng.integers(12, size=size),
-    )
 
 
 def required(name):

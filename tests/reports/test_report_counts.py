@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
-from test_report_cells import CLASSES, sample
+from report_data import CLASSES, sample
 
 import polars_metrics as pm
 

@@ -2,49 +2,25 @@
 
 from datetime import timedelta
 
-import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from report_data import COLUMNS, TIMES, curves
 
 import polars_metrics as pm
 
-TIMES = [0.3, 0.7, 1.1, 1.5]
 AT_A_TIME = {name: name for name in ("auc_at", "brier_at", "scaled_brier_at", "oe_ratio_at")}
 AT_A_TIME["net_benefit_at"] = pm.metric("net_benefit_at", threshold=0.3)
 
 
-def patients(seed=0, size=150):
-    """Times tie with the horizons. Follow-up is cut at the last in site 0, and ends before it in site 1."""
-    rng = np.random.default_rng(seed)
-    rate, site = np.exp(rng.normal(size=size) / 2), rng.integers(3, size=size)
-    event, lost = (
-        rng.exponential(1.5 / rate),
-        np.minimum(rng.exponential(4, size), np.array([1.5, 1.2, 9])[site]),
-    )
-    curves = {
-        name: 1 - np.exp(-np.outer(own / 1.5, TIMES))
-        for name, own in (("new", rate), ("old", rng.permutation(rate)))
-    }
-    frame = pl.DataFrame({"t": np.minimum(event, lost).round(1), "e": event <= lost, "site": site, **curves})
-    frame = frame.with_columns(pl.col("old").arr.to_list(), code=pl.col("e") * rng.integers(1, 3, size=size))
-    return frame.with_columns(
-        *(pl.col("new").arr.get(k).alias(f"new{k}") for k in range(4)),
-        *(pl.col("old").list.get(k).alias(f"old{k}") for k in range(4)),
-        own=rng.uniform(0.5, 1, size),
-        chances=rng.uniform(0.5, 1, (size, 4)),
-    )
-
-
-FRAME = patients()
-COLUMNS = {model: {at: f"{model}{k}" for k, at in enumerate(TIMES)} for model in ("new", "old")}
+FRAME = curves()
 
 
 @pytest.mark.parametrize(
     ("dtype", "options"),
     [
         (pl.Float32, {"ci": 0.9}),
-        (pl.Float64, {"censoring": patients(1), "ci": 0.9}),
+        (pl.Float64, {"censoring": curves(1), "ci": 0.9}),
         (pl.Float64, {"convention": "sksurv", "weight": "own"}),
     ],
 )

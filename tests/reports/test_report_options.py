@@ -6,10 +6,10 @@ import polars as pl
 import pytest
 from checklist import agree
 from polars.testing import assert_frame_equal
+from report_data import CLASSES, DELTA, sample
 from sklearn import datasets
 from sklearn import metrics as sk
 from sklearn.naive_bayes import GaussianNB
-from test_report_cells import CLASSES, DELTA, sample
 
 import polars_metrics as pm
 

@@ -3,7 +3,7 @@
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
-from test_report_cells import sample
+from report_data import sample
 
 import polars_metrics as pm
 

@@ -6,10 +6,11 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
-from test_report_curves import COLUMNS, FRAME, TIMES
+from report_data import COLUMNS, TIMES, curves
 
 import polars_metrics as pm
 
+FRAME = curves()
 T = pl.col("t")
 # A chance is null wherever no weight is needed, and its row must still count.
 ROWS = FRAME.with_columns(

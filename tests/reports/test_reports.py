@@ -3,40 +3,14 @@
 import itertools
 from datetime import date, datetime, timedelta
 
-import numpy as np
 import polars as pl
 import pytest
 from checklist import agree
 from polars.io.plugins import register_io_source
 from polars.testing import assert_frame_equal
+from report_data import patients
 
 import polars_metrics as pm
-
-
-def patients(size=160, seed=0):
-    rng = np.random.default_rng(seed)
-    chance = rng.uniform(0.05, 0.95, size)
-    y = (rng.random(size) < chance).astype(int)
-    frame = pl.DataFrame(
-        {
-            "fold": [[1, None][k] for k in rng.integers(2, size=size)],
-            "sex": [["f", "m", None][k] for k in rng.integers(3, size=size)],
-            "old": rng.random(size) < 0.5,
-            "y": y,
-            "a": chance,
-            "b": rng.uniform(0.05, 0.95, size).round(2),
-            "cost": chance + rng.normal(size=size),
-            "time": rng.integers(1, 15, size=size),
-            "code": y * rng.integers(1, 3, size=size),
-            "w": rng.choice([0, 0.5, 1, 1, 2, 3.7], size),
-        }
-    )
-    holes = [
-        pl.when(pl.Series(rng.random(size) > 0.05)).then(name)
-        for name in ("y", "a", "b", "cost", "time", "w")
-    ]
-    return frame.with_columns(holes).with_columns(early=pl.col("a") / 2)
-
 
 FRAME, TRAINING = patients(), patients(seed=1)
 SPLIT = {"by": "fold", "subgroups": ["sex", ("old", "sex")]}

@@ -20,7 +20,6 @@ __all__ = [
     "classification_report",
     "col",
     "compare_folds",
-    "disparities",
     "event_by",
     "fairness_table",
     "find_slices",
@@ -42,7 +41,6 @@ _HOMES = {
     "bootstrap": "_bootstrap.bootstrap",
     "format_report": "_pages.formatting",
     "write_html": "_pages.page",
-    "disparities": "_reports.disparities",
     "fairness_table": "_reports.fairness",
     "metric": "_reports.metric_choice",
     "classification_report": "_reports.tasks",
@@ -63,7 +61,6 @@ if _TYPE_CHECKING:
     from polars_metrics._bootstrap.bootstrap import bootstrap
     from polars_metrics._pages.formatting import format_report
     from polars_metrics._pages.page import write_html
-    from polars_metrics._reports.disparities import disparities
     from polars_metrics._reports.fairness import fairness_table
     from polars_metrics._reports.metric_choice import metric
     from polars_metrics._reports.tasks import classification_report, regression_report, survival_report

@@ -171,7 +171,6 @@ def clusters():
                 ),
             ):
                 own = report.filter(group="1")
-                apart = pm.disparities(report, reference={"g": 0}).filter(group="1")
                 means = frame[column].to_numpy().reshape(TRIALS, 30, 2, 40).mean(3)
                 paired = stats.ttest_rel(means[..., 0], means[..., 1], axis=1).pvalue
                 yield (
@@ -182,7 +181,7 @@ def clusters():
                         coverage(own, "difference", gap),
                         coverage(own, "ratio", 1 + gap / 0.4),
                     ),
-                    *(coverage(apart, "difference", gap), percent((own["difference_p_value"] < 0.05).mean())),
+                    percent((own["difference_p_value"] < 0.05).mean()),
                     percent((paired < 0.05).mean()),
                 )
 
@@ -192,7 +191,6 @@ def clusters():
         "gap",
         "difference",
         "ratio",
-        "as if independent",
         "p < 0.05",
         "paired t",
     ]

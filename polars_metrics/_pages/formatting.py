@@ -45,7 +45,7 @@ def format_report(report: pl.DataFrame | pl.LazyFrame, *, digits: int | Literal[
     Parameters
     ----------
     report
-        A report, or the result of `fairness_table`, `disparities`, `summarize`, `compare_folds`, `pool`,
+        A report, or the result of `fairness_table`, `summarize`, `compare_folds`, `pool`,
         `bootstrap` or `find_slices`, eager or lazy. Rows and models keep their order.
     digits
         The number of decimals. A p-value has at least three. `"auto"` gives each metric from 2 to 5: enough

@@ -1,4 +1,4 @@
-"""Compare the subgroups of a finished report with a reference."""
+"""Compare the subgroups of a report with a reference."""
 
 from __future__ import annotations
 
@@ -6,13 +6,12 @@ import polars as pl
 
 from polars_metrics._core.binding import plain_errors
 from polars_metrics._inputs import frames
-from polars_metrics._inputs.frames import Frame
 from polars_metrics._kernels import mover
 from polars_metrics._reports import references, subgroup_tests
-from polars_metrics._reports.references import Reference, Rule
+from polars_metrics._reports.references import Rule
 from polars_metrics._reports.subgroup_tests import CORRELATION, LINEAR
 from polars_metrics._results.adjustment import Adjustment, adjust_p
-from polars_metrics._results.checks import checked, repeated_keys
+from polars_metrics._results.checks import checked
 from polars_metrics._results.columns import (
     DISPARITIES,
     DISPARITY_INTERVALS,
@@ -23,54 +22,12 @@ from polars_metrics._results.columns import (
 from polars_metrics._results.group_labels import OVERALL
 
 
-def disparities(report: Frame, *, reference: Reference | None = None) -> Frame:
-    """Compare each subgroup of a report with a reference group of the same attribute.
-
-    Adds `reference`, `difference` (group minus reference) and `ratio` (group over reference; null if either
-    is negative). If the report has intervals, it also adds `difference_lower`, `difference_upper`,
-    `ratio_lower` and `ratio_upper` by MOVER, which for proportions is Newcombe's method. The reference's own
-    row has no such interval, and a ratio has one only for non-negative values, with a null upper end where it
-    is unbounded.
-
-    It sees only finished numbers, so it treats the groups as independent. That is wrong when a cluster holds
-    rows of several groups. Give `reference=` to the report itself then, and for tests.
-
-    Parameters
-    ----------
-    report
-        Any report, eager or lazy. A column that you added acts like a `by` column.
-    reference
-        The reference group of some attributes, such as `{"sex": "M", ("sex", "age"): ("M", "young")}`. The
-        default, `"largest"`, is an attribute's largest non-null group over the whole report. `"highest"`
-        takes each cell's largest estimate among the non-null groups, and `"overall"` the rows for everyone;
-        with these two, the intervals of the comparison are null.
-
-    Examples
-    --------
-    >>> df = pl.DataFrame({"site": ["a", "a", "b"], "y": [1.0, 2.0, 4.0], "p": [1.5, 2.0, 3.0]})
-    >>> report = pm.regression_report(df, "p", "y", subgroups="site", metrics="mae")
-    >>> pm.disparities(report).select("group", "estimate", "reference", "difference", "ratio")
-    shape: (3, 5)
-    ┌─────────┬──────────┬───────────┬────────────┬───────┐
-    │ group   ┆ estimate ┆ reference ┆ difference ┆ ratio │
-    │ ---     ┆ ---      ┆ ---       ┆ ---        ┆ ---   │
-    │ str     ┆ f64      ┆ str       ┆ f64        ┆ f64   │
-    ╞═════════╪══════════╪═══════════╪════════════╪═══════╡
-    │ overall ┆ 0.5      ┆ null      ┆ null       ┆ null  │
-    │ a       ┆ 0.25     ┆ a         ┆ 0.0        ┆ 1.0   │
-    │ b       ┆ 1.0      ┆ a         ┆ 0.75       ┆ 4.0   │
-    └─────────┴──────────┴───────────┴────────────┴───────┘
-    """
-    return frames.like(report, compare(report, references.rule(reference)))
-
-
 def compare(
     report: pl.DataFrame | pl.LazyFrame, rule: Rule, linear: str | None = None, test: Adjustment | None = None
 ) -> pl.LazyFrame:
     """Add the disparities to a report.
 
-    `linear` names the column of linearisations, which only a report that is being built from its rows has.
-    Without it there are no tests, and the groups are taken as independent.
+    `linear` names the column of linearisations. Without it, the groups are taken as independent.
     """
     # Each `collect_schema` of a lazy report would plan all its metrics again, so there is only this one.
     with plain_errors():
@@ -82,14 +39,12 @@ def compare(
     with_intervals = "lower" in values and "upper" in values
     added = [*DISPARITIES, *DISPARITY_INTERVALS * with_intervals]
     frames.refuse_clashes(keys, [*added, *DISPARITY_TESTS * bool(test)])
-    table = checked(report, repeated_keys(keys), *references.faults(rule))
+    table = checked(report, *references.faults(rule))
 
     # Our own temporary columns cannot clash: all of the user's have stand-ins from here on.
     private = frames.private_names(name for name in keys if name not in LABELS)
-    # Tests of an earlier comparison would not belong to the new differences.
-    stale = [name for name in values if name in (*added, *DISPARITY_TESTS)]
-    table = table.drop(stale).rename(private | ({linear: LINEAR} if linear else {}))
-    shown = [private.get(name, name) for name in schema if name not in stale]
+    table = table.rename(private | ({linear: LINEAR} if linear else {}))
+    shown = [private.get(name, name) for name in schema]
     points = [private[name] for name in roles.points]
     setting = [*(key for key in private.values() if key not in points), "model"]
     cell = [*setting, "metric", *points]

@@ -96,9 +96,11 @@ def classification_report(
         One of the models. Adds `versus, delta, delta_se, delta_lower, delta_upper, delta_p_value`: each other
         model minus that one, paired, at 95% unless `ci` says otherwise.
     reference
-        Compare each subgroup with a reference, and add the columns of `disparities`: `"largest"`,
-        `"overall"`, `"highest"`, or groups as in `{"sex": "M"}`. The intervals allow for the rows or clusters
-        that the two estimates share.
+        Compare each subgroup with `"largest"`, `"overall"`, `"highest"`, or groups as in `{"sex": "M"}`. Adds
+        `reference`, `difference` (group minus reference) and `ratio` (null if either is negative), and with
+        `ci` the `_lower` and `_upper` of both, which allow for the rows or clusters that the two share. An
+        unbounded ratio has a null upper end. `"highest"` is each cell's largest estimate, among the groups
+        with at least 5 rows and 2% of the rows if there are any. It gives no intervals.
     test
         `"holm"` or `"bh"`. Adds `difference_p_value`, two-sided, and `difference_p_adjusted`, adjusted over
         all the tests of one model and one `by` group. It implies `reference="largest"`, and does not go with

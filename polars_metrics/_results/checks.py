@@ -14,6 +14,8 @@ from polars_metrics._inputs.frames import Names
 
 def checked(report: pl.DataFrame | pl.LazyFrame, *faults: pl.Expr) -> pl.LazyFrame:
     """The report, if none of the `faults` gives an error message. A lazy report fails when it runs."""
+    if not faults:
+        return report.lazy()
     fault = pl.coalesce(faults)
     if isinstance(report, pl.LazyFrame):
         return report.filter(holds_unless(fault))

@@ -173,9 +173,7 @@ def _shown(show: Show, numbers: set[str]) -> str:
         return show
     if show == "delta":
         raise ValueError("`show='delta'` needs a report with `versus=`, or the result of pm.compare_folds.")
-    raise ValueError(
-        f"`show={show!r}` needs a report made with `reference=`, or the result of pm.disparities."
-    )
+    raise ValueError(f"`show={show!r}` needs a report made with `reference=`.")
 
 
 def _line(shown: str, label: str) -> tuple[float | None, str | None]:

@@ -44,8 +44,8 @@ def forest(
         `pm.summarize`. For `pm.summarize`, the bars show the range of the folds. It may be eager or lazy, and
         have at most 8 models, 24 panels, 100 rows of the chart and 5,000 estimates.
     show
-        `"difference"` and `"ratio"` need a `pm.fairness_table`, a report with `reference` or the result of
-        `pm.disparities`. Ratios have a log axis, on which 0.8 to 1.25 is shaded for selection rates. A metric
+        `"difference"` and `"ratio"` need a `pm.fairness_table` or a report with `reference`.
+        Ratios have a log axis, on which 0.8 to 1.25 is shaded for selection rates. A metric
         that can be negative has no ratio. `"delta"` needs a report with `versus`. With `"estimate"`, a
         reference line marks the ideal value of a metric that can be too high or too low, such as 1 for a
         calibration slope. For other metrics it marks the overall estimate, if there are subgroups and no

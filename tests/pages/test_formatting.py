@@ -215,13 +215,6 @@ def test_a_by_column_is_a_key(name):
     assert pm.format_report(table)[name].to_list() == ["0", "1", "2", "3"]
 
 
-def test_the_disparities_of_pooled_imputations():
-    table = pm.disparities(pm.pool(report(by="fold", subgroups="sex"), across="fold", method="rubin"))
-    wide, men = pm.format_report(table), only(table, group="M", model="old")
-    assert wide["group"].to_list() == ["overall", "F", "M"]
-    assert only(wide, group="M")["old difference"] == cell(men, "difference", "difference_")
-
-
 def test_centres_stacked_on_their_pooled_result_or_their_summary():
     centres = report(by="fold")
     pooled, summary = pm.pool(centres, across="fold"), pm.summarize(centres, across="fold")
@@ -240,11 +233,8 @@ def test_thresholds_lose_their_rounding_unless_it_tells_them_apart():
 
 
 def test_an_unbounded_ratio_runs_to_infinity():
-    table = made_up(attribute="g", group=["a", "b"], estimate=[1.0, 2.0], lower=[0.0, 1.0], upper=[2.0, 3.0])
-    compared = pm.disparities(table, reference={"g": "a"})
-    lower, upper = only(compared, group="b")["ratio_lower"], only(compared, group="b")["ratio_upper"]
-    assert upper is None
-    assert pm.format_report(compared)["new ratio"][1] == f"2.00 ({lower:.2f} to ∞)"
+    compared = made_up(ratio=2.0, ratio_lower=0.5, ratio_upper=None)
+    assert pm.format_report(compared)["new ratio"].item() == "2.00 (0.50 to ∞)"
     assert pm.format_report(made_up(lower=0.1, upper=np.inf))["new"].item() == "0.70 (0.10 to ∞)"
 
 
@@ -270,7 +260,7 @@ def test_adjusted_p_values_and_the_slices_of_a_search():
     ("metric", "ratio"), [("calibration_intercept", DASH), ("mae", "2.00"), ("mine", "2.00")]
 )
 def test_a_metric_that_can_be_negative_has_no_ratio(metric, ratio):
-    table = pm.disparities(made_up(attribute="g", group=["a", "b"], metric=metric, estimate=[0.1, 0.2]))
+    table = made_up(attribute="g", group=["a", "b"], metric=metric, difference=[0.0, 0.1], ratio=[1.0, 2.0])
     assert pm.format_report(table)["new difference", "new ratio"].row(1) == ("0.10", ratio)
 
 

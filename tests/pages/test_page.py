@@ -97,7 +97,7 @@ def test_the_note_says_what_the_interval_is_and_what_was_left_out(write):
         r"95% confidence intervals.* left out: 2 to 3 for each estimate\.": sites,
         r"^No rows were left out\.$": report(ci=None),
         "paired": report(versus="old"),
-        "minus its reference": pm.disparities(report(subgroups="sex")),
+        "minus its reference": report(subgroups="sex", reference="largest"),
         "Hartung-Knapp": pm.pool(sites, across="site"),
         "Rubin": pm.pool(sites, across="site", method="rubin"),
         "standard deviation": pm.summarize(sites, across="site"),

@@ -308,10 +308,10 @@ def test_too_many_models_or_groups_are_refused(name):
         (
             lambda: pm.plot.forest(pm.regression_report(DF, "a", "b"), show="ratio"),
             ValueError,
-            "pm.disparities",
+            "reference=",
         ),
         (
-            lambda: pm.plot.forest(pm.disparities(pm.regression_report(DF, "a", "b")), show="ratio"),
+            lambda: pm.plot.forest(pm.regression_report(DF, "a", "b", reference="largest"), show="ratio"),
             ValueError,
             "no `subgroups`",
         ),

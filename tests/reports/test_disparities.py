@@ -3,6 +3,7 @@
 import itertools
 import math
 import statistics
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -88,9 +89,11 @@ def test_ratio_limits_solve_their_definition():
 @pytest.mark.parametrize("unit", [1e-100, 1e100])
 def test_ratio_limits_do_not_depend_on_the_unit(unit):
     frame = pl.DataFrame({"g": list("aaaabbb"), "p": [1.0, 2, 3, 2, 4, 5, 7], "y": 0.0})
-    report = pm.regression_report(frame, "p", "y", subgroups="g", metrics="mae", ci=0.9)
-    scaled = report.with_columns(pl.col("estimate", "lower", "upper") * unit)
-    got, expected = (pm.disparities(each).filter(group="b").select(LIMITS[2:]) for each in (scaled, report))
+    options = {"subgroups": "g", "metrics": "mae", "ci": 0.9, "reference": "largest"}
+    got, expected = (
+        pm.regression_report(rows, "p", "y", **options).filter(group="b").select(LIMITS[2:])
+        for rows in (frame.with_columns(pl.col("p") * unit), frame)
+    )
     assert got.row(0) == pytest.approx(expected.row(0)) and None not in got.row(0)
 
 
@@ -135,11 +138,6 @@ def test_each_cell_meets_its_own_reference():
     for (_, attribute, *_), cell in table.group_by("f", "attribute", "model", "metric", "threshold"):
         base = cell["estimate"][reference[attribute]]
         assert agree(cell["difference"].to_list(), [value - base for value in cell["estimate"]])
-
-
-def test_disparities_can_be_taken_again():
-    frame = selections(a=(56, 70), b=(48, 80))
-    assert_frame_equal(pm.disparities(rates(frame), reference={"g": "a"}), rates(frame, reference={"g": "a"}))
 
 
 LATER = {
@@ -188,7 +186,7 @@ def folds(name="fold"):
 
 @pytest.mark.parametrize("name", ["fold", "^a$", "*", "mean", "_key1"])
 def test_summarize(name):
-    summary = pm.summarize(pm.disparities(folds(name)), across=name).filter(attribute="g")
+    summary = pm.summarize(folds(name), across=name).filter(attribute="g")
     assert summary.columns[3:] == ["metric", "mean", "sd", "min", "max", "n_groups", "n_undefined"]
     expected = [[3, statistics.stdev([1, 2, 6]), 1, 6, 3, 0], [*[None] * 4, 3, 1], [4, None, 4, 4, 1, 0]]
     assert agree([list(row[4:]) for row in summary.rows()], expected)
@@ -199,12 +197,12 @@ def test_summarize(name):
 def test_stacked_reports_stay_apart():
     doubled = folds().with_columns(pl.col("estimate") * 2)
     stacked = pl.concat([folds().with_columns(run=1), doubled.with_columns(run=2)])
-    for compare in (pm.disparities, lambda report: pm.summarize(report, across="fold")):
-        assert_frame_equal(compare(stacked).filter(run=2).drop("run"), compare(doubled))
-        with pytest.raises(ValueError, match="Several rows of the report have the same"):
-            compare(stacked.drop("run"))
-        with pytest.raises(pl.exceptions.PolarsError, match="Several rows of the report have the same"):
-            compare(stacked.lazy().drop("run")).collect()
+    summary = partial(pm.summarize, across="fold")
+    assert_frame_equal(summary(stacked).filter(run=2).drop("run"), summary(doubled))
+    with pytest.raises(ValueError, match="Several rows of the report have the same"):
+        summary(stacked.drop("run"))
+    with pytest.raises(pl.exceptions.PolarsError, match="Several rows of the report have the same"):
+        summary(stacked.lazy().drop("run")).collect()
 
 
 def test_bad_summaries():

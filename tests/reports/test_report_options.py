@@ -76,7 +76,6 @@ def test_the_columns_of_a_test_are_values_only_together():
         FRAME, ["a", "b"], "cost", by="fold", subgroups="old", versus="b", metrics="mae"
     )
     assert_frame_equal(pm.summarize(report, across="fold"), pm.summarize(report.drop(DELTA), across="fold"))
-    assert_frame_equal(pm.disparities(report).drop(DELTA), pm.disparities(report.drop(DELTA)))
     assert "delta" in pm.summarize(report.drop(DELTA).with_columns(delta=1), across="fold")
 
 
@@ -122,7 +121,7 @@ def test_classes_agree_with_scikit_learn(lists):
 def test_chosen_metrics_with_classes():
     metrics = {"tnr": "specificity", "mcc": "mcc", "ovr": "auc_macro", "mine": lambda p, _: p.len()}
     report = pm.classification_report(
-        FRAME, "odds", "animal", classes=CLASSES, metrics=metrics, subgroups="old"
+        FRAME, "odds", "animal", classes=CLASSES, metrics=metrics, subgroups="old", reference={"old": False}
     )
     rows = report.filter(group="overall")
     assert rows["class_label"].to_list() == [None, None, None, *CLASSES]
@@ -131,7 +130,7 @@ def test_chosen_metrics_with_classes():
         odds.mcc("animal", classes=CLASSES), odds.auc("animal", classes=CLASSES, average="macro")
     )
     assert agree(rows["estimate"].gather([0, 2]).to_list(), list(expected.row(0)))
-    compared = pm.disparities(report, reference={"old": False}).filter(metric="tnr")
+    compared = report.filter(metric="tnr")
     gaps = compared.filter(group="true")["estimate"] - compared.filter(group="false")["estimate"]
     assert compared.filter(group="true")["difference"].to_list() == gaps.to_list()
 

@@ -315,7 +315,9 @@ def test_no_two_groups_share_a_label():
 def test_subgroups_and_references_of_any_dtype(values, dtype, label):
     groups = pl.Series([values[0], values[0], values[1], None], dtype=dtype)
     frame = pl.DataFrame({"g": groups, "h": "x", "p": [1.0, 1.0, 3.0, 7.0], "y": 0.0})
-    report = pm.regression_report(frame, "p", "y", subgroups=["g", ("g", "h")], metrics="mae")
-    table = pm.disparities(report, reference={"g": values[1], ("g", "h"): (values[1], "x")})
+    reference = {"g": values[1], ("g", "h"): (values[1], "x")}
+    table = pm.regression_report(
+        frame, "p", "y", subgroups=["g", ("g", "h")], metrics="mae", reference=reference
+    )
     assert table["reference"].to_list() == [label] * 3 + [f"{label} & x"] * 3 + [None]
     assert sorted(table["difference"].drop_nulls()) == [-2, -2, 0, 0, 4, 4]

@@ -215,7 +215,7 @@ def test_a_test_adds_two_columns_and_changes_nothing_else():
         ci=0.9,
     )
     table = report(test="holm")
-    assert_frame_equal(table.drop(TESTS), pm.disparities(report()))
+    assert_frame_equal(table.drop(TESTS), report(reference="largest"))
     assert set(table.drop_nulls(P_VALUE).select("group", "metric").rows()) == {("b", "ppv"), ("b", "auc")}
     assert table[ADJUSTED].equals(table.select(pm.adjust_p(P_VALUE).over("_linear", "model")).to_series())
 

@@ -216,22 +216,11 @@ def test_a_subgroup_that_an_imputation_leaves_empty_is_undefined():
 def test_centres_as_subgroups():
     options = {"metrics": "auc", "ci": 0.95}
     by = pm.classification_report(patients(), "new", "y", by="centre", **options)
-    subgroups = pm.disparities(
-        pm.classification_report(patients(), "new", "y", subgroups="centre", **options)
+    subgroups = pm.classification_report(
+        patients(), "new", "y", subgroups="centre", reference="largest", **options
     )
     pooled = pm.pool(subgroups, across="group").filter(attribute="centre")
     assert_frame_equal(pooled.select(RANDOM), pm.pool(by, across="centre").select(RANDOM))
-
-
-def test_the_disparities_of_pooled_centres():
-    parts = [
-        report(estimates).with_columns(attribute=pl.lit("sex"), group=pl.lit(group))
-        for group, estimates in (("F", [0.6, 0.7, 0.9, 0.8]), ("M", [0.6, 0.65, 0.7]))
-    ]
-    pooled = pm.pool(pl.concat(parts), across="centre")
-    compared = pm.disparities(pooled)
-    assert compared["reference"].to_list() == ["F", "F"]
-    assert compared["difference"].to_list() == [0, pooled["estimate"].diff()[1]]
 
 
 def cross_validation(seed=0, repeats=3, folds=4):

@@ -45,7 +45,6 @@ def test_the_roles_do_not_depend_on_the_order(audit):
         lambda report: pm.summarize(report, across="site"),
         lambda report: pm.pool(report, across="site"),
         lambda report: pm.compare_folds(report, across="site", versus="old", folds=4),
-        lambda report: pm.disparities(report, reference={"sex": "M"}),
         pm.format_report,
     ],
 )

@@ -57,6 +57,22 @@ def timed(work, repeats=7, budget=2.0):
     return min(times), result
 
 
+def in_turns(*works, clock=time.perf_counter, budget=0.25, repeats=25):
+    """The best time of each of some functions, and its result. Taking turns cancels most of the noise.
+
+    Each runs twice, since a first run fills caches, unless that run took over a second. It then goes on until
+    it has spent half of the `budget`, in seconds.
+    """
+    times, results = [[] for _ in works], [None] * len(works)
+    for _ in range(repeats):
+        for index, (work, spent) in enumerate(zip(works, times, strict=True)):
+            if not spent or (spent[0] < max(1, budget) and sum(spent[1:]) < budget / 2):
+                start = clock()
+                results[index] = work()
+                spent.append(clock() - start)
+    return [min(spent) for spent in times], results
+
+
 def race(ours, theirs):
     """Cells for the best times of a peer and of ours, their ratio, and that of the time of all cores.
 

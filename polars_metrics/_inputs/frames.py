@@ -5,10 +5,10 @@ from __future__ import annotations
 import inspect
 import traceback
 import warnings
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from itertools import takewhile
 from os import PathLike
-from typing import TypeVar
+from typing import Any, Protocol, TypeVar, overload
 
 import polars as pl
 from polars.io.plugins import register_io_source
@@ -16,7 +16,15 @@ from polars.io.plugins import register_io_source
 from polars_metrics._core.binding import plain_errors
 from polars_metrics._inputs.columns import named
 
+
+class ArrowStream(Protocol):
+    """A table that Polars can convert, such as a pandas DataFrame, an Arrow table or a DuckDB result."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
+AnyFrame = pl.DataFrame | pl.LazyFrame | ArrowStream
 Names = str | Sequence[str]
 
 _FOR_SPARK = (
@@ -25,14 +33,33 @@ _FOR_SPARK = (
 )
 
 
-def lazy(frame: pl.DataFrame | pl.LazyFrame) -> pl.LazyFrame:
-    if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        kind = f"{type(frame).__module__}.{type(frame).__name__}"
-        cure = _FOR_SPARK if kind.startswith("pyspark.") else "See pl.from_pandas."
-        if isinstance(frame, str | PathLike):
-            cure = "Open files first, as in pl.scan_parquet(path)."
-        raise TypeError(f"Expected a Polars DataFrame or LazyFrame, not {kind}. {cure}")
-    return frame.lazy()
+def is_table(value: object) -> bool:
+    """Whether it is a table in memory: a DataFrame of Polars or pandas, or any other `ArrowStream`."""
+    return hasattr(value, "__arrow_c_stream__")
+
+
+@overload
+def native(frame: pl.LazyFrame) -> pl.LazyFrame: ...
+@overload
+def native(frame: ArrowStream) -> pl.DataFrame: ...
+def native(frame: AnyFrame) -> pl.DataFrame | pl.LazyFrame:
+    """A Polars frame as it is, and any other table as a DataFrame. A stream can be converted only once."""
+    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        return frame
+    kind, cure = f"{type(frame).__module__}.{type(frame).__name__}", "Build one with pl.DataFrame(...)."
+    if kind.startswith("pyspark."):
+        cure = _FOR_SPARK
+    elif isinstance(frame, str | PathLike):
+        cure = "Open files first, as in pl.scan_parquet(path)."
+    elif is_table(frame):
+        return pl.DataFrame(frame)
+    raise TypeError(
+        f"Expected a Polars DataFrame or LazyFrame, or a pandas or Arrow table, not {kind}. {cure}"
+    )
+
+
+def lazy(frame: AnyFrame) -> pl.LazyFrame:
+    return native(frame).lazy()
 
 
 @plain_errors()
@@ -41,8 +68,8 @@ def collect(query: pl.LazyFrame) -> pl.DataFrame:
 
 
 def like(frame: Frame, result: pl.LazyFrame) -> Frame:
-    """The result, as the kind of frame that came in."""
-    return collect(result) if isinstance(frame, pl.DataFrame) else result
+    """The result: lazy if the frame that came in was, and otherwise a DataFrame."""
+    return result if isinstance(frame, pl.LazyFrame) else collect(result)
 
 
 def warn(message: str) -> None:
@@ -56,6 +83,11 @@ def column_names(option: str, names: Names | None, available: Iterable[str]) -> 
     """One name, several or none, as a list of distinct columns that exist."""
     if names is None:
         return []
+    if isinstance(names, Mapping):
+        raise TypeError(
+            f"`{option}` takes column names, not a mapping. Give a list, and to show a column under another "
+            "name, rename it first."
+        )
     listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
     choices = list(available)
     for name in listed:

@@ -14,6 +14,7 @@ from typing import Any, TypeVar, overload
 
 import polars as pl
 
+from polars_metrics._inputs import frames
 from polars_metrics._inputs.columns import Uncensored
 
 Label = bool | int | float | str
@@ -105,11 +106,13 @@ def cause(value: int | None) -> int | None:
     return None if value is None else integer("cause", value, 1, note="The code 0 means censored.")
 
 
-def censoring(source: _T) -> _T:
-    if source is not None and not isinstance(source, pl.DataFrame | Uncensored):
+def censoring(source: frames.ArrowStream | Uncensored | None) -> pl.DataFrame | Uncensored | None:
+    if source is None or isinstance(source, Uncensored):
+        return source
+    if not frames.is_table(source):
         kind = f"{type(source).__module__.partition('.')[0]}.{type(source).__name__}"
-        raise OptionError(f"`censoring` must be a Polars DataFrame or a pm.uncensored, not a {kind}.")
-    return source
+        raise OptionError(f"`censoring` must be a DataFrame or a pm.uncensored, not a {kind}.")
+    return frames.native(source)
 
 
 def sequence(name: str, values: Any, shortest: int, longest: int) -> list[Any]:

@@ -7,11 +7,11 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib import import_module, resources
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import polars as pl
 import polars.selectors as cs
@@ -21,6 +21,9 @@ from polars_metrics._inputs import frames
 if TYPE_CHECKING:
     import altair as alt
 
+Figure: TypeAlias = "frames.AnyFrame | alt.TopLevelMixin"
+Part: TypeAlias = "str | Figure | tuple[str, Figure]"
+
 _MAX_ROWS = 10_000
 _MAX_COLUMNS = 200
 # Even a chart of the user's own, with a link or a remote image in it, can load and run nothing.
@@ -29,7 +32,7 @@ _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 def write_html(
     path: str | os.PathLike[str],
-    *parts: str | pl.DataFrame | pl.LazyFrame | alt.TopLevelMixin,
+    *parts: Part,
     title: str | None = None,
 ) -> None:
     """Write one page of text, tables and charts that opens without Python, a network or any script.
@@ -42,12 +45,12 @@ def write_html(
     path
         The file to write, in a folder that exists.
     *parts
-        In the page's order. A string is a paragraph, or a heading if it starts with `#`, `##` and so on. A
-        report or any other result is laid out by `format_report` with `digits="auto"`, and gets a note on its
-        intervals and on the rows left out. For more than 5 decimals, pass `format_report(..., digits=8)`.
-        Any other DataFrame or LazyFrame is shown as it is, except that a single column of curves, such as
-        those of `gains_curve`, gets a row for each point. A table may have up to 10,000 rows and 200 columns.
-        An Altair chart is drawn into the page as SVG.
+        In the page's order. A string is a paragraph, or a heading if it starts with `#` or `##` and a space.
+        A report or any other result is laid out by `format_report`, and gets a note on how it was made. Any
+        other table is shown as it is, except that a single column of curves, such as those of `gains_curve`,
+        gets a row for each point. A table may have up to 10,000 rows and 200 columns. An Altair chart is
+        drawn as SVG, with its `description` as its caption. A pair `(caption, part)` gives a table or a chart
+        a caption of your own.
     title
         The title of the page, which is also its first heading.
 
@@ -69,59 +72,78 @@ def write_html(
         raise IsADirectoryError(f"`path`: {str(target)!r} is a folder. Give the name of a file in it.")
     if not target.parent.is_dir():
         raise FileNotFoundError(f"`path`: there is no folder {str(target.parent)!r}. Create it first.")
+    _replace(target, document(parts, title, target.stem))
+
+
+def document(parts: Iterable[Part], title: str | None, name: str) -> str:
+    """The page's HTML. `name` stands in the browser's tab if there is no title."""
     try:
         for module in ("altair", "great_tables", "vl_convert"):
             import_module(module)
     except ImportError as error:
         raise ImportError(
-            f"pm.write_html needs {module}. In your clone of polars_metrics, install the extra: "
-            'pip install ".[html]"'
+            f'A page needs {module}. In your clone of polars_metrics, run: pip install ".[html]"'
         ) from error
     from polars_metrics._pages.page_figures import Chart, chart_figure, table_figure
+    from polars_metrics.plot._text import printable
 
     # A bad part is refused before any is drawn.
-    shown = [
-        part if isinstance(part, str | Chart) else _table(part, place) for place, part in enumerate(parts, 1)
-    ]
+    shown = []
+    for place, given in enumerate(parts, 1):
+        caption, part = _captioned(given, place)
+        shown.append((caption, part if isinstance(part, str | Chart) else _table(part, place)))
     body, tables, charts = [f"<h1>{html.escape(title)}</h1>"] if title else [], count(1), count(1)
-    for part in shown:
+    for caption, part in shown:
         if isinstance(part, str):
             body += _text(part, top_level=2 if title else 1)
         elif isinstance(part, pl.DataFrame):
-            body.append(table_figure(part, next(tables)))
+            body.append(table_figure(part, next(tables), caption))
         else:
-            body.append(chart_figure(part, next(charts)))
+            body.append(chart_figure(part, next(charts), caption))
     page = [
         '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">',
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
-        f"<title>{html.escape(title or target.stem)}</title>",
+        f"<title>{html.escape(title or name)}</title>",
         f"<style>\n{resources.files(__package__).joinpath('page.css').read_text('utf-8')}</style>",
         "</head>\n<body>\n<main>",
         *body,
         "</main>\n</body>\n</html>\n",
     ]
-    _replace(target, "\n".join(page))
+    return printable("\n".join(page), "&lt;{}&gt;")
 
 
-def _table(part: object, place: int) -> pl.DataFrame:
-    if not isinstance(part, pl.DataFrame | pl.LazyFrame):
-        cure = "Convert a number with str(), a Series with .to_frame(), and pandas with pl.from_pandas()."
-        if isinstance(part, list | tuple):
+def _captioned(part: Any, place: int) -> tuple[str | None, Any]:
+    if not isinstance(part, tuple):
+        return None, part
+    if len(part) != 2 or not isinstance(part[0], str) or isinstance(part[1], str):
+        raise TypeError(
+            f"write_html: part {place} is a tuple, which must be (caption, table or chart). "
+            "Unpack a list of parts with *."
+        )
+    return part[0], part[1]
+
+
+def _table(part: Any, place: int) -> pl.DataFrame:
+    if isinstance(part, pl.Series) or not (isinstance(part, pl.LazyFrame) or frames.is_table(part)):
+        cure = "Convert a number with str(), and a Series with .to_frame()."
+        if isinstance(part, list):
             cure = "Unpack a list of parts with *."
         raise TypeError(
             f"write_html cannot show part {place}, of type {type(part).__module__}.{type(part).__name__}. "
-            f"A part is a string, a Polars DataFrame or LazyFrame, or an Altair chart. {cure}"
+            f"A part is a string, a table or an Altair chart. {cure}"
         )
-    table = frames.collect(_with_points_as_rows(part.lazy()).head(_MAX_ROWS + 1))
+    table = frames.collect(_with_points_as_rows(frames.lazy(part)).head(_MAX_ROWS + 1))
     if table.height > _MAX_ROWS:
         raise ValueError(
             f"write_html: part {place} has over {_MAX_ROWS:,} rows, the most for a table in a page. Filter "
             "or summarize it, or send it as a file of its own with .write_csv."
         )
-    if not 0 < table.width <= _MAX_COLUMNS:
+    width = sum(len(dtype.fields) if isinstance(dtype, pl.Struct) else 1 for dtype in table.dtypes)
+    if not 0 < width <= _MAX_COLUMNS:
         raise ValueError(
-            f"write_html: part {place} has {table.width} columns. Select from 1 to {_MAX_COLUMNS} of them."
+            f"write_html: part {place} has {width:,} columns, counting each field of a Struct. "
+            f"Select from 1 to {_MAX_COLUMNS} of them."
         )
     return table
 
@@ -137,7 +159,7 @@ def _with_points_as_rows(table: pl.LazyFrame) -> pl.LazyFrame:
 
 def _text(text: str, top_level: int) -> Iterator[str]:
     """A heading ends with its line, and a paragraph at an empty line."""
-    if heading := re.match(r"(#+)(.*)", text):
+    if heading := re.match(r"(#+)[ \t](.*)", text):
         level, text = min(6, top_level + len(heading[1]) - 1), text[heading.end() :]
         yield f"<h{level}>{html.escape(heading[2].strip())}</h{level}>"
     yield from (f"<p>{html.escape(each.strip())}</p>" for each in re.split(r"\n\s*\n", text) if each.strip())

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import html
-import io
 import re
 from itertools import groupby
 
@@ -11,17 +10,19 @@ import altair as alt
 import great_tables as gt
 import polars as pl
 
+from polars_metrics._pages.page_charts import as_svg
 from polars_metrics._pages.page_layout import PageTable, laid_out
+from polars_metrics.plot._text import INERT
 
 Chart = alt.TopLevelMixin
 
 
-def table_figure(table: pl.DataFrame, number: int) -> str:
+def table_figure(table: pl.DataFrame, number: int, title: str | None) -> str:
     layout = laid_out(table)
-    caption = f"<b>Table {number}</b> {html.escape(layout.caption)}".strip()
+    shared = f"({layout.caption})" if title and layout.caption else layout.caption
     note = f'<p class="note">{html.escape(layout.note)}</p>\n' if layout.note else ""
     body = _table(layout, f"table-{number}")
-    return f'<figure class="table">\n<figcaption>{caption}</figcaption>\n{body}{note}</figure>'
+    return f'<figure class="table">\n{_caption("Table", number, title, shared)}\n{body}{note}</figure>'
 
 
 def _table(layout: PageTable, name: str) -> str:
@@ -48,17 +49,19 @@ def _literal(header: str) -> str:
     return html.escape(header).replace("{", "&#123;")
 
 
-def chart_figure(chart: Chart, number: int) -> str:
-    drawn = io.StringIO()
-    chart.save(drawn, format="svg", engine="vl-convert")
-
-    # Every chart numbers its clip paths and gradients from the start, but ids are shared by the whole page.
-    def own_ids(tag: re.Match[str]) -> str:
-        return re.sub(r'( id="|="url\(#|href="#)', rf"\1figure-{number}-", tag[0])
-
-    svg = re.sub(r"<[^>]*>", own_ids, drawn.getvalue())
+def chart_figure(chart: Chart, number: int, caption: str | None) -> str:
+    """Without a caption, the chart's own `description` serves."""
+    described = getattr(chart, "description", None)
+    if caption is None and isinstance(described, str):
+        caption = described.replace(INERT, "<")
+    svg = as_svg(chart, f"figure-{number}-")
     width = re.findall(r' width="([\d.]+)"', svg)[0]
     return (
         f'<figure class="chart" style="--width: {width}px">\n'
-        f"<figcaption><b>Figure {number}</b></figcaption>\n<div>{svg}</div>\n</figure>"
+        f"<div>{svg}</div>\n{_caption('Figure', number, caption)}\n</figure>"
     )
+
+
+def _caption(kind: str, number: int, *parts: str | None) -> str:
+    text = html.escape(" ".join(filter(None, parts)))
+    return f"<figcaption><b>{kind} {number}</b> {text}</figcaption>"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.frames import Frame
 from polars_metrics._inputs.options import Label, Time
@@ -261,7 +262,12 @@ def survival_report(
     └──────────┴──────────┴──────┴────────┴──────────┘
     """
     report = Report(frame, by, weight, ci, rows, min_n, cluster, versus, reference, test, subgroups=subgroups)
-    supplied = {"tau": tau, "cause": cause, "censoring": censoring, "convention": convention}
+    supplied = {
+        "tau": tau,
+        "cause": cause,
+        "censoring": options.censoring(censoring),
+        "convention": convention,
+    }
     data = {"time": time, "event": event, "strata": strata, "entry": entry}
     return report.finish(
         frame, Survival(report, risk, survival, incidence, times, data, supplied).table(metrics)

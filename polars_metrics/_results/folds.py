@@ -64,7 +64,8 @@ def compare_folds(report: Frame, *, across: Names, versus: str, folds: int, ci: 
         raise TypeError(
             f"`versus` takes the name of one of the report's models, not {type(versus).__name__}."
         )
-    roles = report_roles(frames.lazy(report))
+    report = frames.native(report)
+    roles = report_roles(report.lazy())
     keys, values = roles.keys, roles.values
     kept = frames.private_names(other_keys(keys, across, ["model", "metric"], COMPARED))
     split = [name for name in keys if name not in kept]

@@ -40,7 +40,8 @@ def summarize(report: Frame, *, across: Names, skip_undefined: bool = False) -> 
     │ mae    ┆ 0.375 ┆ 0.176777 ┆ 2        │
     └────────┴───────┴──────────┴──────────┘
     """
-    keys = report_roles(frames.lazy(report)).keys
+    report = frames.native(report)
+    keys = report_roles(report.lazy()).keys
     folds = frames.column_names("across", across, keys)
     if not folds:
         raise ValueError(f"`across` names no column. Choose from {keys}.")

@@ -59,7 +59,7 @@ def axis(**chosen: Any) -> alt.Axis:
         "tickCount": 5,
     }
     if isinstance(title := chosen.get("title"), str):
-        chosen["title"] = _text.unreserved(title)
+        chosen["title"] = _text.drawable(title)
     return alt.Axis(**look | chosen)
 
 
@@ -69,7 +69,7 @@ def legend(**chosen: Any) -> alt.Legend:
 
 def categories(labels: Iterable[str], **chosen: Any) -> alt.Scale:
     """A scale over labels, which are spelt as `in_panels` spells them in the data."""
-    return alt.Scale(domain=list(map(_text.unreserved, labels)), **chosen)
+    return alt.Scale(domain=list(map(_text.drawable, labels)), **chosen)
 
 
 def scale(domain: Sequence[str], looks: Sequence[Any]) -> alt.Scale:
@@ -99,7 +99,9 @@ def in_panels(
 
     If the only value is "", the chart has no facets.
     """
-    data = data.with_columns(_text.all_unreserved(pl.col(pl.String)))
+    labels = {label for column in data.select(pl.col(pl.String)) for label in column.drop_nulls().unique()}
+    respelt = {label: safe for label in labels if (safe := _text.drawable(label)) != label}
+    data = data.with_columns(pl.col(pl.String).replace(respelt))
     panels = data["panel"].unique(maintain_order=True).to_list()
     data = data.with_columns(position=pl.col("panel").cast(pl.Enum(panels)).to_physical())
     chart = alt.LayerChart(data=data, layer=list(layers), width=width, height=height)

@@ -8,7 +8,7 @@ from functools import partial
 import altair as alt
 import polars as pl
 
-from polars_metrics._inputs import frames
+from polars_metrics._inputs import frames, options
 from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.frames import Names
 from polars_metrics._inputs.options import Time
@@ -62,6 +62,7 @@ def brier_over_time(
     >>> pm.plot.brier_over_time(df, "t", "e", survival={"cox": {2: "s2", 4: "s4"}})
     alt.LayerChart(...)
     """
+    frame, censoring = frames.lazy(frame), options.censoring(censoring)
     panels = Groups(frame, by, weight)
     given = incidence if survival is None else survival
     if given is None:
@@ -82,7 +83,7 @@ def brier_over_time(
         min_n=min_n,
     )
     # A dry run on the user's columns, so that an error lists none of ours. It also gives the models' names.
-    found = frames.collect(plan(frames.lazy(frame).clear()))["model"].unique(maintain_order=True).to_list()
+    found = frames.collect(plan(frame.clear()))["model"].unique(maintain_order=True).to_list()
     _style.refuse_many_models(found)
     # A report sorts its models. Colours follow the order in which they were named, as in the other charts.
     listed = [name for name in given if isinstance(name, str)] if isinstance(given, Collection) else []

@@ -20,20 +20,28 @@ from polars_metrics._results.group_labels import group_label, refuse_unlabelled
 
 _SECONDS = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
 # Labels that break Vega. It looks labels up in plain JavaScript objects, where these names exist already.
-_RESERVED = (
-    r"^((?:if|constructor|hasOwnProperty|isPrototypeOf|propertyIsEnumerable|to(?:Locale)?String|valueOf"
-    r"|__(?:proto|(?:define|lookup)[GS]etter)__) *)$"
+_RESERVED = re.compile(
+    r"(?:if|constructor|hasOwnProperty|isPrototypeOf|propertyIsEnumerable|to(?:Locale)?String|valueOf"
+    r"|__(?:proto|(?:define|lookup)[GS]etter)__) *"
 )
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
+_SCRIPT = re.compile(r"<(?=/script|!--)", re.IGNORECASE)
+INERT = "<\N{WORD JOINER}"
 
 
-def unreserved(label: str) -> str:
-    """Add a space to a label that would break Vega, such as `constructor`. Vega trims it when it draws."""
-    return f"{label} " if re.fullmatch(_RESERVED, label) else label
+def printable(text: str, form: str = "<{}>") -> str:
+    """Spell out the characters that SVG cannot hold, as in `<U+001B>`. They would abort the renderer."""
+    return _CONTROL.sub(lambda found: form.format(f"U+{ord(found[0]):04X}"), text)
 
 
-def all_unreserved(labels: pl.Expr) -> pl.Expr:
-    """The same for columns of text."""
-    return labels.str.replace(_RESERVED, "$1 ")
+def drawable(label: str) -> str:
+    """A label that breaks neither Vega nor the script in which Altair's HTML holds the chart.
+
+    A name such as `constructor` gets a space, which Vega trims. A `<` that would end or prolong the script is
+    followed by a character of no width.
+    """
+    label = _SCRIPT.sub(INERT, printable(label))
+    return f"{label} " if _RESERVED.fullmatch(label) else label
 
 
 def text(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
@@ -112,7 +120,7 @@ def in_units(durations: pl.Series) -> tuple[pl.Expr, str]:
 def distinct(labels: Iterable[str]) -> list[str]:
     """Number the labels that repeat, which a chart would otherwise draw as one."""
     seen: list[str] = []
-    for label in labels:
+    for label in map(printable, labels):
         candidate, count = label, 1
         while candidate in seen:
             count += 1

@@ -64,6 +64,23 @@ def test_headings_and_paragraphs(write):
         *(("h3", "Two"), ("p", "Not # a *heading*")),
     ]
     assert write("# One").texts("title", "h1") == ["page", "One"]
+    assert write("#1 cause", "##", "#\nx").texts("p") == ["#1 cause", "##", "#\nx"]
+
+
+def test_captions(write):
+    own = alt.Chart(PATIENTS.head(2), description="Its own").mark_point()
+    page = write(("<i>A", PATIENTS.head(1).to_pandas()), ("B", report()), ("C", own), own)
+    assert page.texts("b")[::2] == ["Table 1", "Table 2", "Figure 1", "Figure 2"]
+    assert [text.split(" (")[0] for text in page.texts("b")[1::2]] == ["<i>A", "B", "C", "Its own"]
+
+
+def test_control_characters_are_spelt_out(write):
+    label, spelt = "Old\x0bTown\x1b\uffff", "Old<U+000B>Town<U+001B><U+FFFF>"
+    own = alt.Chart(pl.DataFrame({label: [label]}), title=label).mark_point().encode(x=f"{label}:N")
+    page = write(*parts_labelled(label))
+    for tag in ("h1", "p", "td", "text"):
+        assert any(spelt in text for text in page.texts(tag)), tag
+    assert write(own).texts("text")[1:] == [spelt] * 2
 
 
 def test_a_report_has_the_cells_of_format_report_under_its_subgroups(write):
@@ -163,6 +180,9 @@ def test_charts_keep_their_own_clip_paths(write):
         (pl.DataFrame({"x": range(10_001)}), ValueError, "part 2 has over 10,000 rows"),
         (pl.LazyFrame({"x": range(10_001)}), ValueError, "part 2 has over 10,000 rows"),
         (pl.DataFrame(), ValueError, "0 columns"),
+        (pl.DataFrame(np.zeros((1, 201))).select(pl.struct(pl.all())), ValueError, "201 columns"),
+        ((PATIENTS, "Caption"), TypeError, r"must be \(caption, table or chart\)"),
+        (("Caption", "Text"), TypeError, r"must be \(caption, table or chart\)"),
         (alt.Chart(PATIENTS.head(2)), Exception, "mark"),
         ("\ud800", UnicodeEncodeError, "surrogate"),
     ],

@@ -207,6 +207,15 @@ def test_no_label_is_a_name_that_javascript_objects_inherit(name):
     assert set(names) <= set(texts(chart))
 
 
+@pytest.mark.parametrize("name", ALL)
+def test_no_label_ends_the_script_of_a_saved_chart_or_aborts_the_renderer(name):
+    label = "</SCRIPT><!--\x1b"
+    frame = DF.with_columns(pl.col("a").alias(label), pl.lit(label).alias(f"{label}g"))
+    chart = chart_of(name, frame, [label, "b"], f"{label}g")
+    assert "</SCRIPT" not in chart.to_html() and "<!--" not in chart.to_html()
+    assert "</SCRIPT><!--<U+001B>" in "".join(texts(chart)).replace("\N{WORD JOINER}", "")
+
+
 @pytest.mark.parametrize("word", ["constructor", "__proto__", "toString", "if"])
 def test_such_a_name_may_be_a_title_a_panel_or_a_tick(word):
     table = pl.DataFrame({word: [word, f"{word}2"], "metric": word, "estimate": [0.1, 0.2]})
@@ -298,6 +307,7 @@ def test_too_many_models_or_groups_are_refused(name):
     ("call", "error", "message"),
     [
         (lambda: pm.plot.roc(DF.to_dict(), "a", "y"), TypeError, "Expected a Polars"),
+        (lambda: pm.plot.roc(DF, {"a": "b"}, "y"), TypeError, "not a mapping"),
         (lambda: pm.plot.roc(DF, [], "y"), ValueError, "names no model"),
         (lambda: pm.plot.calibration(DF, "a", "y", bins=101), ValueError, "from 1 to 100"),
         (lambda: pm.plot.calibration(DF, ["a", "t"], "y"), pl.exceptions.PolarsError, "column 't'"),

@@ -8,34 +8,30 @@ A route that is not clearly faster should be deleted.
 from dataclasses import replace
 from functools import partial
 
-import polars as pl
 from workloads import RACE, evaluate, predictions, race, table
 
-from polars_metrics._inference.driver import Request
-from polars_metrics._inference.driver import evaluate as drive
-from polars_metrics._inputs.build import build
-from polars_metrics._metrics import discrimination
+from polars_metrics._inputs.weights import Sampling
+from polars_metrics._metrics.method import METHODS
 
 ROUTES = {
-    "`auc`: sorted classes": (discrimination.auc, None, None),
-    "`auc(weight=)`: sweep": (discrimination.auc, "w", None),
-    "`auc(ci=)`: DeLong from sorted classes": (discrimination.auc, None, 0.95),
-    "`average_precision`: sorted classes": (discrimination.average_precision, None, None),
-    "`average_precision(ci=)`: sorted classes": (discrimination.average_precision, None, 0.95),
+    "`auc`: sorted classes": ("auc", None, None),
+    "`auc(weight=)`: sweep": ("auc", "w", None),
+    "`auc(ci=)`: DeLong from sorted classes": ("auc", None, 0.95),
+    "`average_precision`: sorted classes": ("average_precision", None, None),
+    "`average_precision(ci=)`: sorted classes": ("average_precision", None, 0.95),
 }
 
 
-def result(frame, formula, weight, level, *, general):
-    def statistic(rows):
-        model = formula(rows, None)
-        textbook = model.textbook and replace(model.textbook, summary=None)
-        return replace(model, quick=None, quick_summary=None, textbook=textbook) if general else model
+def result(frame, name, weight, level, *, general):
+    special = METHODS[name].call("p", Sampling.of(weight), "y")
 
-    columns = {"prediction": pl.col("p"), "y": "y"} | ({"weight": weight} if weight else {})
-    metric = build(
-        "route", partial(drive, statistic=statistic, request=Request(level, "normal", (0, 1))), columns
-    )
-    return evaluate(frame, metric.struct.field("se") if level else metric, 10).to_numpy()
+    def without_routes(rows):
+        model = special.formula(rows)
+        textbook = model.textbook and replace(model.textbook, summary=None)
+        return replace(model, quick=None, quick_summary=None, textbook=textbook)
+
+    call = replace(special, formula=without_routes) if general else special
+    return evaluate(frame, call.interval(level).struct["se"] if level else call.estimate(), 10).to_numpy()
 
 
 if __name__ == "__main__":

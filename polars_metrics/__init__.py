@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 from polars_metrics._inputs.outcomes import event_by
 from polars_metrics._inputs.uncensored import uncensored
 from polars_metrics._inputs.weights import frequency
-from polars_metrics._namespace import Metrics, col
+from polars_metrics._metrics import Metrics, col
 
 __version__ = "0.3.0"
 

@@ -13,8 +13,9 @@ import polars as pl
 from polars_metrics._core.binding import plain_errors
 from polars_metrics._core.declarations import DECLARATIONS
 from polars_metrics._inputs.uncensored import IntoCensoring
-from polars_metrics._namespace import Metrics
-from polars_metrics._namespace.spelling import suggestion
+from polars_metrics._inputs.weights import Sampling
+from polars_metrics._metrics.method import METHODS
+from polars_metrics._metrics.spelling import suggestion
 
 _SET_BY_THE_CALL = ("y", "time", "event", "weight")
 _SURVIVAL = "scikit-survival's structured array of (event, time), or a pair (time, event)"
@@ -104,10 +105,10 @@ class _Scorer:
         arguments = DECLARATIONS[self.__name__].arguments
         if weighted and "weight" not in arguments:
             raise ValueError(f"{self.__name__} takes no weights. Leave out `sample_weight`.")
-        columns = {"y": "y_true", "time": "time", "event": "event", "weight": weighted and "sample_weight"}
-        data = {role: column for role, column in columns.items() if column and role in arguments}
-        result: pl.Expr = getattr(Metrics("y_pred"), self.__name__)(**data, **self._options)
-        return result
+        columns = {"y": "y_true", "time": "time", "event": "event"}
+        data = {role: column for role, column in columns.items() if role in arguments}
+        sampling = Sampling.of("sample_weight" if weighted else None)
+        return METHODS[self.__name__].call("y_pred", sampling, **data, **self._options).estimate()
 
     def __call__(
         self, y_true: Any, y_pred: Any, sample_weight: Any = None, *, pos_label: Any = None

@@ -70,6 +70,10 @@ class Declaration:
     required: frozenset[str] = field(default_factory=frozenset)
     """Its keyword options that have no default."""
 
+    @property
+    def takes_event_by(self) -> bool:
+        return self.task in ("classification", "fairness")
+
 
 DECLARATIONS: dict[str, Declaration] = {}
 _RECORD: ContextVar[list[Declaration]] = ContextVar("record")

@@ -20,7 +20,7 @@ from polars_metrics._core.totals import Total
 from polars_metrics._inference.censoring import Censoring
 from polars_metrics._inputs.columns import Column
 from polars_metrics._inputs.follow_up import deadline, follow_up
-from polars_metrics._inputs.options import GroupTime, Time
+from polars_metrics._inputs.options import Time
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._inputs.uncensored import chance_at, has_own_chances
 from polars_metrics._kernels import runs
@@ -34,7 +34,7 @@ _MOST_DAYS = 20_000
 
 @dataclass(frozen=True)
 class Horizon:
-    at: Time | GroupTime
+    at: Time
     cause: int | None
     censoring: Censoring
     approximate: bool = False

@@ -15,9 +15,9 @@ from polars_metrics._inputs.build import build
 from polars_metrics._inputs.columns import IntoColumn, Uncensored, parse
 from polars_metrics._inputs.follow_up import FollowUp, follow_up
 from polars_metrics._inputs.options import OptionError
+from polars_metrics._inputs.outcomes import Endpoint
 from polars_metrics._inputs.rows import Rows
-from polars_metrics._inputs.uncensored import IntoCensoring
-from polars_metrics._inputs.weights import Weight, weight_columns
+from polars_metrics._inputs.weights import Sampling
 from polars_metrics._kernels import runs
 from polars_metrics._kernels.kaplan_meier import TIME, Curve, in_time_order, with_censoring
 
@@ -77,23 +77,16 @@ def _steps(rows: Rows, cause: int | None) -> pl.Expr:
     return table.select("time", "g", where=runs.ends(TIME)).to_list()
 
 
-def fit(
-    metric: str,
-    training: IntoCensoring | None,
-    time: IntoColumn,
-    event: IntoColumn,
-    weight: Weight | None,
-    cause: int | None,
-    standard: bool,
-) -> Censoring:
-    """Estimate G by evaluating the metric's `time`, `event` and `weight` on a training set, if given."""
+def fit(metric: str, end: Endpoint, sampling: Sampling[IntoColumn]) -> Censoring:
+    """Estimate G by evaluating the metric's `time`, `event` and weights on a training set, if given."""
+    training, time, cause, standard = end.censoring, end.time, end.cause, end.standard
     if training is None:
         return Censoring(standard)
     if isinstance(training, Uncensored):
         if not standard:
             raise OptionError("pm.uncensored does not go with `convention='sksurv'`. Leave `convention` out.")
         return Censoring(standard, modelled=True)
-    arguments = {"time": time, "event": event, **weight_columns(weight)}
+    arguments = {"time": time, "event": end.event, **sampling.weights}
     try:
         with plain_errors():
             steps = training.select(

@@ -33,6 +33,21 @@ CELLS = {"tp": (True, True), "fp": (False, True), "fn": (True, False), "tn": (Fa
 NUMERIC_ROUGHNESS = 5e6
 
 
+@dataclass(frozen=True)
+class Rate:
+    """A proportion, hits / (hits + misses), where each is the sum of some cells."""
+
+    hits: tuple[str, ...]
+    misses: tuple[str, ...]
+
+    def __call__(self, *totals: Total) -> Total:
+        named = dict(zip(CELLS, totals, strict=True))
+        hits, misses = (
+            sum((named[name] for name in rest), named[first]) for first, *rest in (self.hits, self.misses)
+        )
+        return hits / (hits + misses)
+
+
 def cells(actual: pl.Expr, predicted: pl.Expr) -> dict[str, pl.Expr]:
     """Whether a row lies in each cell."""
     return {

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
@@ -23,9 +24,11 @@ class Request:
     bounds: tuple[float, float]
 
 
-def evaluate(rows: Rows, statistic: Statistic, request: Request) -> pl.Expr:
+def evaluate(rows: Rows, statistic: Callable[[Rows], Any], request: Request) -> pl.Expr:
     """The estimate, or with a level its interval, or with `versus` the paired test."""
-    model = statistic(rows)
+    model: Estimator | pl.Expr = statistic(rows)
+    if isinstance(model, pl.Expr):
+        return model
     factor, shift = model.rescaled or (1, 0)
     if request.level is None:
         return model.estimate(rows) if model.rescaled is None else model.estimate(rows) * factor + shift

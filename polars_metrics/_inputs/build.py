@@ -15,21 +15,17 @@ from polars_metrics._core.declarations import DECLARATIONS, note_call
 from polars_metrics._inputs.columns import KEYS, Column, IntoColumn, parse
 from polars_metrics._inputs.rows import Rows
 
-Formula = Callable[[Rows], pl.Expr]
 Reader = Callable[[str, Mapping[str, Column]], Rows]
 
 
 def build(
     metric: str,
-    formula: Formula,
+    formula: Callable[[Rows], pl.Expr],
     arguments: Mapping[str, IntoColumn],
     reader: Reader = Rows,
     origin: pl.Expr | None = None,
 ) -> pl.Expr:
-    """The expression of a metric. The first of the `arguments` is the receiver, the column before `.metrics`.
-
-    `formula` must pickle, so that Spark can send it to executors.
-    """
+    """The expression of a metric. The first of the `arguments` is the receiver."""
     inputs = [parse(role, value) for role, value in arguments.items()]
     receiver = inputs[0]
     expands = _may_expand(next(iter(arguments.values())))
@@ -52,7 +48,7 @@ def _may_expand(value: IntoColumn) -> bool:
 
 def _resolve(
     metric: str,
-    formula: Formula,
+    formula: Callable[[Rows], pl.Expr],
     reader: Reader,
     origin: pl.Expr | None,
     roles: tuple[str, ...],

@@ -14,7 +14,7 @@ KEYS = ("cluster", "sensitive", "strata")
 # The inputs of `pm.uncensored`.
 OWN_TIME, AT_HORIZON = "uncensored(own=)", "uncensored(at=)"
 # A null in any other input leaves its row out. In these it is an error, cannot occur, or has a meaning.
-NULL_KEEPS_ROW = ("sensitive", "cluster", "squares", "unit", OWN_TIME, AT_HORIZON)
+NULL_KEEPS_ROW = ("sensitive", "cluster", "squares", "unit", "at", OWN_TIME, AT_HORIZON)
 
 
 class Frequency:

@@ -11,7 +11,7 @@ import polars as pl
 
 from polars_metrics._inputs.columns import is_text
 from polars_metrics._inputs.labels import zero_or_one
-from polars_metrics._inputs.options import GroupTime, Time
+from polars_metrics._inputs.options import Time
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._inputs.thresholds import meets
 
@@ -105,16 +105,17 @@ class Deadline:
     end: float
 
 
-def deadline(rows: Rows, time: pl.Expr, at: Time | GroupTime) -> Deadline:
-    """Read a horizon. If it differs by group, recode the times so that all groups share one `end`.
+def deadline(rows: Rows, time: pl.Expr, at: Time) -> Deadline:
+    """Read a horizon. If the input `at` gives each group its own, `at` here is the latest of them.
 
-    That is valid because a metric at a horizon depends only on the order of the times.
+    The times are then recoded so that all groups share one `end`. That is valid because a metric at a horizon
+    depends only on the order of the times. The input is Float64, or a Duration in microseconds.
     """
-    if not isinstance(at, GroupTime):
-        (fixed,) = on_clock(rows, "at", [at])
-        return Deadline(pl.lit(fixed, pl.Float64), fixed, time, fixed)
-    (latest,), dtype, own = on_clock(rows, "at", [at.latest]), rows.columns["time"].dtype, pl.col(at.column)
-    if isinstance(at.latest, timedelta):
+    (latest,) = on_clock(rows, "at", [at])
+    if "at" not in rows.columns:
+        return Deadline(pl.lit(latest, pl.Float64), latest, time, latest)
+    dtype, own = rows.columns["time"].dtype, rows.columns["at"].expr
+    if isinstance(at, timedelta):
         own = own.to_physical().cast(pl.Float64) * _NANOSECONDS["us"]
     elif dtype.is_float():
         own = own.cast(dtype).cast(pl.Float64)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping
 from collections.abc import Set as AbstractSet
-from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
 from itertools import pairwise
@@ -34,15 +33,6 @@ class OptionError(ValueError):
 
 class MacroOfSeen(str):
     """A report's `average="macro"`. It covers only the classes in a group's truth or predictions."""
-
-
-@dataclass(frozen=True)
-class GroupTime:
-    """A horizon that differs by group. A report passes it as `at` after stacking its times as rows."""
-
-    column: str
-    """The column that holds it, as Float64 or as a Duration in microseconds."""
-    latest: Time
 
 
 def _plain(value: Any) -> Any:
@@ -153,10 +143,6 @@ def time(name: str, value: Any) -> Time:
     return float(value)
 
 
-def horizon(at: Time | GroupTime) -> Time | GroupTime:
-    return at if isinstance(at, GroupTime) else time("at", at)
-
-
 def times(values: Iterable[Time], shortest: int = 2) -> list[Time]:
     items: list[Any] = [time("times", value) for value in sequence("times", values, shortest, MAX_POINTS)]
     if len({isinstance(item, timedelta) for item in items}) > 1:
@@ -189,6 +175,13 @@ def bounds(values: tuple[float, float] | None) -> tuple[float, float] | None:
             "give float('inf') or float('-inf')."
         )
     return None if all(map(math.isinf, ends)) else (float(ends[0]), float(ends[1]))
+
+
+def refuse_beside(option: str, **others: Any) -> None:
+    """Refuse the options that make no sense together with `option`."""
+    for name, value in others.items():
+        if value is not None:
+            raise OptionError(f"`{name}` does not go with `{option}`. Leave one of them out.")
 
 
 def level(ci: float | None, versus: object = None, cluster: object = None) -> float | None:

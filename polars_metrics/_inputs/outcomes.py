@@ -12,13 +12,16 @@ from polars_metrics._inputs.uncensored import IntoCensoring
 
 @dataclass(frozen=True, eq=False)
 class Endpoint:
-    """The arguments of `pm.event_by`, checked."""
+    """A censored outcome: the arguments of `pm.event_by` or of a survival method, checked."""
 
     time: IntoColumn
     event: IntoColumn
-    at: Time
+    at: Time | None
+    """None for a metric of the whole follow-up."""
     cause: int | None
     censoring: IntoCensoring | None
+    standard: bool = True
+    """Whether an event weighs 1/G(T-), and not 1/G(T) as in scikit-survival."""
 
 
 class EventBy:

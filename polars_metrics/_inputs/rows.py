@@ -11,7 +11,7 @@ from polars_metrics._core.sizes import Sizes
 from polars_metrics._core.totals import Total, indicator
 from polars_metrics._inputs.checks import CheckedColumns
 from polars_metrics._inputs.columns import Column
-from polars_metrics._inputs.weights import MAX_ROWS, read_counts
+from polars_metrics._inputs.weights import read_counts, too_many
 
 
 class Rows(CheckedColumns):
@@ -64,8 +64,7 @@ class Rows(CheckedColumns):
         self.keep &= self.copies.fill_null(0) > 0
         self.refuse_with(fault, "an invalid count")
         n = self.copies.cast(pl.Float64)
-        text = f"{column} adds up to more than 2^53 rows in a group. Evaluate smaller groups."
-        self.refuse_with(pl.when(self.kept(n).sum() > MAX_ROWS).then(pl.lit(text)), "too many rows")
+        self.refuse_with(too_many(column, self.kept(n).sum()), "too many rows")
         if "squares" in self.columns:
             self.squared_weight = self.columns["squares"].expr
         elif self.weight is None:

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import polars as pl
 
 from polars_metrics._inputs.columns import Column, Frequency, IntoColumn, parse
 
 Weight = IntoColumn | Frequency
+_C = TypeVar("_C")
+_D = TypeVar("_D")
 
 MAX_ROWS = 2**53
 """The most rows that a group may stand for. Float64 holds every count up to this exactly."""
@@ -55,12 +59,45 @@ def weight_columns(weight: Weight | None) -> dict[str, IntoColumn]:
 
 
 def weight_from(columns: Mapping[str, IntoColumn]) -> Weight | None:
-    """The inverse of `weight_columns`.
-
-    Rows that were merged although their weights differ also have the role "squares", the sum of their squared
-    weights. Their "weight" is then the sum of their weights. Only metrics that stream can read such rows.
-    """
+    """The inverse of `weight_columns`, for handing a `weight=` to a user's function or to a report."""
     return Frequency(columns) if "frequency" in columns else columns.get("weight")
+
+
+@dataclass(frozen=True)
+class Sampling(Generic[_C]):
+    """How the rows were sampled: a call's `weight` and `cluster`, parsed. Each field is a column's role."""
+
+    frequency: _C | None = None
+    weight: _C | None = None
+    cluster: _C | None = None
+    squares: _C | None = None
+    """For counted rows that were merged although their weights differ, the sum of their squared weights.
+
+    `weight` is then the sum of their weights, and only the metrics that stream can read them.
+    """
+
+    @staticmethod
+    def of(weight: Weight | None, cluster: IntoColumn | None = None) -> Sampling[IntoColumn]:
+        return Sampling(**weight_columns(weight), cluster=cluster)
+
+    @property
+    def columns(self) -> dict[str, _C]:
+        return {role: column for role, column in vars(self).items() if column is not None}
+
+    @property
+    def weights(self) -> dict[str, _C]:
+        """The columns that change an estimate, which are all but the cluster."""
+        return {role: column for role, column in self.columns.items() if role != "cluster"}
+
+    def map(self, read: Callable[[str, _C], _D]) -> Sampling[_D]:
+        """Apply a function of its role to each column."""
+        return Sampling(**{role: read(role, column) for role, column in self.columns.items()})
+
+
+def too_many(column: Column, total: pl.Expr) -> pl.Expr:
+    """A text that is null unless the Float64 `total` of a column of counts is over the limit."""
+    text = f"{column} adds up to more than 2^53 rows in a group. Evaluate smaller groups."
+    return pl.when(total > MAX_ROWS).then(pl.lit(text))
 
 
 def read_counts(caller: str, column: Column, *, each_row: bool = False) -> tuple[pl.Expr, pl.Expr]:

@@ -18,14 +18,18 @@ from polars_metrics._inference.counts import CELLS, NUMERIC_ROUGHNESS, OfCells, 
 from polars_metrics._inference.driver import Statistic
 from polars_metrics._inference.estimators import Estimator
 from polars_metrics._inference.means import OfMeans
-from polars_metrics._inputs.columns import Column, is_row_wise
+from polars_metrics._inputs.columns import Column, IntoColumn, is_row_wise
 from polars_metrics._inputs.labels import Cut, decisions
-from polars_metrics._inputs.options import OptionError
+from polars_metrics._inputs.options import Label, OptionError
+from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._inputs.rows import Rows
-from polars_metrics._metrics.threshold import share_of
+from polars_metrics._inputs.weights import Weight
+from polars_metrics._metrics.call import Recipe
+from polars_metrics._metrics.classification.labelling import Labelling, Threshold, of_decisions, share_of
+from polars_metrics._metrics.method import Family
+from polars_metrics._metrics.regression.errors import of_numbers
 
 Bounds = tuple[float, float]
-
 _USUAL_SHARES = [(0.31, 0.13, 0.19, 0.37), (0.07, 0.17, 0.03, 0.73), (0.53, 0.11, 0.07, 0.29)]
 
 
@@ -57,7 +61,7 @@ def columns_of_loss(function: Callable[[pl.Expr, pl.Expr], pl.Expr]) -> list[str
     return sorted(_other_columns("loss", _loss(function, *map(pl.col, given)), given, cure))
 
 
-def mean(rows: Rows, bounds: Bounds | None) -> Estimator:
+def _mean(rows: Rows, bounds: Bounds | None) -> Estimator:
     column, value = rows.columns["prediction"], rows.number("prediction")
     if bounds is not None:
         _refuse_outside(rows, value, "a value", column.rounded(bounds), bounds)
@@ -82,7 +86,7 @@ def _mean_within(value: pl.Expr, bounds: Bounds | None) -> Estimator:
     )
 
 
-def loss_of(function: Callable[[pl.Expr, pl.Expr], pl.Expr], bounds: Bounds | None) -> Statistic:
+def _loss_of(function: Callable[[pl.Expr, pl.Expr], pl.Expr], bounds: Bounds | None) -> Statistic:
     reads_more = bool(columns_of_loss(function))
     read = pl.field if reads_more else field
     loss = _loss(function, read("pred"), read("y")).cast(pl.Float64)
@@ -140,9 +144,9 @@ def _mean_loss(rows: Rows, loss: pl.Expr, reads_more: bool, bounds: Bounds | Non
     return _mean_within(value, bounds)
 
 
-def function_of(
-    function: Callable[[pl.Expr, pl.Expr, pl.Expr, pl.Expr], pl.Expr], cut: Cut, bounds: Bounds | None
-) -> Statistic:
+def _function_of(
+    function: Callable[[pl.Expr, pl.Expr, pl.Expr, pl.Expr], pl.Expr], bounds: Bounds | None
+) -> Callable[..., Estimator]:
     call = partial(_called, "function", function, "lambda tp, fp, fn, tn: tp / (tp + fp + fn)")
     trial = call(*map(pl.col, CELLS))
     if other := _other_columns("function", trial, CELLS, "The cells are totals already."):
@@ -152,7 +156,7 @@ def function_of(
     sizes = pl.DataFrame(_USUAL_SHARES, list(CELLS), orient="row").select(trial.cast(pl.Float64).abs())
     magnitude = sizes.select(pl.first().filter(pl.first().is_finite()).median()).item() or 0
     of_cells = partial(numerically, body=call(*map(field, CELLS)))
-    return partial(_from_confusion, cut=cut, function=of_cells, magnitude=magnitude, bounds=bounds)
+    return partial(_from_confusion, function=of_cells, magnitude=magnitude, bounds=bounds)
 
 
 def _from_confusion(
@@ -160,3 +164,113 @@ def _from_confusion(
 ) -> Estimator:
     model = OfCounts(*decisions(rows, cut), function, magnitude=magnitude, roughness=NUMERIC_ROUGHNESS)
     return model if bounds is None else replace(model, bounds=bounds, shape="transformed")
+
+
+class Custom(Family):
+    @of_numbers("Mean", shape="normal", needs_outcome=False)
+    def mean(
+        self,
+        *,
+        bounds: tuple[float, float] | None = None,
+        weight: Weight | None = None,
+        ci: float | None = None,
+        versus: IntoColumn | None = None,
+        cluster: IntoColumn | None = None,
+    ) -> Recipe:
+        """The mean of any score, with its interval and paired test.
+
+        Call it on a column of finite numbers or Booleans, such as a benchmark's score for each question or
+        the NDCG of each query. Null for an empty group. The mean of a Boolean is a proportion, so it gets the
+        same standard error and Wilson interval as `accuracy`.
+
+        References
+        ----------
+        Miller E (2024). Adding error bars to evals: a statistical approach to language model evaluations.
+        arXiv:2411.00640.
+
+        Examples
+        --------
+        >>> df = pl.DataFrame({"right": [True] * 29 + [False]})
+        >>> result = df.select(pl.col("right").metrics.mean(ci=0.95)).item()
+        >>> {name: round(value, 3) for name, value in result.items()}
+        {'estimate': 0.967, 'se': 0.033, 'lower': 0.833, 'upper': 0.994}
+        """
+        return Recipe(partial(_mean, bounds=bounds))
+
+    @of_numbers("Mean loss", shape="normal", second_task="classification")
+    def mean_loss(
+        self,
+        y: IntoColumn,
+        loss: Callable[[pl.Expr, pl.Expr], pl.Expr],
+        *,
+        bounds: tuple[float, float] | None = None,
+        weight: Weight | None = None,
+        ci: float | None = None,
+        versus: IntoColumn | None = None,
+        cluster: IntoColumn | None = None,
+    ) -> Recipe:
+        """The mean of a loss of your own, with its interval and paired test.
+
+        `loss` gets the prediction and the truth as Float64. The prediction may also be a List, Array or
+        Struct of numbers, and a null inside it leaves the row out. A null or non-finite loss is an error,
+        unless its row is left out. Null for an empty group.
+
+        Parameters
+        ----------
+        loss
+            A function from the prediction and the truth to an element-wise expression: each row's loss.
+
+        References
+        ----------
+        Gneiting T (2011). Making and evaluating point forecasts. Journal of the American Statistical
+        Association 106, 746-762.
+
+        Examples
+        --------
+        >>> df = pl.DataFrame({"y": [2.0, 4.0, 5.0, 9.0], "p": [2.5, 3.0, 5.0, 7.0]})
+        >>> df.select(pl.col("p").metrics.mean_loss("y", lambda p, y: (p - y).abs().clip(0, 1))).item()
+        0.625
+        """
+        return Recipe(_loss_of(loss, bounds), y=y)
+
+    @of_decisions("Function of the confusion matrix", shape="normal")
+    def from_confusion(
+        self,
+        y: Outcome,
+        function: Callable[[pl.Expr, pl.Expr, pl.Expr, pl.Expr], pl.Expr],
+        *,
+        threshold: Threshold | None = None,
+        positive: Label | None = None,
+        bounds: tuple[float, float] | None = None,
+        weight: Weight | None = None,
+        ci: float | None = None,
+        versus: IntoColumn | None = None,
+        cluster: IntoColumn | None = None,
+    ) -> Recipe:
+        """A function of your own of the confusion matrix, with its interval and paired test.
+
+        `function` gets `tp, fp, fn, tn` as shares of their total. Null for an empty group, and where the
+        result is not finite. The interval needs the function to be smooth.
+
+        Parameters
+        ----------
+        function
+            A function from the shares `tp, fp, fn, tn` to an element-wise expression.
+        bounds
+            The range `(low, high)` of the function; an end may be infinite. The interval is computed on the
+            logit scale, or on the log scale if one end is infinite, so it stays inside the range. It is null
+            unless the estimate is strictly inside.
+
+        References
+        ----------
+        Woodruff RS (1971). A simple method for approximating the variance of a complicated estimate. Journal
+        of the American Statistical Association 66, 411-414.
+
+        Examples
+        --------
+        >>> df = pl.DataFrame({"y": [1, 1, 1, 0, 0, 0, 0], "p": [0.9, 0.7, 0.3, 0.8, 0.6, 0.2, 0.1]})
+        >>> jaccard = pl.col("p").metrics.from_confusion("y", lambda tp, fp, fn, tn: tp / (tp + fp + fn))
+        >>> round(df.select(jaccard).item(), 4)
+        0.4
+        """
+        return Labelling(y, threshold, positive).recipe(_function_of(function, bounds))

@@ -7,19 +7,24 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
+from math import inf
 from typing import NoReturn
 
 import polars as pl
 from polars.datatypes import IntegerType
 
 from polars_metrics._core.binding import field
+from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import is_text
 from polars_metrics._inputs.options import OptionError
 from polars_metrics._inputs.rows import Rows
+from polars_metrics._inputs.weights import Weight
 from polars_metrics._kernels.bins import BIN, Bins, totals_by_bin
+from polars_metrics._metrics.call import Recipe
+from polars_metrics._metrics.method import Family, metric
 
 MAX_VALUES = 1_000_000
-
 Number = Fraction | float
 """An exact number, or an infinite one."""
 Edge = tuple[Number, bool]
@@ -170,7 +175,7 @@ def _values(known: pl.Series) -> Values:
     return Values(*seen.sort("value"))
 
 
-def binned(reference: pl.Series, bins: int, eps: float) -> Quantiles | Values:
+def _binned(reference: pl.Series, bins: int, eps: float) -> Quantiles | Values:
     if not isinstance(reference, pl.Series):
         raise OptionError(
             f"`reference` must be a Polars Series, not {type(reference).__name__}. "
@@ -193,7 +198,7 @@ def binned(reference: pl.Series, bins: int, eps: float) -> Quantiles | Values:
     return result
 
 
-def psi(rows: Rows, reference: Quantiles | Values, eps: float) -> pl.Expr:
+def _psi(rows: Rows, reference: Quantiles | Values, eps: float) -> pl.Expr:
     """The index, at a cost that follows the number of bins in which a group has rows.
 
     A group's empty bins are not visited. Their contribution is the total that all bins would add if they were
@@ -211,3 +216,60 @@ def psi(rows: Rows, reference: Quantiles | Values, eps: float) -> pl.Expr:
     # With no bin absent, that difference would leave a rounding error in place of 0.
     any_absent = (expected > eps).sum() < (shares > eps).sum()
     return table.value(pl.when(weight.len() > 0).then(present + absent * any_absent))
+
+
+class Drift(Family):
+    @metric(
+        "PSI",
+        task="drift",
+        reads="any",
+        bounds=(0, inf),
+        best=0,
+        streams=True,
+        needs_outcome=False,
+        known_as=("population_stability_index",),
+    )
+    def psi(
+        self, reference: pl.Series, *, bins: int = 10, eps: float = 1e-4, weight: Weight | None = None
+    ) -> Recipe:
+        """The population stability index of any column against a reference.
+
+        `sum((a - r) * ln(a / r))` over the shares `a` of the group and `r` of the reference in each bin, both
+        floored at `eps`. From 0 up; null for an empty group. Nulls are left out on both sides.
+
+        Numbers are cut at the reference's distinct quantiles `j / bins`, with linear interpolation, into bins
+        that are closed on the right. The first and the last bin are unbounded. A quantile that is repeated,
+        or is the reference's least or greatest value, gets a bin of its own, so a move away from a cap or
+        from zero is seen. Any other dtype, dates and Booleans included, has a bin for each of the reference's
+        distinct values, at most 1,000,000, and one for all other values. With up to 128 bins the query can
+        stream. With more, it holds a group's rows in memory.
+
+        The call is refused if over a tenth of the reference lies in bins with a share below `eps`, because
+        the floor would hide their drift. Lower `eps`, or merge rare values.
+
+        **Cast numeric codes to text** on both sides. As numbers, two rare codes can share a bin, and a
+        shift between them is then not seen.
+
+        Parameters
+        ----------
+        reference
+            The values to compare this column with, such as those of the training set.
+        bins
+            The number of quantile bins into which a numeric reference is cut.
+        eps
+            The least share that a bin is given, so that an empty one has a logarithm.
+
+        References
+        ----------
+        Yurdakul B, Naranjo J (2020). Statistical properties of the population stability index. Journal of
+        Risk Model Validation 14(4), 89-100.
+
+        Examples
+        --------
+        >>> training = pl.Series([1, 2, 3, 4, 5, 6, 7, 8])
+        >>> df = pl.DataFrame({"x": [2, 5, 7, 9]})
+        >>> round(df.select(pl.col("x").metrics.psi(training, bins=2)).item(), 4)
+        0.2747
+        """
+        eps = float(options.number("eps", eps, 0, 0.5, "(]"))
+        return Recipe(partial(_psi, reference=_binned(reference, bins, eps), eps=eps))

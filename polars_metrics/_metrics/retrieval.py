@@ -6,16 +6,23 @@ and running total. These formulas take as few of them as they can.
 
 from __future__ import annotations
 
+from functools import partial
 from math import inf
 
 import polars as pl
 
 from polars_metrics._core.binding import Table, field
 from polars_metrics._core.totals import in_range, ratio
+from polars_metrics._inputs import options
+from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.labels import outcome, zero_or_one
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels import runs
+from polars_metrics._metrics.call import Recipe
+from polars_metrics._metrics.method import Family, metric
+
+_of_a_query = partial(metric, task="ranking", reads="score", bounds=(0, 1), best=1)
 
 _SCORE, _GAIN, _SIZE = field("score"), field("gain"), pl.element().len()
 _RANK, _FOUND = field("rank"), field("found")
@@ -47,20 +54,6 @@ def _top(value: pl.Expr, k: int | None) -> pl.Expr:
     return value if k is None else value.head(min(k, 2**32 - 1))
 
 
-def ndcg(rows: Rows, k: int | None) -> pl.Expr:
-    score, gain = rows.score(), rows.number("y")
-    rows.refuse("y", gain < 0, "a negative gain", "Give irrelevant rows a gain of 0, as with .clip(0).")
-    rows.refuse(
-        "y", gain > 1e290, "a gain above 1e290", "Divide all gains by a constant, which changes nothing."
-    )
-    table = _ranked(rows, rows.collect(score=score, gain=gain)).select(
-        found=_top(_FOUND, k), ideal=_top(_GAIN.sort(descending=True), k), rank=_top(_RANK, k)
-    )
-    table = table.with_columns(discount=1 / (_RANK + 1).log(2))
-    found, ideal = (field(name).dot(field("discount")) for name in ("found", "ideal"))
-    return in_range(table.value(ratio(found, ideal)), 0, 1)
-
-
 def _judged(rows: Rows, positive: Label | None) -> Table:
     """The rows, with a gain of 1 for the relevant ones."""
     cure = "Name the relevant label with `positive=`, or give a Boolean, as in pl.col(name) > 0 for grades."
@@ -68,17 +61,7 @@ def _judged(rows: Rows, positive: Label | None) -> Table:
     return rows.collect(score=rows.score(), gain=relevant.cast(pl.Float64))
 
 
-def precision_at_k(rows: Rows, k: int, positive: Label | None) -> pl.Expr:
-    table = _ranked(rows, _judged(rows, positive))
-    return in_range(table.value(pl.when(_SIZE > 0).then(_top(_FOUND, k).sum() / k)), 0, 1)
-
-
-def recall_at_k(rows: Rows, k: int, positive: Label | None) -> pl.Expr:
-    table = _ranked(rows, _judged(rows, positive))
-    return in_range(table.value(ratio(_top(_FOUND, k).sum(), _GAIN.sum())), 0, 1)
-
-
-def reciprocal_rank(rows: Rows, k: int | None, positive: Label | None) -> pl.Expr:
+def _reciprocal_rank(rows: Rows, k: int | None, positive: Label | None) -> pl.Expr:
     """The expected reciprocal rank of the first relevant row.
 
     Only the rows down to the highest relevant score matter. The rows that tie at that score fill its ranks in
@@ -93,3 +76,144 @@ def reciprocal_rank(rows: Rows, k: int | None, positive: Label | None) -> pl.Exp
     terms = missed * (left <= tied) * relevant / left / _RANK
     expected = _top(terms, k).sum() * _is_retrieved(rows, _SCORE.min())
     return in_range(table.value(pl.when(_SIZE > 0).then(expected)), 0, 1)
+
+
+def _depth(k: int) -> int:
+    return options.integer("k", options.integer("k", k, 1), 1, 2**63 - 1)
+
+
+class Retrieval(Family):
+    @_of_a_query("NDCG")
+    def ndcg(self, y: IntoColumn, *, k: int | None = None) -> Recipe:
+        """The normalised discounted cumulative gain. Each group of rows is one query.
+
+        The sum of `gain / log2(rank + 1)` over the top `k` rows, or over all, divided by that of the best
+        order. From 0 to 1, and null if every gain is 0. Tied rows share the mean of their discounts, as in
+        scikit-learn. For exponential gains, give `2.0 ** pl.col("grade") - 1`. A score of minus infinity
+        means that the row was not retrieved: it has no rank, but counts in the best order.
+
+        Parameters
+        ----------
+        y
+            The gain of each row, 0 or more.
+
+        References
+        ----------
+        Järvelin K, Kekäläinen J (2002). Cumulated gain-based evaluation of IR techniques. ACM Transactions on
+        Information Systems 20, 422-446.
+
+        McSherry F, Najork M (2008). Computing information retrieval performance measures efficiently in the
+        presence of tied scores. European Conference on Information Retrieval, 414-421.
+
+        Examples
+        --------
+        >>> df = pl.DataFrame({"grade": [0, 2, 1, 0], "score": [0.9, 0.7, 0.3, 0.1]})
+        >>> round(df.select(pl.col("score").metrics.ndcg("grade", k=3)).item(), 4)
+        0.6697
+        """
+        k = None if k is None else _depth(k)
+
+        def formula(rows: Rows) -> pl.Expr:
+            score, gain = rows.score(), rows.number("y")
+            rows.refuse(
+                "y", gain < 0, "a negative gain", "Give irrelevant rows a gain of 0, as with .clip(0)."
+            )
+            rows.refuse(
+                "y",
+                gain > 1e290,
+                "a gain above 1e290",
+                "Divide all gains by a constant, which changes nothing.",
+            )
+            table = _ranked(rows, rows.collect(score=score, gain=gain)).select(
+                found=_top(_FOUND, k), ideal=_top(_GAIN.sort(descending=True), k), rank=_top(_RANK, k)
+            )
+            table = table.with_columns(discount=1 / (_RANK + 1).log(2))
+            found, ideal = (field(name).dot(field("discount")) for name in ("found", "ideal"))
+            return in_range(table.value(ratio(found, ideal)), 0, 1)
+
+        return Recipe(formula, y=y)
+
+    @_of_a_query("Precision at k")
+    def precision_at_k(self, y: IntoColumn, *, k: int, positive: Label | None = None) -> Recipe:
+        """The share of the top `k` results that are relevant. Each group of rows is one query.
+
+        From 0 to 1. It divides by `k` even if the query has fewer rows. Null for an empty group. A score
+        of minus infinity means that the row was not retrieved, and so holds no place.
+
+        References
+        ----------
+        Manning CD, Raghavan P, Schütze H (2008). Introduction to Information Retrieval. Cambridge University
+        Press.
+
+        McSherry F, Najork M (2008). Computing information retrieval performance measures efficiently in the
+        presence of tied scores. European Conference on Information Retrieval, 414-421.
+
+        Examples
+        --------
+        >>> df = pl.DataFrame({"clicked": [1, 0, 1, 1], "score": [0.9, 0.5, 0.5, 0.1]})
+        >>> df.select(pl.col("score").metrics.precision_at_k("clicked", k=2)).item()
+        0.75
+        """
+        k = _depth(k)
+
+        def formula(rows: Rows) -> pl.Expr:
+            table = _ranked(rows, _judged(rows, positive))
+            return in_range(table.value(pl.when(_SIZE > 0).then(_top(_FOUND, k).sum() / k)), 0, 1)
+
+        return Recipe(formula, y=y)
+
+    @_of_a_query("Recall at k")
+    def recall_at_k(self, y: IntoColumn, *, k: int, positive: Label | None = None) -> Recipe:
+        """The share of the relevant results that are in the top `k`. Each group of rows is one query.
+
+        From 0 to 1. Null without a relevant row. A relevant item that was never retrieved counts only if it
+        has a row: give it a score of minus infinity, not a null. It is then never in the top `k`.
+
+        References
+        ----------
+        Manning CD, Raghavan P, Schütze H (2008). Introduction to Information Retrieval. Cambridge University
+        Press.
+
+        McSherry F, Najork M (2008). Computing information retrieval performance measures efficiently in the
+        presence of tied scores. European Conference on Information Retrieval, 414-421.
+
+        Examples
+        --------
+        >>> df = pl.DataFrame({"clicked": [1, 0, 1, 1], "score": [0.9, 0.5, 0.5, 0.1]})
+        >>> df.select(pl.col("score").metrics.recall_at_k("clicked", k=2)).item()
+        0.5
+        """
+        k = _depth(k)
+
+        def formula(rows: Rows) -> pl.Expr:
+            table = _ranked(rows, _judged(rows, positive))
+            return in_range(table.value(ratio(_top(_FOUND, k).sum(), _GAIN.sum())), 0, 1)
+
+        return Recipe(formula, y=y)
+
+    @_of_a_query("Reciprocal rank", known_as=("mrr",))
+    def reciprocal_rank(
+        self, y: IntoColumn, *, k: int | None = None, positive: Label | None = None
+    ) -> Recipe:
+        """One over the rank of the first relevant result. Each group of rows is one query.
+
+        From 0 to 1; its mean over queries is the MRR. It is 0 if no relevant row is in the top `k`, and
+        null if the query has none at all. With ties, it is the mean over all their orders. A score of minus
+        infinity means that the row was not retrieved, and so has no rank.
+
+        References
+        ----------
+        Voorhees EM (1999). The TREC-8 question answering track report. Proceedings of the Eighth Text
+        REtrieval Conference, 77-82.
+
+        McSherry F, Najork M (2008). Computing information retrieval performance measures efficiently in the
+        presence of tied scores. European Conference on Information Retrieval, 414-421.
+
+        Examples
+        --------
+        >>> df = pl.DataFrame({"clicked": [0, 0, 1, 1], "score": [0.9, 0.5, 0.5, 0.1]})
+        >>> round(df.select(pl.col("score").metrics.reciprocal_rank("clicked")).item(), 4)
+        0.4167
+        """
+        depth = None if k is None else _depth(k)
+        return Recipe(lambda rows: _reciprocal_rank(rows, depth, positive), y=y)

@@ -10,15 +10,15 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import polars as pl
 
-from polars_metrics._inputs.columns import Column, is_number
+from polars_metrics._inputs.columns import Column, IntoColumn, is_number
 from polars_metrics._inputs.outcomes import EventBy
-from polars_metrics._inputs.weights import weight_from
-from polars_metrics._namespace import StackedMetrics
-from polars_metrics._namespace.linearised import Linearised
+from polars_metrics._inputs.weights import Sampling
+from polars_metrics._metrics.call import Call
 from polars_metrics._reports.estimates import Cell, Censored, Chances, Counts, OutputLine
 from polars_metrics._reports.merging import Merger
 from polars_metrics._reports.metric_choice import MethodCall
@@ -48,7 +48,7 @@ class _Source:
     def add(self, cell: Cell[MethodCall], other: Column | None) -> None:
         own = self._prediction("own", cell.prediction, COMPLETE)
         if other is not None:
-            complete = self.complete[cell.arguments["versus"]]
+            complete = self.complete[str(cell.versus)]
             other = self._prediction("other", other, self._name("other", complete))
         if isinstance(chances := cell.arguments.get("censoring"), Chances):
             # The chance at the horizon differs by time, as the prediction does.
@@ -93,8 +93,9 @@ def blocks(
         # With several points, the cells whose rows can be merged get a stack of their own.
         key = cell.model, cell.points, cell.per_class, len(cell.points) > 1 and cell.mergeable
         source = sources.setdefault(key, _Source(cell.model, cell.points, complete))
-        versus = cell.arguments.get("versus")
-        source.add(cell, None if versus is None else predictions.get((versus, cell.form, cell.points)))
+        source.add(
+            cell, predictions.get((cell.versus, cell.form, cell.points)) if cell.versus is not None else None
+        )
     alike = defaultdict(list)
     for source in sources.values():
         alike[source.shape].append(source)
@@ -108,32 +109,22 @@ def _block(inputs: Inputs, sources: Sequence[_Source]) -> tuple[Stack, list[Outp
     model = _of_source([source.model for source in sources], pl.col(SOURCE))
     for index, (cell, prediction, other) in enumerate(first.cells):
         if merger is not None:
-            cell = replace(cell, arguments={**cell.arguments, **merger.merged_weights})
+            cell = replace(cell, sampling=merger.merged)
         quoted = [repr(source.cells[index][1].name) for source in sources]
         origin = _of_source(quoted, pl.col(SOURCE).first()) if len(set(quoted)) > 1 else None
-        method = getattr(StackedMetrics(_read(cell, prediction), origin), cell.entry.name)
-        arguments = _arguments(inputs, cell)
-        unit, versus, name = arguments.pop("unit", None), arguments.pop("versus", None), f"_estimate{index}"
-        alone = {key: value for key, value in arguments.items() if key != "cluster" or "ci" in arguments}
-        aggregates[name], numbers = method(**alone), {"estimate": pl.col(name)}
-        if "ci" in arguments:
+        call, name = replace(_call(inputs, cell, prediction), origin=origin), f"_estimate{index}"
+        if cell.level is None:
+            aggregates[name], numbers = call.estimate(), {"estimate": pl.col(name)}
+        else:
+            aggregates[name] = call.interval(cell.level)
             numbers = {key: pl.col(name).struct.field(key) for key in ("estimate", *INTERVAL)}
-        if len(cell.thresholds) > 1:
-            # Call the method with the extreme thresholds, only for its checks. It refuses a bad number at
-            # once, but a bad column only when the query runs.
-            for cut in (min(cell.thresholds), max(cell.thresholds)):
-                method(**alone | {"threshold": cut})
         if cell.linearised:
-            name, receiver = f"_linear{index}", _read(cell, prediction)
-            linearised = Linearised(receiver, origin, with_units=cell.with_units, unit=unit)
-            # The level is not used, but `cluster` is refused without one.
-            aggregates[name] = getattr(linearised, cell.entry.name)(**arguments | {"ci": 0.95})
+            aggregates[name := f"_linear{index}"] = call.influences(with_units=cell.with_units)
             numbers[LINEAR] = pl.col(name)
         if other is not None:
-            name = f"_delta{index}"
-            aggregates[name] = method(**arguments, versus=_read(cell, other))
-            tested = [pl.lit(versus), *map(pl.col(name).struct.field, _TESTED)]
-            numbers |= {key: pl.when(model != versus).then(v) for key, v in zip(DELTA, tested, strict=True)}
+            aggregates[name := f"_delta{index}"] = call.test(_read(cell, other), cell.level or 0.95)
+            tested = zip(DELTA, [pl.lit(cell.versus), *map(pl.col(name).struct.field, _TESTED)], strict=True)
+            numbers |= {key: pl.when(model != cell.versus).then(value) for key, value in tested}
         lines.append(counts.line(cell, model, numbers, other))
 
     read = _roots(expr for cell, *_ in first.cells for expr in cell.reads)
@@ -154,8 +145,8 @@ def _block(inputs: Inputs, sources: Sequence[_Source]) -> tuple[Stack, list[Outp
 def _merger(source: _Source) -> Merger | None:
     """A `Merger`, if the cells read only labels and scores and all have the same weights."""
     cells = [cell for cell, *_ in source.cells]
-    weights = cells[0].weights
-    if not all(cell.mergeable and cell.weights == weights for cell in cells):
+    weights = cells[0].sampling.weights
+    if not all(cell.mergeable and cell.sampling.weights == weights for cell in cells):
         return None
     labels = _roots(cell.arguments["y"].expr for cell in cells)
     read = _roots(expr for cell in cells for expr in cell.reads)
@@ -166,7 +157,9 @@ def _merger(source: _Source) -> Merger | None:
     scores = [c for c in predictions.values() if c.dtype.is_float() or (always_cut and is_number(c.dtype))]
     labels += [name for name, column in predictions.items() if column not in scores]
     thresholds = {threshold for cell in cells for threshold in cell.thresholds}
-    return Merger([*dict.fromkeys(source.masks.values()), *labels], scores, list(thresholds), weights)
+    return Merger(
+        [*dict.fromkeys(source.masks.values()), *labels], scores, list(thresholds), Sampling(**weights)
+    )
 
 
 def _roots(exprs: Iterable[pl.Expr]) -> list[str]:
@@ -185,13 +178,14 @@ def _read(cell: Cell[MethodCall], prediction: Column) -> pl.Expr:
     return prediction.expr == pl.col(POINT) if against_rest else prediction.expr
 
 
-def _arguments(inputs: Inputs, cell: Cell[MethodCall]) -> dict[str, Any]:
-    """A cell's arguments as expressions on the stand-ins. A `censoring` frame gets the same stand-ins."""
+def _call(inputs: Inputs, cell: Cell[MethodCall], prediction: Column) -> Call:
+    """A cell's call of its method, on the stand-ins. A `censoring` frame gets the same stand-ins."""
     arguments: dict[str, Any] = {
         name: v.expr if isinstance(v, Column) else v for name, v in cell.arguments.items()
     }
-    arguments["weight"] = weight_from({role: arguments.pop(role) for role in cell.weights})
-    fitted = [column for column in cell.columns if column.role in ("time", "event", *cell.weights)]
+    further = {"unit": arguments.pop("unit")} if "unit" in arguments else {}
+    further |= {"at": pl.col(POINT)} if cell.points and "at" in arguments else {}
+    fitted = [column for column in cell.columns if column.role in ("time", "event", *cell.sampling.weights)]
 
     def moved(censoring: Any) -> Any:
         if isinstance(censoring, Chances):
@@ -203,4 +197,10 @@ def _arguments(inputs: Inputs, cell: Cell[MethodCall]) -> dict[str, Any]:
     if isinstance(y := arguments.get("y"), Censored):
         source = moved(y.chances or y.outcome.censoring)
         arguments["y"] = EventBy(replace(y.outcome, time=y.time.expr, event=y.event.expr, censoring=source))
-    return arguments
+    sampling: Sampling[IntoColumn] = cell.sampling.map(lambda _, column: column.expr)
+    call = partial(cell.entry.method.call, _read(cell, prediction), sampling, **arguments)
+    if len(cell.thresholds) > 1:
+        # The method refuses a bad number at once, but a bad column only when the query runs.
+        for cut in (min(cell.thresholds), max(cell.thresholds)):
+            call(threshold=cut)
+    return call().reading(**further)

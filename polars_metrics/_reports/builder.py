@@ -26,15 +26,16 @@ from polars_metrics._inputs.lookalikes import warn_of_lookalikes
 from polars_metrics._inputs.outcomes import EventBy, Outcome, endpoint_of
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._inputs.uncensored import IntoCensoring, censoring_columns
-from polars_metrics._inputs.weights import Weight
+from polars_metrics._inputs.weights import Sampling, Weight
+from polars_metrics._metrics.arguments import COLUMNS
 from polars_metrics._metrics.custom import columns_of_loss
-from polars_metrics._reports import metric_choice, user_functions
+from polars_metrics._reports import user_functions
 from polars_metrics._reports.attributes import Subgroups, attributes, keys
 from polars_metrics._reports.batching import blocks
 from polars_metrics._reports.comparison import Comparison
 from polars_metrics._reports.disparities import compare
-from polars_metrics._reports.estimates import AnyCell, Censored, Chances, OutputLine
-from polars_metrics._reports.metric_choice import Custom, MethodCall
+from polars_metrics._reports.estimates import AnyCell, Cell, Censored, Chances, Entry, OutputLine
+from polars_metrics._reports.metric_choice import MethodCall
 from polars_metrics._reports.references import Reference
 from polars_metrics._reports.stacking import POINT
 from polars_metrics._reports.stand_ins import Columns, Inputs, stand_in
@@ -70,16 +71,15 @@ class Report:
         self.attributes = attributes(self.inputs, **subgroups)
         self.common = options.choice("rows", rows, "common", "each") == "common"
         self.min_n = options.integer("min_n", min_n, 0)
-        self.weights = self.inputs.weights(weight)
-        self.inputs.frequency = self.weights.get("frequency")
-        self.cluster = None if cluster is None else self.inputs.read("cluster", cluster)
+        self.sampling = self.inputs.sampling(weight, cluster)
+        self.inputs.frequency = self.sampling.frequency
         self.level = None if ci is None else options.fraction("ci", ci)
         self.versus = versus
         compares = reference is not None or test is not None
         self.comparison = Comparison(reference, test, self.attributes) if compares else None
         self._linear: str | None = None
         """The column of the estimates' linearisations, if the comparison needs any."""
-        self._weights_of: dict[MethodCall, dict[str, Column]] = {}
+        self._samplings: dict[MethodCall, Sampling[Column]] = {}
         self._checks: dict[str, list[pl.Expr]] = defaultdict(list)
 
     def read(self, role: str, value: Outcome) -> Column | Censored:
@@ -94,43 +94,48 @@ class Report:
         columns = {role: self.inputs.read(role, each) for role, each in censoring_columns(censoring).items()}
         return Chances(columns[OWN_TIME], columns[AT_HORIZON]) if columns else None
 
-    def arguments(self, entry: MethodCall | Custom, /, **supplied: Any) -> dict[str, Any]:
-        """The arguments for an entry of `metrics=`.
+    def cell(
+        self, model: str, label: str, entry: Entry, prediction: Column, /, **supplied: Any
+    ) -> Cell[Entry]:
+        """The cell of an entry of `metrics=`, for one model.
 
         A method gets those of the report's arguments that it accepts, and its own options override them. A
-        user's function gets none. For it, the result lists the columns in which its rows must be complete.
+        user's function gets none. Its cell's arguments are the columns in which its rows must be complete.
         """
+        unclustered = replace(self.sampling, cluster=None)
         if not isinstance(entry, MethodCall):
             columns = {name: v for name, v in supplied.items() if isinstance(v, Column | Censored)}
-            return columns | self.weights
-        method = entry.declaration
-        if method.shape is not None:
-            supplied |= {"ci": self.level, "cluster": self.cluster, "versus": self.versus}
-        taken = {name: value for name, value in supplied.items() if name in method.arguments}
-        taken |= self.weights
+            return Cell(model, label, entry, prediction, columns, unclustered)
+        parameters = entry.method.parameters
+        taken = {name: value for name, value in supplied.items() if name in parameters}
+        taken |= {"ci": self.level, "versus": self.versus} if "ci" in parameters else {}
         for name, value in entry.options.items():
-            if name == "weight":
-                # An entry's own sampling weight replaces the report's, but not the report's counts, which say
-                # how many rows there are.
-                taken |= {"weight": None} | self._own_weights(entry)
-                continue
-            # The report reads `threshold` as numbers, and `versus` as one of its models.
-            data = metric_choice.is_data(entry.name, name) and name not in ("threshold", "versus")
-            taken[name] = self.read(name, value) if data and value is not None else value
-        taken = {name: value for name, value in taken.items() if value is not None}
-        for name, parameter in metric_choice.parameters(entry.name).items():
+            taken[name] = self.read(name, value) if name in COLUMNS and value is not None else value
+        taken = {name: v for name, v in taken.items() if v is not None and name not in ("weight", "cluster")}
+        for name, parameter in parameters.items():
             if parameter.default is parameter.empty and name not in taken:
                 raise ValueError(
                     f"`metrics`: {entry.name} needs `{name}`. "
                     f"Give it as pm.metric({entry.name!r}, {name}=...)."
                 )
-        return taken
+        level, versus = options.level(taken.pop("ci", None)), taken.pop("versus", None)
+        return Cell(model, label, entry, prediction, taken, self._sampling(entry), level, versus)
 
-    def _own_weights(self, entry: MethodCall) -> dict[str, Column]:
-        """An entry's own `weight`. It is read once for all models, so that they can share a stack."""
-        if entry not in self._weights_of:
-            self._weights_of[entry] = self.inputs.weights(entry.options["weight"])
-        return self._weights_of[entry]
+    def _sampling(self, entry: MethodCall) -> Sampling[Column]:
+        """An entry's weights and clusters. They are read once for all models, so that those share a stack.
+
+        An entry's own sampling weight replaces the report's, but not the report's counts, which say how many
+        rows there are.
+        """
+        if entry not in self._samplings:
+            own = self.inputs.sampling(entry.options.get("weight"), entry.options.get("cluster"))
+            cleared = {
+                role: None
+                for role in ("weight", "cluster")
+                if role in entry.options or role not in entry.method.parameters
+            }
+            self._samplings[entry] = replace(self.sampling, **cleared | own.columns)
+        return self._samplings[entry]
 
     def check(self, model: str, rows: Rows) -> None:
         """Run the checks that `rows` has recorded on a model's complete rows.
@@ -162,9 +167,9 @@ class Report:
         the name and dtype of a column of thresholds or times, and `classes` holds the labels of any classes.
         """
         listed = self._checked(cells, list(columns))
-        with_ci = self.level or any("ci" in cell.arguments for cell in listed)
-        paired = self.versus is not None or any("versus" in cell.arguments for cell in listed)
-        clustered = self.cluster is not None or any("cluster" in cell.arguments for cell in listed)
+        with_ci = self.level or any(cell.level for cell in listed)
+        paired = self.versus is not None or any(cell.versus is not None for cell in listed)
+        clustered = self.sampling.cluster or any(cell.sampling.cluster for cell in listed)
         if clustered and not (with_ci or paired or (self.comparison and self.comparison.test)):
             raise ValueError("`cluster` changes only intervals and tests. Give `ci`, `versus` or `test` too.")
         extra = ([] if classes is None else [("class_label", pl.String())]) + ([point] if point else [])
@@ -270,7 +275,7 @@ class Report:
                 names = columns_of_loss(cell.arguments["loss"])
                 cell = replace(cell, extra_columns=[self.inputs.read("loss", name) for name in names])
             listed.append(self.comparison.prepared(cell, self.inputs) if self.comparison else cell)
-        for versus in (self.versus, *(cell.arguments.get("versus") for cell in listed)):
+        for versus in (self.versus, *(cell.versus for cell in listed)):
             if versus is not None and not (isinstance(versus, str) and versus in models):
                 raise ValueError(f"`versus`: {versus!r} is not a model of this report. Choose from {models}.")
         return listed

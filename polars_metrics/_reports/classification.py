@@ -64,8 +64,8 @@ def cells(
     """The cells of one entry of `metrics=` for one model, unless the entry is reported class by class."""
     prediction, truth = report.inputs.read("pred", model), supplied["y"]
     if not isinstance(entry, MethodCall):
-        arguments = report.arguments(entry, y=truth)
-        return [Cell(model, label, entry, prediction, arguments, _events(truth, supplied.get("positive")))]
+        cell = report.cell(model, label, entry, prediction, y=truth)
+        return [replace(cell, events=_events(truth, supplied.get("positive")))]
     method = entry.declaration
     truth = report.read("y", entry.options["y"]) if "y" in entry.options else truth
     positive = options.positive(entry.options.get("positive", supplied.get("positive")))
@@ -73,10 +73,11 @@ def cells(
         raise ValueError("`positive` does not go with pm.event_by. Name the event with its `cause`.")
     if truth is None and method.needs_outcome:
         raise ValueError(f"`metrics`: {entry.name} needs the true labels. Give `y`, or leave it out.")
-    arguments = report.arguments(entry, **{**supplied, "y": truth or prediction})
+    found = report.cell(model, label, entry, prediction, **{**supplied, "y": truth or prediction})
+    arguments = dict(found.arguments)
     if not method.needs_outcome:
         arguments["y"] = always_known(truth, positive)
-    found = Cell(model, label, entry, prediction, arguments, _events(truth, positive))
+    found = replace(found, arguments=arguments, events=_events(truth, positive))
     if method.reads == "number":
         return [_with_numeric_truth(report, found, positive)]
 
@@ -141,5 +142,6 @@ def _events(truth: Column | Censored | None, positive: Label | None) -> Events |
     rows = Rows(
         "event_by", {"time": replace(truth.time, role="time"), "event": replace(truth.event, role="event")}
     )
+    assert truth.outcome.at is not None
     followed, (at,) = follow_up(rows, truth.outcome.cause), on_clock(rows, "at", [truth.outcome.at])
     return Events(followed.case & (followed.time <= at))

@@ -40,9 +40,9 @@ class Comparison:
         """
         if not isinstance(cell.entry, MethodCall) or cell.entry.declaration.shape is None:
             return cell
-        clustered = "cluster" in cell.arguments
+        clustered = cell.sampling.cluster is not None
         shares_units = self.rule == OVERALL or (clustered and self.rule != "highest")
-        if not (self.test or (shares_units and "ci" in cell.arguments)):
+        if not (self.test or (shares_units and cell.level)):
             return cell
         method: Cell[MethodCall] = replace(cell, linearised=True, with_units=shares_units)  # type: ignore[assignment]
         if shares_units and not (clustered or method.streams):

@@ -21,12 +21,13 @@ from polars_metrics._inputs.columns import (
 )
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Endpoint
-from polars_metrics._inputs.weights import MAX_ROWS
+from polars_metrics._inputs.weights import Sampling, too_many
 from polars_metrics._metrics.custom import has_every_field
-from polars_metrics._metrics.forecasts import has_draws
+from polars_metrics._metrics.regression.forecasts import has_draws
 from polars_metrics._reports.metric_choice import Custom, MethodCall
 from polars_metrics._reports.stacking import COMPLETE
 
+Entry = TypeVar("Entry", bound=MethodCall | Custom)
 _Entry = TypeVar("_Entry", bound=MethodCall | Custom, covariant=True)
 
 
@@ -71,6 +72,10 @@ class Cell(Generic[_Entry]):
     prediction: Column
     arguments: Mapping[str, Any]
     """The method's arguments, with a `Column` for each input. Cells of the same `form` have the same ones."""
+    sampling: Sampling[Column]
+    level: float | None = None
+    versus: str | None = None
+    """The model that it is tested against."""
     events: Events | None = None
     shown: object = None
     """The threshold or time to show in the report."""
@@ -104,7 +109,7 @@ class Cell(Generic[_Entry]):
     @property
     def columns(self) -> list[Column]:
         """Its data arguments, each with its role."""
-        given = dict(self.arguments)
+        given = {**self.arguments, **self.sampling.columns}
         if isinstance(truth := given.get("y"), Censored):
             given |= {"time": truth.time, "event": truth.event, "censoring": truth.chances}
         if isinstance(chances := given.get("censoring"), Chances):
@@ -130,12 +135,6 @@ class Cell(Generic[_Entry]):
         return has_draws if is_distribution and "quantiles" not in self.arguments else None
 
     @property
-    def weights(self) -> dict[str, Column]:
-        """Its counts and sampling weights, by the roles that `weight_from` takes."""
-        roles = ("frequency", "weight", "squares")
-        return {role: self.arguments[role] for role in roles if role in self.arguments}
-
-    @property
     def reads(self) -> list[pl.Expr]:
         """All that it takes from a row, besides the predictions."""
         events = [self.events.case] if self.events else []
@@ -149,10 +148,14 @@ class Cell(Generic[_Entry]):
     def streams(self: Cell[MethodCall]) -> bool:
         """Whether it needs only sums. Clusters, several classes and censoring need the rows in memory."""
         method, given = self.entry.declaration, self.arguments
-        needs_influence = self.linearised or "ci" in given or "versus" in given
-        if needs_influence and ("cluster" in given or method.interval_streams == "never"):
+        needs_influence = self.linearised or self.level is not None or self.versus is not None
+        if needs_influence and (self.sampling.cluster or method.interval_streams == "never"):
             return False
-        if needs_influence and method.interval_streams == "unweighted" and (self.weights or self.linearised):
+        if (
+            needs_influence
+            and method.interval_streams == "unweighted"
+            and (self.sampling.weights or self.linearised)
+        ):
             return False
         return method.streams and not (isinstance(given.get("y"), Censored) or self.of_several_classes)
 
@@ -168,7 +171,7 @@ class Cell(Generic[_Entry]):
         """
         method = self.entry.declaration
         counts = self.streams and method.reads == "decision" and "threshold" not in method.required
-        return counts and all(is_number(column.dtype) for column in self.weights.values())
+        return counts and all(is_number(column.dtype) for column in self.sampling.weights.values())
 
 
 AnyCell = Cell[MethodCall | Custom]
@@ -200,7 +203,7 @@ class Counts:
         self, cell: AnyCell, model: pl.Expr, numbers: Mapping[str, pl.Expr], other: Column | None = None
     ) -> OutputLine:
         """A cell's numbers with its counts. `other` is the prediction that it is tested against."""
-        count = partial(self._count, cell.weights.get("frequency"))
+        count = partial(self._count, cell.sampling.frequency)
         kept = pl.all_horizontal(COMPLETE, *map(is_kept, cell.needs))
         n, events = count(kept), pl.lit(None, pl.Int64)
         if cell.events is not None:
@@ -217,8 +220,7 @@ class Counts:
             # A sum of Int64 would wrap around. Float64 is exact up to the limit on a group.
             copies = frequency.expr.cast(pl.Float64)
             total = (copies if condition is None else copies * condition).sum()
-            text = f"`weight` (column {frequency.name!r}) adds up to more than 2^53 rows in a group."
-            fits = holds_unless(pl.when(total > MAX_ROWS).then(pl.lit(f"{text} Report smaller groups.")))
+            fits = holds_unless(too_many(Column("weight", frequency.expr, frequency.dtype), total))
             total = pl.when(fits).then(total.cast(pl.Int64, strict=False))
         known = (name for name, value in self.aggregates.items() if value.meta.eq(total))
         name = next(known, f"_count{len(self.aggregates)}")

@@ -8,13 +8,14 @@ same two thresholds. The metric's own formula and checks then run on those few r
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
 
 from polars_metrics._inputs.columns import Column
 from polars_metrics._inputs.thresholds import cut_points
+from polars_metrics._inputs.weights import Sampling
 from polars_metrics._reports.stand_ins import stand_in
 
 # Extra cuts. The checks on a probability must still see a value below 0, above 1, or exactly 0 or 1, and 0.5
@@ -28,17 +29,20 @@ class Merger:
     """The columns in which merged rows are equal."""
     scores: Sequence[Column]
     thresholds: Sequence[float]
-    weights: Mapping[str, Column]
-    """Any "frequency" and "weight" of the rows before they are merged."""
+    sampling: Sampling[Column]
+    """That of the rows before they are merged."""
 
     @property
-    def merged_weights(self) -> dict[str, Column]:
-        """The same roles for the merged rows, and "squares" for the sum of their squared weights."""
-        merged = {"frequency": Column("", pl.col("_times"), pl.Int64())} | dict(self.weights)
-        if "weight" in merged:
-            merged["weight"] = replace(merged["weight"], dtype=pl.Float64())
-            merged["squares"] = Column("", pl.col("_squares"), pl.Float64())
-        return merged
+    def merged(self) -> Sampling[Column]:
+        counts, weight = (
+            self.sampling.frequency or Column("", pl.col("_times"), pl.Int64()),
+            self.sampling.weight,
+        )
+        if weight is None:
+            return Sampling(counts)
+        return Sampling(
+            counts, replace(weight, dtype=pl.Float64()), squares=Column("", pl.col("_squares"), pl.Float64())
+        )
 
     def merge(self, rows: pl.LazyFrame, keys: Sequence[str]) -> pl.LazyFrame:
         equal, merged = list(map(pl.col, (*keys, *self.labels))), {}
@@ -51,13 +55,13 @@ class Merger:
             merged[name] = pl.when(score.min() < 0).then(score.min()).otherwise(score.max())
         # Group by the sign of each weight too. Positive ones count, zeros are left out, and negative ones are
         # an error.
-        given = {role: column.expr.cast(pl.Float64) for role, column in self.weights.items()}
+        given = {role: column.expr.cast(pl.Float64) for role, column in self.sampling.weights.items()}
         equal += [value.sign().alias(f"_{role}_sign") for role, value in given.items()]
         sums = {"frequency": given["frequency"].sum() if "frequency" in given else pl.len().cast(pl.Int64)}
         if "weight" in given:
             weight = given["weight"] * given["frequency"] if "frequency" in given else given["weight"]
             sums |= {"weight": weight.sum(), "squares": (weight * given["weight"]).sum()}
-        merged |= {stand_in(column): sums[role] for role, column in self.merged_weights.items()}
+        merged |= {stand_in(column): sums[role] for role, column in self.merged.columns.items()}
         return rows.group_by(equal).agg(**merged)
 
     def _between(self, column: Column) -> pl.Expr:

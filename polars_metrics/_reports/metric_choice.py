@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import functools
-import inspect
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,8 +9,8 @@ from typing import Any
 import polars as pl
 
 from polars_metrics._core.declarations import DECLARATIONS, Declaration
-from polars_metrics._namespace import Metrics
-from polars_metrics._namespace.spelling import suggestion
+from polars_metrics._metrics.method import METHODS, Method
+from polars_metrics._metrics.spelling import suggestion
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,6 +23,10 @@ class MethodCall:
     @property
     def declaration(self) -> Declaration:
         return DECLARATIONS[self.name]
+
+    @property
+    def method(self) -> Method:
+        return METHODS[self.name]
 
     def __repr__(self) -> str:
         listed = ", ".join(f"{option}={_written(value)}" for option, value in self.options.items())
@@ -72,8 +74,9 @@ def metric(name: str, /, **options: Any) -> MetricEntry:
         raise ValueError(
             f"pm.metric: {name!r} is not a metric that a report takes.{suggestion(name)} Choose from {known}."
         )
-    for option in options.keys() - parameters(name):
-        raise ValueError(f"pm.metric: {name} has no option {option!r}. Choose from {list(parameters(name))}.")
+    taken = list(METHODS[name].parameters)
+    for option in options.keys() - taken:
+        raise ValueError(f"pm.metric: {name} has no option {option!r}. Choose from {taken}.")
     return MetricEntry(MethodCall(name, options))
 
 
@@ -81,16 +84,6 @@ def methods(*tasks: str) -> list[Declaration]:
     """The methods of some tasks that give one number."""
     numbers = (method for method in DECLARATIONS.values() if method.gives == "number")
     return [method for method in numbers if method.task in tasks or method.second_task in tasks]
-
-
-@functools.cache
-def parameters(name: str) -> dict[str, inspect.Parameter]:
-    return dict(list(inspect.signature(getattr(Metrics, name)).parameters.items())[1:])
-
-
-def is_data(name: str, option: str) -> bool:
-    """Whether text given for an argument names a column."""
-    return not {"IntoColumn", "Outcome"}.isdisjoint(str(parameters(name)[option].annotation).split(" | "))
 
 
 def chosen(

@@ -17,7 +17,7 @@ from polars_metrics._inputs.outcomes import EventBy, Outcome
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._reports import classification, metric_choice
 from polars_metrics._reports.builder import Report
-from polars_metrics._reports.estimates import AnyCell, Cell, Events
+from polars_metrics._reports.estimates import AnyCell, Events
 from polars_metrics._reports.metric_choice import Custom, MethodCall, MetricNames
 from polars_metrics._reports.stacking import POINT
 from polars_metrics._reports.stand_ins import Columns
@@ -75,7 +75,7 @@ class _Model:
         self.report, self.name, self.truth, self.classes = report, name, truth, classes
         self.prediction = report.inputs.read("pred", name)
         self._checked: set[tuple[object, ...]] = set()
-        actual, predicted = self._read(True, report.weights)
+        actual, predicted = self._read(True, report.sampling.weights)
         position = report.inputs.derive(actual, pl.UInt32(), truth.name)
         self.actual = Column("y", position.expr == pl.col(POINT), pl.Boolean())
         self.predicted = report.inputs.derive(predicted, pl.UInt32(), name)
@@ -119,11 +119,10 @@ class _Model:
             if method.needs_outcome
             else replace(self.actual, expr=self.actual.expr.fill_null(True))
         )
-        arguments = self.report.arguments(entry, y=y)
-        events = Events(self.actual.expr)
-        cell = Cell(self.name, label, entry, self.predicted, arguments, events, per_class=True)
-        if (method.needs_outcome, *cell.weights.items()) not in self._checked:
-            self._read(method.needs_outcome, cell.weights)
+        cell = self.report.cell(self.name, label, entry, self.predicted, y=y)
+        cell = replace(cell, events=Events(self.actual.expr), per_class=True)
+        if (method.needs_outcome, *cell.sampling.weights.items()) not in self._checked:
+            self._read(method.needs_outcome, cell.sampling.weights)
         if method.reads == "decision":
             yield replace(cell, points=tuple(range(len(self.classes))))
         elif self.prediction.is_list:

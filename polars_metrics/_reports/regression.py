@@ -7,7 +7,7 @@ import polars as pl
 from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._reports import metric_choice
 from polars_metrics._reports.builder import Report
-from polars_metrics._reports.estimates import AnyCell, Cell
+from polars_metrics._reports.estimates import AnyCell
 from polars_metrics._reports.metric_choice import MethodCall, MetricNames
 from polars_metrics._reports.stand_ins import Columns
 
@@ -36,6 +36,5 @@ def table(report: Report, pred: Columns, y: IntoColumn | None, metrics: MetricNa
         )
         if truth is None and reads_truth:
             raise ValueError(f"`metrics`: {label} needs the truth. Give `y`, or leave that metric out.")
-        arguments = report.arguments(entry, y=truth)
-        cells += (Cell(model, label, entry, column, arguments) for model, column in predictions.items())
+        cells += (report.cell(model, label, entry, column, y=truth) for model, column in predictions.items())
     return report.build(cells, {model: [model] for model in models})

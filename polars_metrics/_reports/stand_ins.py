@@ -12,7 +12,7 @@ from polars_metrics._core.binding import holds_unless
 from polars_metrics._inference.censoring import LACKS_COLUMN
 from polars_metrics._inputs import frames
 from polars_metrics._inputs.columns import Column, IntoColumn, is_row_wise, named, parse, refuse_frequency
-from polars_metrics._inputs.weights import Weight, read_counts, weight_columns
+from polars_metrics._inputs.weights import Sampling, Weight, read_counts
 
 Columns = IntoColumn | Sequence[IntoColumn]
 
@@ -65,12 +65,12 @@ class Inputs:
             self._precompute(role, column, expr)
         return column
 
-    def weights(self, weight: Weight | None) -> dict[str, Column]:
-        """The columns of a `weight=`, by their roles. Counts are checked, and become Int64."""
-        columns = {}
-        for role, value in weight_columns(weight).items():
-            columns[role] = self._counts(value) if role == "frequency" else self.read(role, value)
-        return columns
+    def sampling(self, weight: Weight | None, cluster: IntoColumn | None = None) -> Sampling[Column]:
+        """The columns of a `weight=` and a `cluster=`. Counts are checked, and become Int64."""
+        given = Sampling.of(weight, cluster)
+        return given.map(
+            lambda role, value: self._counts(value) if role == "frequency" else self.read(role, value)
+        )
 
     def _counts(self, value: IntoColumn) -> Column:
         """Read counts. They are checked here, since rows are dropped and merged before a metric sees them."""

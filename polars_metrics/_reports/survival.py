@@ -13,14 +13,13 @@ import polars as pl
 from polars_metrics._core.declarations import Declaration
 from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import Column, IntoColumn, Uncensored
-from polars_metrics._inputs.options import GroupTime, Time
+from polars_metrics._inputs.options import Time
 from polars_metrics._reports import metric_choice
 from polars_metrics._reports.builder import Report
-from polars_metrics._reports.estimates import AnyCell, Cell, Chances, labelled
+from polars_metrics._reports.estimates import AnyCell, Chances, labelled
 from polars_metrics._reports.forecasts import Forecast, Forecasts, ascending, by_columns, by_curves
 from polars_metrics._reports.horizons import Horizons
 from polars_metrics._reports.metric_choice import Custom, MethodCall, MetricNames
-from polars_metrics._reports.stacking import POINT
 from polars_metrics._reports.stand_ins import Columns
 
 # A model, one of its predictions, and the arguments that describe that prediction to a method.
@@ -49,7 +48,7 @@ class Survival:
         self.report = report
         columns = {role: report.inputs.read(role, value) for role, value in data.items() if value is not None}
         self._needs = {
-            role: replace(column, role=role) for role, column in (columns | report.weights).items()
+            role: replace(column, role=role) for role, column in (columns | report.sampling.weights).items()
         }
         self._horizons: dict[Uncensored, Horizons] = {}
         self.supplied: dict[str, Any] = {**supplied, **columns}
@@ -129,10 +128,11 @@ class Survival:
                 options.number("threshold", entry.options["threshold"])
         events_of = cache(labelled)
         for model, prediction, own in self._predictions(entry):
-            arguments = self.report.arguments(entry, **self.supplied, **own)
+            cell = self.report.cell(model, label, entry, prediction, **self.supplied, **own)
+            arguments = dict(cell.arguments)
             cause = arguments.get("cause", self.supplied["cause"])
             events = events_of(arguments["event"], cause)
-            cell = Cell(model, label, entry, prediction, arguments, events, own.get("at"))
+            cell = replace(cell, arguments=arguments, events=events, shown=own.get("at"))
             if isinstance(entry, MethodCall):
                 if cause is not None and _ranks(entry.declaration) and "cause" not in entry.options:
                     arguments.pop("cause", None)
@@ -140,7 +140,8 @@ class Survival:
                 if isinstance(arguments.get("censoring"), Uncensored) and not _ranks(entry.declaration):
                     arguments["censoring"] = self._chances(model, entry, arguments)
                 if "at" in own and "at" not in entry.options and len(self.times) > 1:
-                    arguments["at"] = GroupTime(POINT, latest=self.times[-1])
+                    # The cells of all the times share one call, which reads each one's own as an input.
+                    arguments["at"] = self.times[-1]
                     cell = replace(cell, points=(own["at"],))
             yield cell
 

@@ -7,12 +7,11 @@ from collections.abc import Iterable, Sequence
 from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.frames import Frame
-from polars_metrics._inputs.options import Label, Time
+from polars_metrics._inputs.options import Label, Time, refuse_beside
 from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._inputs.uncensored import IntoCensoring
 from polars_metrics._inputs.weights import Weight
-from polars_metrics._namespace.base import refuse_beside
-from polars_metrics._namespace.survival import Convention
+from polars_metrics._metrics.survival.shared import Convention
 from polars_metrics._reports import classification, per_class, regression
 from polars_metrics._reports.attributes import Subgroups
 from polars_metrics._reports.builder import Report, RowRule

@@ -29,7 +29,9 @@ def evaluate(
     All the cells must have the same `complete` rows.
     """
     needed = [replace(column, expr=inputs.original(column)) for column in cells[0].needs]
-    weights = {role: inputs.original(column).alias(column.name) for role, column in cells[0].weights.items()}
+    weights = {
+        role: inputs.original(column).alias(column.name) for role, column in cells[0].sampling.weights.items()
+    }
     weight = weight_from(weights) if weights else UNIT_WEIGHT
     counts, estimates, rows = Counts(), [], []
     for index, cell in enumerate(cells):

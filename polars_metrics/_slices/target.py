@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
 from polars_metrics._core.binding import holds_unless
 from polars_metrics._inputs import frames, options
-from polars_metrics._inputs.columns import Column, IntoColumn, is_row_wise, named, parse
+from polars_metrics._inputs.columns import NULL_KEEPS_ROW, Column, IntoColumn, is_row_wise, named, parse
 from polars_metrics._inputs.outcomes import EventBy, Outcome, columns_of
-from polars_metrics._inputs.weights import MAX_ROWS, Weight, read_counts, weight_columns, weight_from
-from polars_metrics._namespace import Metrics
-from polars_metrics._namespace.linearised import Linearised
+from polars_metrics._inputs.weights import Sampling, Weight, read_counts, too_many, weight_from
 from polars_metrics._reports import metric_choice
-from polars_metrics._reports.metric_choice import MethodCall, MetricEntry, is_data
+from polars_metrics._reports.metric_choice import MethodCall, MetricEntry
 from polars_metrics._reports.tasks import classification_report, regression_report, survival_report
 
 
@@ -39,8 +38,9 @@ class Target:
         self.call = _method(metric, len(truth))
         self.given = [pred, *(column for outcome in truth for column in columns_of(outcome).values())]
         self.truth = [value if isinstance(value, EventBy) else self._fixed("truth", value) for value in truth]
-        self.cluster = None if cluster is None else self._fixed("cluster", cluster)
-        self.weights = {role: self._fixed(role, value) for role, value in weight_columns(weight).items()}
+        self.sampling = Sampling.of(weight, cluster).map(self._fixed)
+        self.weights, self.cluster = self.sampling.weights, self.sampling.cluster
+        self._call = self.call.method.call(self.pred, self.sampling, *self.truth, **self.call.options)
 
     def _fixed(self, role: str, value: IntoColumn) -> IntoColumn:
         """An input that means the same in both halves.
@@ -57,16 +57,9 @@ class Target:
         self.frame = self.frame.with_columns(value.alias(name))
         return name
 
-    def _expression(self, methods: Metrics, **more: object) -> pl.Expr:
-        method = getattr(methods, self.call.name)
-        expr: pl.Expr = method(*self.truth, weight=weight_from(self.weights), **self.call.options, **more)
-        return expr
-
     def _overall(self) -> pl.Expr:
         """The estimate, or with clusters its Struct, since only an interval reads and checks them."""
-        if self.cluster is None:
-            return self._expression(Metrics(self.pred))
-        return self._expression(Metrics(self.pred), ci=0.95, cluster=self.cluster)
+        return self._call.estimate() if self.cluster is None else self._call.interval(0.95)
 
     def collect(self, features: Sequence[pl.Expr]) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The columns that the metric reads, and the features."""
@@ -81,11 +74,13 @@ class Target:
         """The number of rows that each row stands for."""
         if "frequency" not in self.weights:
             return pl.ones(rows.height, pl.Int64, eager=True)
-        counts, fault = read_counts("find_slices", _column("weight", self.weights["frequency"], rows))
-        too_many = pl.when(counts.cast(pl.Float64).sum() > MAX_ROWS).then(
-            pl.lit("the counts exceed 2^53 in all.")
+        column = _column("weight", self.weights["frequency"], rows)
+        counts, fault = read_counts("find_slices", column)
+        rows.select(
+            holds_unless(
+                pl.lit("find_slices: ") + pl.coalesce(fault, too_many(column, counts.cast(pl.Float64).sum()))
+            )
         )
-        rows.select(holds_unless(pl.lit("find_slices: ") + pl.coalesce(fault, too_many)))
         return rows.select(counts).to_series()
 
     def clusters(self, rows: pl.DataFrame) -> pl.Series | None:
@@ -99,9 +94,7 @@ class Target:
 
     def sizes(self, rows: pl.DataFrame) -> pl.DataFrame:
         """The `size` and `weight` of the complete rows that each row stands for."""
-        data = [self.pred, *(column for outcome in self.truth for column in columns_of(outcome).values())]
-        given = self.call.options.items()
-        data += [v for name, v in given if isinstance(v, str | pl.Expr) and is_data(self.call.name, name)]
+        data = [column for role, column in self._call.inputs.items() if role not in NULL_KEEPS_ROW]
         weight = parse("weight", self.weights.get("weight", pl.lit(1.0))).cast(pl.Float64)
         complete = pl.all_horizontal(*(_column("", value, rows).complete for value in data), weight > 0)
         size = (
@@ -116,8 +109,8 @@ class Target:
         result = rows.select(self._overall()).item()
         overall = result["estimate"] if isinstance(result, dict) else result
         number = frames.unused_name("row", rows.columns)
-        methods = Linearised(named(self.pred), with_units=True, unit=pl.col(number))
-        fitted = rows.with_row_index(number).select(self._expression(methods)).to_series()
+        call = replace(self._call, sampling=replace(self.sampling, cluster=None)).reading(unit=number)
+        fitted = rows.with_row_index(number).select(call.influences(with_units=True)).to_series()
         units = fitted.struct["units"].explode().struct.unnest().drop_nulls("unit")
         return overall, pl.zeros(rows.height, eager=True).scatter(units["unit"], units["slope"])
 

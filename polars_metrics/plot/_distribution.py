@@ -13,7 +13,7 @@ from polars_metrics._inputs.frames import Names
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._inputs.weights import Weight
-from polars_metrics._namespace import Metrics
+from polars_metrics._metrics import Metrics
 from polars_metrics.plot import _style, _text
 from polars_metrics.plot._groups import Models, own_panels
 from polars_metrics.plot._lines import COLOUR, SIZE, Axis, Extra, ceiling

@@ -9,7 +9,7 @@ from polars_metrics._inputs.frames import Names
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._inputs.weights import Weight, weight_columns
-from polars_metrics._namespace import Metrics
+from polars_metrics._metrics import Metrics
 from polars_metrics.plot import _notes, _style, _text
 from polars_metrics.plot._groups import Models
 from polars_metrics.plot._lines import Axis, as_text, draw, pair, per_panel, values

@@ -13,7 +13,7 @@ from polars_metrics._inputs.lookalikes import warn_of_lookalikes
 from polars_metrics._inputs.outcomes import EventBy, Outcome, columns_of, endpoint_of
 from polars_metrics._inputs.uncensored import censoring_columns
 from polars_metrics._inputs.weights import Weight, frequency, weight_columns
-from polars_metrics._namespace import Metrics
+from polars_metrics._metrics import Metrics
 from polars_metrics._results.notation import CHART
 from polars_metrics.plot import _style, _text
 

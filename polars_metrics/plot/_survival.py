@@ -14,7 +14,7 @@ from polars_metrics._inputs.frames import Names
 from polars_metrics._inputs.options import Time
 from polars_metrics._inputs.uncensored import IntoCensoring
 from polars_metrics._inputs.weights import Weight
-from polars_metrics._namespace.survival import Convention
+from polars_metrics._metrics.survival.shared import Convention
 from polars_metrics._reports.tasks import Forecasts, survival_report
 from polars_metrics.plot import _notes, _observed, _style, _text
 from polars_metrics.plot._groups import Groups, absence

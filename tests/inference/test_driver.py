@@ -3,6 +3,7 @@
 import copy
 import math
 import pickle
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -13,11 +14,11 @@ from checklist import CASES, PLAIN, agree
 from scipy import special, stats
 
 import polars_metrics as pm
+from polars_metrics._inputs.weights import Sampling
+from polars_metrics._metrics.method import METHODS
 
 P, FRAME = pm.col("p").metrics, samples.clean().with_columns(site=pl.int_range(pl.len()) % 6)
 SMOOTH = [each for each in PLAIN if each.declaration.shape and each.dtype() == pl.Float64]
-TEXTBOOK = {each.method for each in CASES if each.has_interval} | {"recall", "precision", "cox_slope"}
-TEXTBOOK |= {"prevalence", "false_discovery_rate", "false_omission_rate"}
 
 
 def value(metric, frame=FRAME):
@@ -180,7 +181,22 @@ def test_bad_functions_and_losses_are_refused():
     assert value(P.from_confusion("y", lambda tp, fp, fn, tn: tp / (fp - fp), ci=0.9))["estimate"] is None
 
 
-@pytest.mark.parametrize("each", [each for each in SMOOTH if each.method not in TEXTBOOK], ids=str)
+def has_textbook(each):
+    """Whether unweighted rows get a classical standard error, which the formula's estimator says."""
+    call, models = (
+        METHODS[each.method].call(each.columns[0], Sampling(), *each.columns[1:], **each.options),
+        [],
+    )
+
+    def recorded(rows):
+        models.append(call.formula(rows))
+        return models[0]
+
+    FRAME.lazy().select(replace(call, formula=recorded).estimate()).collect_schema()
+    return models[0].textbook is not None
+
+
+@pytest.mark.parametrize("each", [each for each in SMOOTH if not has_textbook(each)], ids=str)
 def test_equal_weights_give_the_standard_error_of_none(each):
     frame = FRAME.with_columns(pl.col("change") + 0.05)
     plain, weighted = (value(each.expr(weight, ci=0.95), frame)["se"] for weight in (None, "w"))

@@ -1,0 +1,1 @@
+"""Metrics of numeric predictions and forecasts."""

@@ -61,6 +61,7 @@ false_omission_rate = proportion(lambda tp, fp, fn, tn: (fn, fn + tn))
 prevalence = proportion(lambda tp, fp, fn, tn: (tp + fn, tp + fp + fn + tn))
 fnr = proportion(lambda tp, fp, fn, tn: (fn, fn + tp))
 selection_rate = proportion(lambda tp, fp, fn, tn: (tp + fp, tp + fp + fn + tn))
+jaccard = proportion(lambda tp, fp, fn, tn: (tp, tp + fp + fn))
 
 
 def confusion_matrix(x, y, *, w, **cut):

@@ -75,6 +75,7 @@ def test_scikit_learn_at_a_threshold(weight):
         (p.specificity("y", **options), sk.recall_score(y, said, pos_label=0, **w)),
         (p.npv("y", **options), sk.precision_score(y, said, pos_label=0, **w)),
         (p.f1("y", **options), sk.f1_score(y, said, **w)),
+        (p.jaccard("y", **options), sk.jaccard_score(y, said, **w)),
         (p.fbeta("y", beta=2, **options), sk.fbeta_score(y, said, beta=2, **w)),
         (p.balanced_accuracy("y", **options), sk.balanced_accuracy_score(y, said, **w)),
         (p.mcc("y", **options), sk.matthews_corrcoef(y, said, **w)),

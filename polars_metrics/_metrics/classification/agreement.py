@@ -110,6 +110,38 @@ class Agreement(Family):
         function = partial(_f_score, beta=options.number("beta", beta, 0, 1e100, "()"))
         return Labelling(y, threshold, positive).averaged(function, average, classes)
 
+    @_agreement("Jaccard index", known_as=("iou", "critical_success_index", "threat"))
+    def jaccard(
+        self,
+        y: Outcome,
+        *,
+        threshold: Threshold | None = None,
+        positive: Label | None = None,
+        average: Average | None = None,
+        classes: Iterable[Label] | None = None,
+        weight: Weight | None = None,
+        ci: float | None = None,
+        versus: IntoColumn | None = None,
+        cluster: IntoColumn | None = None,
+    ) -> Recipe:
+        """The rows that are both positive and predicted positive, as a share of those that are either.
+
+        `TP / (TP + FP + FN)`, from 0 to 1: the intersection over the union. Null if no row is positive or
+        predicted positive.
+
+        References
+        ----------
+        Jaccard P (1912). The distribution of the flora in the alpine zone. New Phytologist 11, 37-50.
+
+        Examples
+        --------
+        >>> df = pl.DataFrame({"y": [1, 1, 1, 0, 0, 0, 0], "p": [0.9, 0.7, 0.3, 0.8, 0.6, 0.2, 0.1]})
+        >>> round(df.select(pl.col("p").metrics.jaccard("y")).item(), 4)
+        0.4
+        """
+        labels = Labelling(y, threshold, positive)
+        return labels.averaged(lambda tp, fp, fn, tn: tp / (tp + fp + fn), average, classes)
+
     @_agreement("Balanced accuracy")
     def balanced_accuracy(
         self,

@@ -11,7 +11,8 @@ from polars_metrics._inputs import frames, options
 from polars_metrics._inputs.columns import named
 from polars_metrics._inputs.frames import Names
 from polars_metrics._inputs.weights import Weight
-from polars_metrics._results.columns import BOOTSTRAPPED
+from polars_metrics._results.columns import refuse_reserved
+from polars_metrics._results.design import design_of, stamp
 
 _BATCH_ROWS = 500_000
 _BATCH_REPLICATES = 1_000
@@ -34,8 +35,9 @@ def bootstrap(
 
     Within each group, a replicate draws with replacement as many rows, or whole clusters, as the group has.
     The replicates run in batches, and only their results are kept. The result has the columns
-    `by..., metric, estimate, se, lower, upper, n_valid`, where `n_valid` counts the replicates in which the
-    metric is defined. A Struct gives one row for each field. A group of one row, or of one cluster, has no
+    `by..., metric, estimate, se, lower, upper, ci_level, design, n_valid`. The last counts the replicates
+    in which the metric is defined. A Struct gives one row for each field.
+    A group of one row, or of one cluster, has no
     interval. If every replicate gives one value, as for a perfect AUC, `se` is 0. An interval that would
     have no width has null ends.
 
@@ -68,7 +70,8 @@ def bootstrap(
     Examples
     --------
     >>> df = pl.DataFrame({"y": [0, 1, 1, 0, 1] * 20, "p": [0.1, 0.8, 0.4, 0.6, 0.9] * 20})
-    >>> pm.bootstrap(df, lambda w: pl.col("p").metrics.f1("y", weight=w), replicates=200)
+    >>> result = pm.bootstrap(df, lambda w: pl.col("p").metrics.f1("y", weight=w), replicates=200)
+    >>> result.drop("ci_level", "design")
     shape: (1, 6)
     ┌────────┬──────────┬──────────┬──────────┬─────────┬─────────┐
     │ metric ┆ estimate ┆ se       ┆ lower    ┆ upper   ┆ n_valid │
@@ -87,7 +90,8 @@ def bootstrap(
     schema = source.collect_schema()
     groups, clusters = frames.column_names("by", by, schema), frames.column_names("cluster", cluster, schema)
     layers = frames.column_names("strata", strata, schema)
-    frames.refuse_clashes(groups, ("metric", *BOOTSTRAPPED))
+    refuse_reserved(groups)
+    frames.refuse_clashes(groups, ["metric"])
     statistic = Statistic(metrics, weight, schema, groups)
     needed = {*statistic.reads, *clusters, *layers} or schema.names()[:1]
     data = frames.collect(source.select(named(name) for name in schema if name in needed)).rechunk()
@@ -123,6 +127,7 @@ def bootstrap(
         pl.lit(pl.Series(names, dtype=pl.String)).gather(pl.col("metric")).alias("metric"),
         value.alias("estimate"),
         pl.when(defined).then(pl.col("se", "lower", "upper").fill_nan(None)),
-        pl.col("n_valid").fill_null(0),
+        **stamp(level, design_of(schema, weight=weight, cluster=clusters, strata=layers)),
+        n_valid=pl.col("n_valid").fill_null(0),
     )
     return labels.hstack(values) if keys else values

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from polars_metrics._inputs.columns import Column, IntoColumn
 from polars_metrics._inputs.frames import column_names
 from polars_metrics._reports.stand_ins import Columns, Inputs
+from polars_metrics._results.columns import refuse_reserved
 from polars_metrics._results.group_labels import OVERALL, label_of, refuse_unlabelled
 
 Attribute = IntoColumn | tuple[IntoColumn, ...]
@@ -26,6 +27,7 @@ def keys(inputs: Inputs, by: Columns | None) -> dict[str, Column]:
                 f"`by` names the column {column.name!r} twice. Name it once, or give an expression another "
                 "name with .alias."
             )
+    refuse_reserved(found)
     return found
 
 

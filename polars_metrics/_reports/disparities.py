@@ -38,7 +38,6 @@ def compare(
     keys, values = roles.keys, roles.values
     with_intervals = "lower" in values and "upper" in values
     added = [*DISPARITIES, *DISPARITY_INTERVALS * with_intervals]
-    frames.refuse_clashes(keys, [*added, *DISPARITY_TESTS * bool(test)])
     table = checked(report, *references.faults(rule))
 
     # Our own temporary columns cannot clash: all of the user's have stand-ins from here on.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import polars as pl
 
@@ -28,18 +28,17 @@ def repeated_keys(keys: Sequence[str]) -> pl.Expr:
     """An error message if several rows have the same keys, since they would be paired or averaged wrongly."""
     message = (
         f"Several rows of the report have the same {list(keys)}. "
-        "Keep its `by`, `threshold` and `at` columns, and give stacked reports a column that labels them."
+        "Keep its `by`, `threshold` and `at` columns, and give stacked reports a column that labels them. "
+        "A float after `estimate` counts as a value: to make it a key, move the column to the front."
     )
     row = pl.struct(named(name).alias(key) for name, key in frames.private_names(keys).items())
     return pl.when(row.n_unique() < pl.len()).then(pl.lit(message))
 
 
-def other_keys(keys: Sequence[str], across: Names, fixed: Sequence[str], outputs: Iterable[str]) -> list[str]:
+def other_keys(keys: Sequence[str], across: Names, fixed: Sequence[str]) -> list[str]:
     """The keys that remain when a report is combined `across` others, which may not be `fixed` ones."""
     choices = [name for name in keys if name not in fixed]
     combined = frames.column_names("across", across, keys)
     if not combined or not set(combined) <= set(choices):
         raise ValueError(f"`across` cannot be {combined}. Choose from {choices}.")
-    kept = [name for name in keys if name not in combined]
-    frames.refuse_clashes(kept, outputs)
-    return kept
+    return [name for name in keys if name not in combined]

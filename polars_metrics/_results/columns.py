@@ -1,11 +1,12 @@
 """The columns of every result, and the role of each column in a table that a user hands back.
 
 A result has keys, which say what a row is about, and values. The keys are the user's own columns (`by`, or
-any that they added), our `LABELS`, and our `POINTS`.
+any that they added), our `LABELS`, and our `POINTS`. A value is known by its name, which is `RESERVED`.
 """
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import polars as pl
@@ -17,28 +18,25 @@ LABELS = ("attribute", "group", "model", "metric")
 POINTS = ("class_label", "threshold", "at")
 """Keys that say where a metric was evaluated."""
 
+LEVEL, DESIGN = "ci_level", "design"
+COUNTS = ("n", "n_missing", "events")
 INTERVAL = ("se", "lower", "upper")
 DELTA = ("versus", "delta", "delta_se", "delta_lower", "delta_upper", "delta_p_value")
+DELTA_ADJUSTED = "delta_p_adjusted"
 DISPARITIES = ("reference", "difference", "ratio")
 DISPARITY_INTERVALS = ("difference_lower", "difference_upper", "ratio_lower", "ratio_upper")
 DISPARITY_TESTS = ("difference_p_value", "difference_p_adjusted")
 WHERE = "where"
-SUMMARY = ("mean", "sd", "min", "max", "n_groups", "n_undefined")
-COMPARED = ("versus", "n_groups", *DELTA[1:])
-POOLED = ("n", "n_groups", "n_undefined", "estimate", "lower", "upper")
+SUMMARY = ("mean", "sd", "min", "max", DESIGN, "n_groups", "n_undefined")
+COMPARED = ("versus", LEVEL, DESIGN, "n_groups", *DELTA[1:])
+POOLED = (LEVEL, DESIGN, "n", "n_groups", "n_undefined", "estimate", "lower", "upper")
 HETEROGENEITY = ("between_sd", "prediction_lower", "prediction_upper")
-BOOTSTRAPPED = ("estimate", *INTERVAL, "n_valid")
+BOOTSTRAPPED = ("estimate", *INTERVAL, LEVEL, DESIGN, "n_valid")
+VERDICT = ("limit_lower", "limit_upper", "verdict")
 
-# The package always writes each of these sets of columns whole. A table that has a whole set is taken to have
-# it from us, and not from the user's `by`.
-_SETS = (
-    *(INTERVAL, DELTA, DISPARITIES, DISPARITY_INTERVALS, DISPARITY_TESTS),
-    *(SUMMARY, POOLED, ("n_groups", "n_undefined"), HETEROGENEITY),
-    *(("events", point) for point in POINTS),
-)
-# These count as values even if the user has dropped the rest of their set, unless they come before our
-# labels, where `by` columns are.
-_SEPARABLE = {"n", "n_missing", "events", *BOOTSTRAPPED, *DISPARITIES, *DISPARITY_INTERVALS}
+RESERVED = frozenset(
+    (*COUNTS, *DELTA, DELTA_ADJUSTED, *DISPARITIES, *DISPARITY_INTERVALS, *DISPARITY_TESTS, WHERE)
+).union(SUMMARY, POOLED, HETEROGENEITY, ["i_squared"], BOOTSTRAPPED, VERDICT)
 
 
 @dataclass(frozen=True)
@@ -48,10 +46,17 @@ class Roles:
     keys: list[str]
     """All the columns that say what a row is about: `by`, `labels` and `points`."""
     by: list[str]
-    """The user's own columns."""
+    """The user's own keys."""
     labels: list[str]
     points: list[str]
     values: list[str]
+    """Ours, and the floats that the user added after the estimate."""
+
+
+def refuse_reserved(by: Iterable[str]) -> None:
+    for name in by:
+        if name in RESERVED:
+            raise ValueError(f"The `by` column {name!r} clashes with a value of results. Rename it first.")
 
 
 def result_roles(schema: pl.Schema) -> Roles:
@@ -66,8 +71,13 @@ def result_roles(schema: pl.Schema) -> Roles:
 
 def is_result(schema: pl.Schema) -> bool:
     """Whether it has a `metric` and numbers for it. The text table of `format_report` has not."""
-    main = {"estimate", "mean", "delta"}.intersection(_roles(schema).values)
-    return "metric" in schema and any(is_number(schema[name]) for name in main)
+    return "metric" in schema and main_value(schema) is not None
+
+
+def main_value(schema: pl.Schema) -> str | None:
+    """`estimate`, or what stands in its place in the result of `summarize` or `compare_folds`."""
+    names = ("estimate", "mean", "delta")
+    return next((name for name in names if name in schema and is_number(schema[name])), None)
 
 
 @plain_errors()
@@ -82,40 +92,17 @@ def report_roles(report: pl.LazyFrame) -> Roles:
 
 
 def _roles(schema: pl.Schema) -> Roles:
-    """Assign the roles by column name and, where a name is ambiguous, by position.
-
-    A regression report may be made `by="events"`, and a report without disparities `by="ratio"`. Such a
-    column is the user's if it comes before our labels, where `by` columns go.
-    """
     names = schema.names()
-    labels = {"model", "metric", *(("attribute", "group") if {"attribute", "group"} <= set(names) else ())}
-    start = min((place for place, name in enumerate(names) if name in labels - {"model"}), default=0)
-    # If `estimate` comes before the labels, the user has reordered the columns, and position says nothing.
-    behind = set(names if "estimate" in names[:start] else names[start:])
-    values = _values(schema, behind)
-    points = behind.intersection(POINTS)
-    if "events" in values and len(present := set(names).intersection(POINTS)) == 1:
-        points = present
 
-    def listed(chosen: set[str]) -> list[str]:
-        return [name for name in names if name in chosen]
+    def after(name: str | None) -> list[str]:
+        return names[names.index(name) + 1 :] if name and name in schema else []
 
-    keys = set(names) - values
-    return Roles(*map(listed, (keys, keys - labels - points, labels, points, values)))
-
-
-def _values(schema: pl.Schema, behind: set[str]) -> set[str]:
-    """The value columns. `behind` holds the columns whose position does not mark them as `by` columns."""
-    names = set(schema)
-    floats = {name for name, dtype in schema.items() if dtype.is_float()}
-    values = behind & _SEPARABLE | names & {"estimate"} | floats & {"se"}
-    if names.issuperset(BOOTSTRAPPED) and not names.issuperset((*LABELS, "n")):
-        return values.union(BOOTSTRAPPED)
-    values = values.union(names & {"n", "n_missing"}, *filter(names.issuperset, _SETS)).difference(POINTS)
-    if names.issuperset(COMPARED) and ("estimate" not in names or "n_groups" in behind):
-        values.add("n_groups")
-    if "difference" in values:
-        values |= floats.intersection(DISPARITY_TESTS)
-    if WHERE in behind and values.intersection(DISPARITY_TESTS):
-        values.add(WHERE)
-    return values
+    labels = set(LABELS if "attribute" in schema and "group" in schema else ("model", "metric"))
+    # A report with `events` has a point. Any other may be made `by="threshold"`, which precedes `metric`.
+    points = set(POINTS).intersection(names)
+    if "events" not in schema or len(points) > 1:
+        points.intersection_update(after("metric"))
+    added = {name for name in after(main_value(schema)) if schema[name].is_float()} - {*LABELS, *POINTS}
+    keys = set(names) - RESERVED - added
+    groups = (keys, keys - labels - points, labels, points, RESERVED | added)
+    return Roles(*([name for name in names if name in group] for group in groups))

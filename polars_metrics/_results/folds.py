@@ -11,9 +11,11 @@ from polars_metrics._inputs import frames, options
 from polars_metrics._inputs.columns import named
 from polars_metrics._inputs.frames import Frame, Names
 from polars_metrics._kernels import student
+from polars_metrics._results import design
 from polars_metrics._results.checks import checked, other_keys, repeated_keys
-from polars_metrics._results.columns import COMPARED, report_roles
+from polars_metrics._results.columns import COMPARED, DESIGN, report_roles
 from polars_metrics._results.group_labels import group_label
+from polars_metrics._results.order import by_cell
 
 _MODEL = pl.col("model").cast(pl.String)
 _LISTED_FOLDS = 20
@@ -26,8 +28,8 @@ def compare_folds(report: Frame, *, across: Names, versus: str, folds: int, ci: 
     has Nadeau and Bengio's correction: over J folds, `se^2 = (1/J + 1/(folds - 1)) * var(differences)`, on
     J - 1 degrees of freedom.
 
-    Gives the report's other keys, then `versus, n_groups, delta, delta_se, delta_lower, delta_upper,
-    delta_p_value`, where `delta` is the model minus `versus`. They are null if any fold is undefined.
+    Gives the report's other keys, then `versus, ci_level, design, n_groups, delta, delta_se, delta_lower,
+    delta_upper, delta_p_value`, where `delta` is the model minus `versus`, or null if any fold is undefined.
 
     Parameters
     ----------
@@ -67,13 +69,16 @@ def compare_folds(report: Frame, *, across: Names, versus: str, folds: int, ci: 
     report = frames.native(report)
     roles = report_roles(report.lazy())
     keys, values = roles.keys, roles.values
-    kept = frames.private_names(other_keys(keys, across, ["model", "metric"], COMPARED))
+    kept = frames.private_names(other_keys(keys, across, ["model", "metric"]))
     split = [name for name in keys if name not in kept]
     fold = frames.private_names(split, "_fold")
     faults = repeated_keys(keys), _unknown_model(versus), _unpaired(report, versus, keys, split, values)
     estimate = pl.col("estimate").cast(pl.Float64).fill_nan(None)
-    rows = checked(report, *faults).select(
-        *(named(name).alias(key) for name, key in (kept | fold).items()), estimate, baseline=_MODEL == versus
+    rows = by_cell(checked(report, *faults), roles, kept).select(
+        *(named(name).alias(key) for name, key in (kept | fold).items()),
+        estimate,
+        design.designs(values),
+        baseline=_MODEL == versus,
     )
 
     other, difference = pl.col("other"), pl.col("difference")
@@ -86,8 +91,9 @@ def compare_folds(report: Frame, *, across: Names, versus: str, folds: int, ci: 
         rows.with_columns(other=pl.when("baseline").then(estimate).max().over(pair))
         .filter(~pl.col("baseline"))
         .with_columns(difference=estimate - other)
-        .group_by(kept.values())
+        .group_by(kept.values(), maintain_order=True)
         .agg(
+            design.combined(pl.col(DESIGN)),
             n_groups=pl.len().cast(pl.Int64),
             delta=pl.when(defined).then(difference.mean()),
             delta_se=pl.when(defined).then(se),
@@ -98,13 +104,12 @@ def compare_folds(report: Frame, *, across: Names, versus: str, folds: int, ci: 
     margin = student.quantile(level, df) * positive
     result = cells.with_columns(
         versus=pl.lit(versus, pl.String),
+        ci_level=level,
         delta_lower=delta - margin,
         delta_upper=delta + margin,
         delta_p_value=student.p_value(delta / positive, df),
     )
-    return frames.like(
-        report, frames.restore_names(result.sort(kept.values()).select(*kept.values(), *COMPARED), kept)
-    )
+    return frames.like(report, frames.restore_names(result.select(*kept.values(), *COMPARED), kept))
 
 
 def _unknown_model(versus: str) -> pl.Expr:

@@ -12,11 +12,12 @@ from polars_metrics._core.totals import FLOAT_NOISE
 from polars_metrics._inputs import frames, options
 from polars_metrics._inputs.frames import Names
 from polars_metrics._kernels import student
-from polars_metrics._results import reml
+from polars_metrics._results import design, reml
 from polars_metrics._results.checks import checked, other_keys, repeated_keys
-from polars_metrics._results.columns import HETEROGENEITY, POOLED, report_roles
+from polars_metrics._results.columns import DESIGN, HETEROGENEITY, POOLED, report_roles
 from polars_metrics._results.group_labels import OVERALL
 from polars_metrics._results.metric_names import declaration_of
+from polars_metrics._results.order import by_cell
 
 Scale = Literal["logit", "log", "identity"]
 
@@ -82,7 +83,7 @@ def pool(
     roles = report_roles(table.lazy())
     keys, values = roles.keys, roles.values
     outputs = (*POOLED, *HETEROGENEITY * random)
-    kept = frames.private_names(other_keys(keys, across, ["metric"], outputs))
+    kept = frames.private_names(other_keys(keys, across, ["metric"]))
     if "se" not in values:
         raise ValueError(
             f"The report has no standard errors, only {values}. "
@@ -97,14 +98,16 @@ def pool(
         )
 
     groups = frames.private_names((name for name in keys if name not in kept), "_across")
+    # Sorted rows are always summed in the same order, so the result repeats to the last digit.
+    table = by_cell(table.lazy(), roles, kept).collect()
     rows = table.select(
         *(table[name].alias(key) for name, key in (kept | groups).items()),
         *_transformed(table, scale),
         _N.cast(pl.Int64),
+        design.designs(values),
         at_threshold=_at_threshold(table, roles.points),
     )
-    # Sorted rows are always summed in the same order, so the result repeats to the last digit.
-    rows = rows.sort(*kept.values(), *groups.values()).with_columns(cell=pl.struct(kept.values()).rle_id())
+    rows = rows.with_columns(cell=pl.struct(kept.values()).rle_id())
     size = pl.len().over(_CELL)
     if not random:
         # A subgroup that is empty in an imputation has no row for it, but must count as undefined there.
@@ -115,6 +118,7 @@ def pool(
         .group_by(_CELL, maintain_order=True)
         .agg(
             pl.col(*kept.values(), "scale", "at_threshold", "n_groups").first(),
+            design.combined(pl.col(DESIGN)),
             n=_N.filter(_V.is_not_null()).sum() if random else _N.sort().get((pl.len() - 1) // 2),
             n_undefined=pl.col("n_groups").first() - _V.count(),
         )
@@ -131,10 +135,10 @@ def pool(
     cells = cells.join(fitted, on="cell", how="left", maintain_order="left")
     if random:
         _warn_if_narrow(cells.filter(defined), kept, level)
-    result = cells.select(
+    result = cells.with_columns(ci_level=level).select(
         *kept.values(),
-        *POOLED[:3],
-        *(pl.when(defined).then(name if name == "between_sd" else _restored(name)) for name in outputs[3:]),
+        *POOLED[:5],
+        *(pl.when(defined).then(name if name == "between_sd" else _restored(name)) for name in outputs[5:]),
     )
     return result.rename({key: name for name, key in kept.items()})
 

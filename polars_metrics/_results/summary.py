@@ -7,15 +7,17 @@ import polars as pl
 from polars_metrics._inputs import frames, options
 from polars_metrics._inputs.columns import named
 from polars_metrics._inputs.frames import Frame, Names
+from polars_metrics._results import design
 from polars_metrics._results.checks import checked, repeated_keys
 from polars_metrics._results.columns import SUMMARY, report_roles
+from polars_metrics._results.order import by_cell
 
 
 def summarize(report: Frame, *, across: Names, skip_undefined: bool = False) -> Frame:
     """The spread of a report's estimates across folds, or any other of its `by` columns.
 
-    Gives `mean, sd, min, max, n_groups, n_undefined`, where `n_groups` counts the folds in which the subgroup
-    occurs. There is no interval, because folds are not independent.
+    Gives `mean, sd, min, max, design, n_groups, n_undefined`, where `n_groups` counts the folds in which the
+    subgroup occurs. There is no interval, because folds are not independent.
 
     Parameters
     ----------
@@ -41,20 +43,20 @@ def summarize(report: Frame, *, across: Names, skip_undefined: bool = False) -> 
     └────────┴───────┴──────────┴──────────┘
     """
     report = frames.native(report)
-    keys = report_roles(report.lazy()).keys
+    roles = report_roles(report.lazy())
+    keys = roles.keys
     folds = frames.column_names("across", across, keys)
     if not folds:
         raise ValueError(f"`across` names no column. Choose from {keys}.")
     kept = frames.private_names(name for name in keys if name not in folds)
-    frames.refuse_clashes(kept, SUMMARY)
     estimate = pl.col("estimate")
     defined = ~estimate.has_nulls() | options.flag("skip_undefined", skip_undefined)
     statistics = (estimate.mean(), estimate.std(), estimate.min(), estimate.max())
     results: list[pl.Expr] = [pl.when(defined).then(statistic) for statistic in statistics]
+    results.append(design.combined(design.designs(roles.values)))
     results += [count.cast(pl.Int64) for count in (estimate.len(), estimate.null_count())]
-    summary = frames.aggregate(
-        checked(report, repeated_keys(keys)),
-        [named(name).alias(key) for name, key in kept.items()],
-        [result.alias(name) for name, result in zip(SUMMARY, results, strict=True)],
-    )
-    return frames.like(report, frames.restore_names(summary.sort(pl.all().exclude(SUMMARY)), kept))
+    rows = by_cell(checked(report, repeated_keys(keys)), roles, kept)
+    aliased = [result.alias(name) for name, result in zip(SUMMARY, results, strict=True)]
+    cells = [named(name).alias(key) for name, key in kept.items()]
+    summary = rows.group_by(cells, maintain_order=True).agg(aliased) if kept else rows.select(aliased)
+    return frames.like(report, frames.restore_names(summary, kept))

@@ -36,6 +36,7 @@ def visits(size=60, seed=0):
     )
 
 
+MADE = ["ci_level", "design"]
 FRAME = visits()
 
 
@@ -109,6 +110,8 @@ def test_equals_plain_resampling(by, cluster, strata, weight, seed):
     frame = FRAME.with_columns(arm=pl.col("patient") % 2, one=1.0)
     result = pm.bootstrap(frame, metrics, weight=weight, **options)
     labels, numbers = zip(*twin(frame, metrics(pl.col(weight or "one")), **options), strict=True)
+    assert result.columns[-3:-1] == ["ci_level", "design"] and set(result["ci_level"]) == {0.8}
+    result = result.drop(MADE)
     assert result.columns == [*[by] * bool(by), "metric", "estimate", "se", "lower", "upper", "n_valid"]
     assert [row[:-5] for row in result.rows()] == list(labels)
     assert agree([list(row[-5:]) for row in result.rows()], list(numbers))
@@ -190,7 +193,7 @@ def test_undefined_replicates_are_counted_out():
         "y": [1, 1, 1, 0, 0, 0],
         "p": [0.1, 0.2, 0.9, 0.3, 0.4, 0.5],
     }
-    undefined, rare = pm.bootstrap(pl.DataFrame(rows), auc, by="g", replicates=2000).rows()
+    undefined, rare = pm.bootstrap(pl.DataFrame(rows), auc, by="g", replicates=2000).drop(MADE).rows()
     assert undefined == ("one class", "auc", None, None, None, None, 0)
     assert rare[2:6] == (1, 0, None, None)
     assert rare[6] / 2000 == pytest.approx(1 - 0.75**4 - 0.25**4, abs=0.03)
@@ -282,7 +285,7 @@ def test_counted_rows_are_resampled_as_their_copies(options, weight):
     found = run(frame, training, pm.frequency("n", weight=weight))
     expected = run(repeated(frame), repeated(training), weight)
     assert_frame_equal(
-        found.drop("se", "lower", "upper", "n_valid"), expected.drop("se", "lower", "upper", "n_valid")
+        *(each.drop("se", "lower", "upper", "design", "n_valid") for each in (found, expected))
     )
     # Clusters are even drawn alike.
     assert_frame_equal(
@@ -319,7 +322,7 @@ def test_a_count_of_zero_makes_no_group_and_one_copy_has_no_interval():
 
     assert run(frame, by="g")["g", "se"].rows() == [(1, None), (2, 0)]
     assert run(frame, cluster="c")["se"].item() == 0
-    assert run(frame[0]).rows() == [("brier", None, None, None, None, 0)]
+    assert run(frame[0]).drop(MADE).rows() == [("brier", None, None, None, None, 0)]
     for bad in (-1.0, 0.5, None):
         with pytest.raises(ValueError, match=r"column 'n'.* null, negative, fractional"):
             run(frame.with_columns(pl.col("n").replace(2.0, bad)))
@@ -366,7 +369,9 @@ def test_a_real_spread_is_kept_in_any_units():
 
 def test_percentiles_that_meet_give_no_interval():
     frame = pl.DataFrame({"x": [0] * 6 + [1] * 6})
-    _, _, se, lower, upper, _ = pm.bootstrap(frame, lambda _: pl.col("x").max(), replicates=30_000).row(0)
+    _, _, se, lower, upper, _ = (
+        pm.bootstrap(frame, lambda _: pl.col("x").max(), replicates=30_000).drop(MADE).row(0)
+    )
     assert se > 0 and lower is None and upper is None
 
 
@@ -433,7 +438,9 @@ def test_an_invalid_value_gives_the_short_message(config):
 
 @pytest.mark.filterwarnings("ignore:`strata`.* only one")
 def test_empty_frames():
-    assert pm.bootstrap(FRAME.clear(), auc, replicates=5).rows() == [("auc", None, None, None, None, 0)]
+    assert pm.bootstrap(FRAME.clear(), auc, replicates=5).drop(MADE).rows() == [
+        ("auc", None, None, None, None, 0)
+    ]
     options = {"by": "site", "cluster": "patient", "strata": "patient", "replicates": 5}
     assert_frame_equal(
         pm.bootstrap(FRAME.clear(), auc, **options), pm.bootstrap(FRAME, auc, **options).clear()
@@ -457,7 +464,7 @@ def test_awkward_names_in_every_role(shift):
     names = (AWKWARD[shift:] + AWKWARD)[:5]
     result = run(*names)
     assert result.columns[0] == names[0]
-    assert result.rows() == run("site", "patient", "y", "p", "w").rows()
+    assert result.drop(MADE).rows() == run("site", "patient", "y", "p", "w").drop(MADE).rows()
 
 
 def real_scores():
@@ -495,7 +502,7 @@ def test_progress_shows_only_on_a_terminal(terminal, monkeypatch):
             ({option: "nope"}, ValueError, rf"`{option}`: there is no column 'nope'. Choose from \['site'")
             for option in ("by", "cluster", "strata", "weight")
         ),
-        ({"by": "se"}, ValueError, "'se' clashes with an output column"),
+        ({"by": "se"}, ValueError, "'se' clashes"),
         ({"metrics": lambda w: p.auc("y"), "weight": "w"}, ValueError, "ignores `weight`"),
         ({"metrics": lambda w: p.auc("y"), "weight": pl.col("w") * 2}, ValueError, "ignores `weight`"),
         ({"cluster": "site"}, ValueError, "'site' has nulls"),

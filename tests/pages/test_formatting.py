@@ -203,13 +203,13 @@ def test_names_stay_text():
     assert wide.row(0)[4:] == tuple(map(str, range(len(names))))
 
 
-@pytest.mark.parametrize("name", ["mean", "delta", "versus", "n_groups", "between_sd", "*"])
+@pytest.mark.parametrize("name", ["run", "*"])
 def test_a_users_column_is_a_key(name):
-    table = pl.concat(report().with_columns(pl.lit(value).alias(name)) for value in (1.234, 5.0))
+    table = pl.concat(report().select(pl.lit(value).alias(name), pl.all()) for value in (1.234, 5.0))
     assert pm.format_report(table)[name].to_list() == ["1.234", "5.0"]
 
 
-@pytest.mark.parametrize("name", ["n_valid", "mean", "at"])
+@pytest.mark.parametrize("name", ["at", "class_label"])
 def test_a_by_column_is_a_key(name):
     table = pm.classification_report(patients().rename({"fold": name}), MODELS, "y", by=name, metrics="auc")
     assert pm.format_report(table)[name].to_list() == ["0", "1", "2", "3"]

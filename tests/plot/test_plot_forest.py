@@ -135,7 +135,7 @@ def test_the_ideal_comes_from_the_declaration():
     assert log_scales(pm.plot.forest(report.filter(metric="oe_ratio")))
 
 
-@pytest.mark.parametrize("key", ["g", "n", "group", "threshold"])
+@pytest.mark.parametrize("key", ["g", "group", "threshold"])
 def test_a_bootstrap_has_a_row_for_each_group(key):
     frame = DF.rename({"g": key})
     result = pm.bootstrap(frame, lambda w: pl.col("a").metrics.f1("y", weight=w), by=key, replicates=20)
@@ -149,11 +149,6 @@ def test_a_summary_shows_the_range_of_the_folds():
     chart = pm.plot.forest(summary)
     assert chart.data["value", "lower", "upper"].rows() == summary["mean", "min", "max"].rows()
     assert "Mean (range)" in texts(chart)
-
-
-def test_a_users_column_named_like_a_summarys_is_a_key():
-    report = pm.regression_report(DF, "a", "b", metrics="mae").with_columns(mean=pl.lit("x"), delta=1)
-    assert pm.plot.forest(report).data["row"].to_list() == ["mean: x, delta: 1 (n = 200)"]
 
 
 @pytest.mark.filterwarnings("ignore:pool.*Hartung-Knapp")

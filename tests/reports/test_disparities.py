@@ -184,13 +184,13 @@ def folds(name="fold"):
     return pm.regression_report(frame, "p", "y", by=name, subgroups="g", metrics="mae", ci=0.95)
 
 
-@pytest.mark.parametrize("name", ["fold", "^a$", "*", "mean", "_key1"])
+@pytest.mark.parametrize("name", ["fold", "^a$", "*", "_place", "_key1"])
 def test_summarize(name):
-    summary = pm.summarize(folds(name), across=name).filter(attribute="g")
+    summary = pm.summarize(folds(name), across=name).filter(attribute="g").drop("design")
     assert summary.columns[3:] == ["metric", "mean", "sd", "min", "max", "n_groups", "n_undefined"]
     expected = [[3, statistics.stdev([1, 2, 6]), 1, 6, 3, 0], [*[None] * 4, 3, 1], [4, None, 4, 4, 1, 0]]
     assert agree([list(row[4:]) for row in summary.rows()], expected)
-    skipping = pm.summarize(folds(name), across=[name], skip_undefined=True)
+    skipping = pm.summarize(folds(name), across=[name], skip_undefined=True).drop("design")
     assert agree(list(skipping.row(1)[4:]), [4, math.sqrt(2), 3, 5, 3, 1])
 
 
@@ -210,8 +210,6 @@ def test_bad_summaries():
         pm.summarize(folds(), across="Fold")
     with pytest.raises(ValueError, match="names no column"):
         pm.summarize(folds(), across=[])
-    with pytest.raises(ValueError, match="'mean' clashes"):
-        pm.summarize(folds("mean"), across="model")
     with pytest.raises(ValueError, match="`skip_undefined`"):
         pm.summarize(folds(), across="fold", skip_undefined="no")
     with pytest.raises(ValueError, match="Expected a report"):

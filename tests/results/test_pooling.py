@@ -26,6 +26,7 @@ NATURAL = {
     **dict.fromkeys(["oe_ratio", "mae", "smape"], "log"),
     **dict.fromkeys(["calibration_slope", "r2", "gini", "mine"], "identity"),
 }
+LABELS = ["attribute", "group", "model", "metric"]
 ENDS = ["estimate", "lower", "upper"]
 RANDOM = [*ENDS, "between_sd", "prediction_lower", "prediction_upper"]
 DELTAS = ["delta", "delta_se", "delta_lower", "delta_upper", "delta_p_value"]
@@ -94,13 +95,15 @@ def test_pool_equals_its_definition(seed, method, scale, ci):
         "group",
         "model",
         "metric",
+        "ci_level",
+        "design",
         "n",
         "n_groups",
         "n_undefined",
         *numbers,
     ]
-    assert result.dtypes[4:] == [pl.Int64] * 3 + [pl.Float64] * len(numbers)
-    assert result["metric"].to_list() == sorted(NATURAL)
+    assert result.dtypes[6:] == [pl.Int64] * 3 + [pl.Float64] * len(numbers)
+    assert sorted(result["metric"]) == sorted(NATURAL)
     for row in result.iter_rows(named=True):
         rows = table.filter(metric=row["metric"])
         expected = by_definition(rows, method, scale or NATURAL[row["metric"]], ci)
@@ -138,7 +141,7 @@ def test_the_warnings_of_pool():
     assert "['AUROC'] name no metric" in warnings_of(report(spread, metric="AUROC"))
     assert not warnings_of(report(spread, metric="AUROC"), scale="logit")
     assert "every cell has one group" in warnings_of(
-        report(spread).with_columns(twice=2 * pl.col("estimate"))
+        report(spread).with_columns(text=pl.col("estimate").cast(pl.String))
     )
     both = pl.concat([report(spread, 0.05), report(close, 0.05, model="old")])
     assert "fixed-effect interval in 1 of 2 cells" in warnings_of(both) and "'old'" in warnings_of(both)
@@ -161,8 +164,8 @@ def test_groups_without_a_standard_error_are_counted_out():
     both = pl.concat([bad, good])
     expected = pm.pool(good, across="centre").with_columns(pl.col("n_groups", "n_undefined") + 7)
     assert_frame_equal(pm.pool(both, across="centre"), expected)
-    assert pm.pool(bad, across="centre").row(0)[4:] == (0, 7, 7, *[None] * 6)
-    assert pm.pool(both, across="centre", method="rubin").row(0)[4:] == (100, 11, 7, None, None, None)
+    assert pm.pool(bad, across="centre").row(0)[6:] == (0, 7, 7, *[None] * 6)
+    assert pm.pool(both, across="centre", method="rubin").row(0)[6:] == (100, 11, 7, None, None, None)
 
 
 @pytest.mark.parametrize(
@@ -178,7 +181,7 @@ def test_too_little_to_pool(estimates, method, defined):
     se = [0.01, 0.02, 0.07][: len(estimates)]
     with pytest.warns(UserWarning, match="one group") if len(estimates) == 1 else nullcontext():
         result = pm.pool(report(estimates, se), across="centre", method=method)
-    assert [column.name for column in result[:, 7:] if not column.has_nulls()] == defined
+    assert [column.name for column in result[:, 9:] if not column.has_nulls()] == defined
 
 
 def test_imputations_that_agree_give_the_normal_interval():
@@ -242,8 +245,8 @@ def compare(table, **options):
 def test_compare_folds_is_a_paired_t_test_with_a_wider_standard_error(repeats, folds, ci, engine):
     table = cross_validation(repeats, repeats, folds)
     result = compare(table.lazy(), folds=folds, ci=ci).collect(engine=engine)
-    assert result.columns == ["attribute", "group", "model", "metric", "versus", "n_groups", *DELTAS]
-    assert result["model"].to_list() == ["new", "new", "simple", "simple"]
+    assert result.columns == [*LABELS, "versus", "ci_level", "design", "n_groups", *DELTAS]
+    assert sorted(result["model"]) == ["new", "new", "simple", "simple"]
     size = repeats * folds
     for row in result.iter_rows(named=True):
         rows = table.filter(metric=row["metric"]).sort("repeat", "fold")
@@ -275,7 +278,7 @@ def test_differences_without_a_spread_have_no_interval():
 
 def test_a_metric_that_versus_lacks_is_undefined():
     result = compare(cross_validation().remove(model="old", metric="mine"))
-    assert result.drop_nulls()["metric"].to_list() == ["auc", "auc"] and result.height == 4
+    assert result.drop_nulls("delta")["metric"].to_list() == ["auc", "auc"] and result.height == 4
 
 
 def pool_folds(table, **options):
@@ -312,7 +315,6 @@ def test_an_empty_report(combine):
         (None, {"ci": 95}, "`ci`"),
         (lambda t: t.drop("repeat"), {"across": "fold"}, "Several rows of the report have the same"),
         (lambda t: t.drop("metric"), {}, "Expected a report"),
-        (lambda t: t.rename({"repeat": "n_groups"}), {"across": "fold"}, "'n_groups' clashes"),
     ],
 )
 def test_bad_input(combine, change, options, message):

@@ -55,17 +55,33 @@ def test_functions_of_a_report_take_its_columns_in_any_order(audit, function):
         assert_frame_equal(found, expected, check_column_order=False, check_row_order=False)
 
 
-@pytest.mark.parametrize(
-    "name", ["events", "se", "lower", "ratio", "reference", "threshold", "where", "n_valid", *TESTS]
-)
-def test_a_by_column_may_have_the_name_of_a_value_that_the_report_lacks(name):
-    report = pm.regression_report(FRAME.rename({"site": name}), "new", "y", by=name, metrics="mae")
-    assert result_roles(report.schema).by == [name]
-    assert pm.summarize(report, across=name)["n_groups"].item() == 4
+@pytest.mark.parametrize("name", ["events", "se", "ratio", "where", "n_valid", "design", "verdict", "mean"])
+def test_the_names_of_values_are_reserved(name):
+    frame = FRAME.rename({"site": name})
+    with pytest.raises(ValueError, match=f"{name!r} clashes"):
+        pm.regression_report(frame, "new", "y", by=name, metrics="mae")
+    with pytest.raises(ValueError, match=f"{name!r} clashes"):
+        pm.bootstrap(frame, lambda w: pl.col("new").mean(), by=name)
 
 
-def test_where_is_a_value_only_after_a_test(audit):
-    where = pl.lit("x").alias("where")
-    assert "where" in result_roles(audit.with_columns(where).schema).by
-    assert "where" in result_roles(audit.with_columns(**TESTS).select(where, pl.all()).schema).by
-    assert "where" in result_roles(audit.with_columns(**TESTS).with_columns(where).schema).values
+def test_a_label_clashes_only_in_a_result_that_has_it():
+    report = pm.regression_report(FRAME.rename({"site": "at"}), "new", "y", by="at", metrics="mae")
+    assert result_roles(report.schema).by == ["at"]
+    drawn = pm.bootstrap(
+        FRAME.rename({"site": "group"}), lambda w: pl.col("y").mean(), by="group", replicates=2
+    )
+    assert result_roles(drawn.schema).by == ["group"]
+
+
+def test_a_value_is_known_whichever_others_were_dropped(audit):
+    for name in result_roles(audit.schema).values:
+        if name != "estimate":
+            assert result_roles(audit.drop(name).schema).keys == result_roles(audit.schema).keys
+
+
+def test_a_float_after_the_estimate_is_a_value(audit):
+    stacked = pl.concat(audit.with_columns(rate=rate) for rate in (0.1, 0.2))
+    with pytest.raises(ValueError, match="move the column to the front"):
+        pm.summarize(stacked, across="site")
+    assert set(pm.summarize(stacked.select("rate", pl.exclude("rate")), across="site")["rate"]) == {0.1, 0.2}
+    assert result_roles(audit.with_columns(run=1, width=0.5).schema).by == ["site", "run"]

@@ -154,10 +154,10 @@ def _layers(names: list[str], title: str, counted: bool, size: int, widest: int)
     shades = alt.Fill(
         "shade:Q", scale=alt.Scale(domain=[0, 1], range=_SHADES, interpolate="rgb"), legend=legend
     )
-    ink = alt.when(alt.datum.shade > 0.65).then(alt.value("white")).otherwise(alt.value("black"))
+    ink = alt.ColorValue("black", condition={"test": "datum.shade > 0.65", "value": "white"})
     if len(names) > _MOST_WITH_COUNTS:
         ground = alt.Chart().transform_filter("datum.is_first")
-        note = ground.transform_filter("!isValid(datum.count)").mark_text().encode(text="absence:N")
+        note = ground.transform_filter("!isValid(datum.count)").mark_text().encode(text=alt.Text("absence:N"))
         return [ground.mark_rect(fill=_SHADES[0], aria=False), cells.mark_rect().encode(fill=shades), note]
     shares = len(names) <= _MOST_WITH_SHARES
     counts = cells.encode(color=ink)
@@ -165,10 +165,10 @@ def _layers(names: list[str], title: str, counted: bool, size: int, widest: int)
         cells.mark_rect(stroke="white", strokeWidth=2).encode(fill=shades),
         counts.transform_filter("!isValid(datum.count)")
         .mark_text(fontSize=9, limit=step)
-        .encode(text="absence:N"),
+        .encode(text=alt.Text("absence:N")),
         counts.transform_filter("isValid(datum.count)")
         .mark_text(fontSize=15 if roomy else 11, dy=-7 * shares)
-        .encode(text="text:N"),
+        .encode(text=alt.Text("text:N")),
         counts.transform_filter("isValid(datum.share)")
         .mark_text(fontSize=11 if roomy else 9, dy=9)
         .encode(text=alt.Text("share:Q", format=".1%")),

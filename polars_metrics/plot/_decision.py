@@ -11,13 +11,14 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from polars_metrics._inputs import options
-from polars_metrics._inputs.columns import IntoColumn
+from polars_metrics._inputs import frames, options
+from polars_metrics._inputs.columns import IntoColumn, named
 from polars_metrics._inputs.frames import Names
 from polars_metrics._inputs.options import Label
-from polars_metrics._inputs.outcomes import Outcome
+from polars_metrics._inputs.outcomes import EventBy, Outcome
 from polars_metrics._inputs.weights import Weight
 from polars_metrics._metrics import Metrics
+from polars_metrics._reports.tasks import classification_report
 from polars_metrics.plot import _intervals, _notes, _observed, _style, _text
 from polars_metrics.plot._groups import Models
 from polars_metrics.plot._intervals import ENDS
@@ -27,6 +28,7 @@ from polars_metrics.plot._style import Chart
 
 _MAX_THRESHOLDS = 1_000
 _MOST_STEPS = 100
+_MANY_ROWS = 20_000
 _THRESHOLDS_IN_A_QUERY = 10
 # The thresholds that are tried to find where the default range should end. They are closer together near 0,
 # for rare outcomes.
@@ -76,7 +78,7 @@ def decision(
     cuts = None
     if thresholds is not None:
         listed = options.sequence("thresholds", thresholds, 2, _MAX_THRESHOLDS)
-        cuts = sorted(float(options.number("thresholds", value, 0, 1, "[)")) for value in listed)
+        cuts = sorted({float(options.number("thresholds", value, 0, 1, "[)")) for value in listed})
     at_horizon = _observed.kaplan_meier_arguments(y, observed)
     options.level(ci, None, cluster)
     models = Models(frame, pred, y, by, weight, min_n, color, cluster)
@@ -87,14 +89,23 @@ def decision(
             lambda model: {"curve": Metrics(model).decision_curve(**outcome, thresholds=cuts, weight=weight)}
         )
 
-    cuts = cuts or _evenly_spaced(_useful_end(curves_at(_SEARCHED)))
+    if cuts is None:
+        searched = curves_at(_SEARCHED)
+        # Where each threshold is a pass over many rows, fewer must do. The curves of many rows are smooth.
+        in_passes = at_horizon or (ci is not None and (cluster is not None or isinstance(y, EventBy)))
+        few = in_passes and max(searched["n"], default=0) > _MANY_ROWS
+        cuts = _evenly_spaced(_useful_end(searched), _MOST_STEPS // 4 if few else _MOST_STEPS)
     curves = curves_at(cuts).with_columns(
         x=values("threshold"), y=values("net_benefit"), treat_all=values("treat_all")
     )
     if ci is not None or at_horizon:
-        method = Metrics.net_benefit_at if at_horizon else Metrics.net_benefit
-        benefit = partial(method, **at_horizon or outcome, weight=weight, ci=ci, cluster=cluster)
-        curves = curves.with_columns(curve=_one_by_one(models, benefit, cuts), x=pl.lit(cuts))
+        asked: dict[str, Any] = {"weight": weight, "ci": ci, "cluster": cluster}
+        if at_horizon or not models.is_as_in_reports:
+            method = Metrics.net_benefit_at if at_horizon else Metrics.net_benefit
+            results = _one_by_one(models, partial(method, **at_horizon or outcome, **asked), cuts)
+        else:
+            results = _from_report(models, cuts, **outcome, **asked)
+        curves = curves.with_columns(curve=results, x=pl.lit(cuts))
         lists = {"y": "curve"} if ci is None else {"y": values("estimate"), **{e: values(e) for e in ENDS}}
         curves = curves.with_columns(**lists)
 
@@ -127,12 +138,37 @@ def _useful_end(curves: pl.DataFrame) -> float:
     return min(1, ceiling(1.15 * highest(useful)))
 
 
-def _evenly_spaced(end: float) -> list[float]:
-    """Thresholds from 0 to `end`, in the smallest round steps of which there are at most `_MOST_STEPS`."""
-    unit = 10.0 ** math.floor(math.log10(end / _MOST_STEPS))
-    step = next(unit * size for size in (1, 2, 5, 10) if round(end / (unit * size)) <= _MOST_STEPS)
+def _evenly_spaced(end: float, most: int) -> list[float]:
+    """Thresholds from 0 to `end`, in the smallest round steps of which there are at most `most`."""
+    unit = 10.0 ** math.floor(math.log10(end / most))
+    step = next(unit * size for size in (1, 2, 5, 10) if round(end / (unit * size)) <= most)
     cuts = (round(step * place, 12) for place in range(round(end / step) + 1))
     return [cut for cut in cuts if cut < 1]
+
+
+def _from_report(models: Models, cuts: list[float], **arguments: Any) -> pl.Series:
+    """For each curve, a List of net benefit with its limits. A report plans all thresholds as one."""
+    # `net_benefit` refuses a threshold of 0, at which every row is treated.
+    least, groups = sys.float_info.min, models.groups
+    names = frames.private_names(models.names, f"{groups.stem}m")
+    rows = groups.frame.with_columns(
+        (named(name) if groups.schema[name].is_float() else named(name).cast(pl.Float64))
+        .clip(lower_bound=least)
+        .alias(key)
+        for name, key in names.items()
+    )
+    report = classification_report(
+        rows,
+        list(names.values()),
+        by=groups.keys,
+        metrics="net_benefit",
+        threshold=[max(cut, least) for cut in cuts],
+        min_n=models.min_n,
+        **arguments,
+    )
+    curves = frames.collect(report).sort(pl.col("model").cast(pl.Enum(names.values())), "threshold")
+    points = curves.group_by(*groups.keys, "model", maintain_order=True).agg(pl.struct("estimate", *ENDS))
+    return groups.label(points)["estimate"]
 
 
 def _one_by_one(models: Models, benefit: Callable[..., pl.Expr], cuts: list[float]) -> pl.Series:

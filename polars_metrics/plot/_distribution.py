@@ -57,9 +57,7 @@ def risk_distribution(
     models = Models(frame, pred, y, by, weight, min_n)
 
     def measure(model: pl.Expr) -> dict[str, pl.Expr]:
-        checked = Metrics(model).calibration_curve(
-            y, bins=1, strategy="uniform", positive=positive, weight=weight
-        )
+        checked = Metrics(model).brier(y, positive=positive, weight=weight)
         return {"checked": checked, "highest": highest_risk(model)}
 
     ends = models.evaluate(measure)
@@ -96,11 +94,11 @@ def risk_distribution(
     colour = alt.Color("outcome:N", scale=_style.scale(names, _style.COLOURS[1::-1]), legend=None)
     bars = alt.Chart().encode(
         x=Axis("Predicted risk", (0, min(1, bins * width))).x("start"),
-        x2="end:Q",
+        x2=alt.X2("end:Q"),
         y=alt.Y(
             "height:Q", title="Share of the outcome", scale=alt.Scale(domain=[-reach, reach]), axis=shares
         ),
-        y2=alt.datum(0),
+        y2=alt.Y2Datum(0),
         color=colour,
         tooltip=[
             alt.Tooltip("outcome:N", title="Outcome"),
@@ -116,7 +114,7 @@ def risk_distribution(
         alt.Chart()
         .transform_filter(f"isValid(datum.note) && datum.sign == {sign}")
         .mark_text(dy=11 * sign, fontSize=11, color=_style.INK)
-        .encode(y=alt.value(edge), text="note:N")
+        .encode(y=alt.YValue(edge), text=alt.Text("note:N"))
         for sign, edge in ((1, 0), (-1, "height"))
     ]
     columns = len(models.names) if len(models.names) > 1 else None
@@ -132,28 +130,24 @@ def highest_risk(model: pl.Expr) -> pl.Expr:
 def histograms(
     models: Models, y: Outcome, positive: Label | None, weight: Weight | None, top: float, bins: int
 ) -> tuple[pl.DataFrame, float]:
-    """The Lists `events` and `others` for each series, in bins from 0 to `top` or more, and their width."""
-    parts = min(options.MAX_BINS, math.floor(bins / top + 1e-9))
+    """The Lists `events` and `others` for each series, in bins from 0 to `top` or more, and their width.
+
+    It checks no risk, so evaluate a metric of probabilities first.
+    """
+    parts = math.floor(bins / top + 1e-9)
 
     def measure(model: pl.Expr) -> dict[str, pl.Expr]:
-        curve = Metrics(model).calibration_curve(
-            y, bins=parts, strategy="uniform", positive=positive, weight=weight
-        )
-        return {"curve": curve}
+        # Bins are closed on the right, also for a risk that a Float32 holds a little too high.
+        place = ((model.cast(pl.Float64) * parts).round(4).ceil() - 1).clip(0, bins - 1)
+        return {"curve": Metrics(place).confusion_curve(y, positive=positive, weight=weight)}
 
-    rows = []
-    for curve in models.evaluate(measure)["curve"].to_list():
-        events, others = [0.0] * bins, [0.0] * bins
-        for part in curve or []:
-            # The curve skips empty bins, so a bin is found from its mean risk. Bins are closed on the right.
-            place = min(max(math.ceil(round(part["predicted"] * parts, 4)) - 1, 0), bins - 1)
-            events[place] += part["n"] * part["observed"]
-            others[place] += part["n"] * (1 - part["observed"])
-        rows.append((events, others))
-    counts = pl.DataFrame(rows, dict.fromkeys(_SIDES, pl.List(pl.Float64)), orient="row")
-    if _text.are_counts(y, weight):
-        counts = counts.select(pl.all().list.eval(pl.element().round()))
-    return counts, 1 / parts
+    def in_bins(cell: str) -> pl.Expr:
+        place, total = (pl.element().struct.field(name) for name in ("threshold", cell))
+        own = (total - total.shift(fill_value=0)).cast(pl.Float64)
+        every = pl.int_range(bins).cast(pl.Float64).replace_strict(place, own, default=0.0)
+        return pl.col("curve").list.eval(every).fill_null([0.0] * bins)
+
+    return models.evaluate(measure).select(events=in_bins("tp"), others=in_bins("fp")), 1 / parts
 
 
 def strips_height(curves: pl.DataFrame) -> int:
@@ -171,7 +165,7 @@ def strips(models: Models, y: Outcome, positive: Label | None, weight: Weight | 
     columns["risk"] = pl.Series([middles] * counts.height, dtype=pl.List(pl.Float64))
     columns["level"] = 6 + _SPIKE + _STRIP * pl.int_range(pl.len()).over("panel")
 
-    level, bottom = alt.ExprRef("datum.level"), alt.value("height")
+    level, bottom = alt.ExprRef("datum.level"), alt.YValue("height")
     rows = alt.Chart().transform_filter("datum.is_model").encode(y=bottom)
     layers = [rows.mark_rule(yOffset=level, color=_style.GREY, strokeWidth=0.5, aria=False)]
     names = _text.outcomes(y, positive, "Events", "Non-events")
@@ -186,9 +180,9 @@ def strips(models: Models, y: Outcome, positive: Label | None, weight: Weight | 
             .transform_flatten(["risk", side])
             .transform_filter(f"isValid(datum.{side})")
             .mark_rule(color=COLOUR, strokeWidth=3, opacity=1 if sign < 0 else 0.55, aria=False, **look)
-            .encode(x=x.x("risk"), y=bottom, y2=bottom),
+            .encode(x=x.x("risk"), y=bottom, y2=alt.Y2Value("height")),
             rows.mark_text(
                 align="right", dx=-5, dy=7 * sign, yOffset=level, fontSize=9, color=_style.INK
-            ).encode(x=alt.value(0), text=f"{side}_name:N"),
+            ).encode(x=alt.XValue(0), text=alt.Text(f"{side}_name:N")),
         ]
     return Extra(columns, layers)

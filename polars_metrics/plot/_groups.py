@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 import polars as pl
 
 from polars_metrics._inputs import frames, options
-from polars_metrics._inputs.columns import Column, IntoColumn, named, parse
+from polars_metrics._inputs.columns import Column, IntoColumn, is_row_wise, named, parse
 from polars_metrics._inputs.frames import Names
 from polars_metrics._inputs.lookalikes import warn_of_lookalikes
 from polars_metrics._inputs.outcomes import EventBy, Outcome, columns_of, endpoint_of
@@ -40,6 +40,8 @@ class Groups:
         stem = "_key"
         while any(name.startswith(stem) for name in self.schema):
             stem += "_"
+        self.stem = stem
+        """The start of names that the user's frame does not have."""
         panels = frames.private_names(frames.column_names("by", by, self.schema), stem)
         colours = frames.private_names(frames.column_names("color", color, self.schema), f"{stem}c")
         private = [*panels.items(), *colours.items()]
@@ -105,16 +107,20 @@ class Models:
         color: str | None = None,
         cluster: IntoColumn | None = None,
     ) -> None:
-        self._min_n = options.integer("min_n", min_n, 0)
-        self._groups = Groups(frame, by, weight, color)
+        self.min_n = options.integer("min_n", min_n, 0)
+        self.groups = Groups(frame, by, weight, color)
         self._y, self._weight = y, weight_columns(weight)
-        self.names = frames.model_names("pred", pred, self._groups.schema)
+        self.names = frames.model_names("pred", pred, self.groups.schema)
         _style.refuse_many_models(self.names)
-        curves = range(len(self.names) * self._groups.colours)
+        curves = range(len(self.names) * self.groups.colours)
         _style.refuse_beyond(_MAX_CURVES, curves, "curves in a panel", "Use `by` in place of `color`.")
         chances = censoring_columns(endpoint_of(y).censoring) if isinstance(y, EventBy) else {}
-        for role, column in {**columns_of(y), **chances, "cluster": cluster}.items():
-            _check_name(role, column, self._groups.schema)
+        inputs = {**columns_of(y), **chances, **self._weight, "cluster": cluster}
+        for role, column in inputs.items():
+            _check_name(role, column, self.groups.schema)
+        computed = [column for column in inputs.values() if isinstance(column, pl.Expr)]
+        self.is_as_in_reports = not self.groups.keys or all(map(is_row_wise, computed))
+        """A chart evaluates an input such as `x > x.median()` in each group, and a report in the frame."""
 
     def _size(self, model: pl.Expr) -> pl.Expr:
         """The number of rows that the metrics use, as in a report's `n`."""
@@ -128,7 +134,7 @@ class Models:
         A series is a model within a `group` of `color`. `hue` and `pattern` number its colour and its dashes.
         `n` counts its rows. Under `min_n` its results are null, and `absence` is the text for a null result.
         """
-        groups = self._groups
+        groups = self.groups
         inputs = [Column("pred", named(name), groups.schema[name]) for name in self.names]
         # Incomplete rows become null. Filtering them out would lose the panel of a group that has no other.
         complete = pl.all_horizontal(column.complete for column in inputs)
@@ -137,13 +143,13 @@ class Models:
         exprs = [expr.alias(f"{name}{i}") for i, each in enumerate(measures) for name, expr in each.items()]
         keys, size = [pl.col(key) for key in groups.keys], self._size(masked[0]).alias("n")
         wide = frames.collect(frames.aggregate(groups.frame, keys, [*exprs, size]))
-        enough = pl.when(pl.col("n") >= self._min_n)
+        enough = pl.when(pl.col("n") >= self.min_n)
         results = groups.label(
             pl.concat(
                 wide.select(
                     *keys, "n", **{name: enough.then(f"{name}{i}") for name in measures[i]}
                 ).with_columns(
-                    absence=absence(self._min_n), model=pl.lit(model), model_place=pl.lit(i, pl.UInt32)
+                    absence=absence(self.min_n), model=pl.lit(model), model_place=pl.lit(i, pl.UInt32)
                 )
                 for i, model in enumerate(self.names)
             )

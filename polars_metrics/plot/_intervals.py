@@ -21,7 +21,7 @@ def around(curves: pl.DataFrame, x: Axis, y: Axis, ci: float, *, bars: bool = Fa
         alt.Chart()
         .transform_flatten(["x", *ENDS])
         .transform_filter("datum.is_model")
-        .encode(x=x.x("x"), y=y.y("lower"), y2="upper:Q", detail="series:N")
+        .encode(x=x.x("x"), y=y.y("lower"), y2=alt.Y2("upper:Q"), detail=alt.Detail("series:N"))
     )
     opacity = alt.ExprRef(f"{_BAR if bars else _style.BAND} * datum.strength")
     band = ends.mark_area(color=COLOUR, opacity=opacity, aria=False, clip=True)

@@ -160,7 +160,7 @@ def draw(
         strokeJoin="round",
     ).encode(
         strokeDash=alt.StrokeDash("series:N", scale=looks["dash"], legend=legend),
-        strokeWidth=alt.when(alt.datum.is_model).then(alt.value(1.8)).otherwise(alt.value(1.2)),
+        strokeWidth=alt.StrokeWidthValue(1.2, condition={"test": "datum.is_model", "value": 1.8}),
     )
     tooltip = [
         alt.Tooltip("series:N", title="Model"),
@@ -176,7 +176,7 @@ def draw(
         )
     else:
         dots = points.mark_circle(size=80, opacity=0, clip=True, aria=False).encode(
-            color=alt.value(_style.GREY)
+            color=alt.ColorValue(_style.GREY)
         )
     layers = [*(layer for extra in extras for layer in extra.layers), line, dots.encode(tooltip=tooltip)]
     if named := [label for extra in extras for label in extra.named]:

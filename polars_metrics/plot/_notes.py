@@ -45,7 +45,7 @@ def summary(
     texts = written(curves, "summary", decimals, f"{_text.level_name(ci)} " if ci else "")
     notes = _notes(curves, [f"{name} {text}" for text in texts])
     crowded = any(count > _MOST_IN_A_CORNER for count in curves["panel"].unique_counts())
-    if crowded or _style.column_width(["", *notes]) > 0.85 * SIZE:
+    if crowded or _style.column_width(["", *notes]) > SIZE - _MARGIN:
         return table(
             curves, {f"{name} ({_text.level_name(ci)})" if ci else name: written(curves, "summary", decimals)}
         )
@@ -73,7 +73,7 @@ def _in_corner(curves: pl.DataFrame, notes: pl.Series, corner: Corner, floor: fl
         baseline="bottom" if lower else "top",
         dx=_MARGIN if left else -_MARGIN,
         dy=alt.ExprRef("datum.shift"),
-    ).encode(x=alt.value(0 if left else "width"), y=alt.value("height" if lower else 0))
+    ).encode(x=alt.XValue(0 if left else "width"), y=alt.YValue("height" if lower else 0))
     return Extra({"note": notes, "shift": curves.with_columns(note=notes).select(shift).to_series()}, [layer])
 
 
@@ -91,7 +91,7 @@ def table(curves: pl.DataFrame, columns: Mapping[str, list[str]], offset: int = 
             _text_layer(f"head{index}", align="left", dx=left, dy=offset + _AXIS_HEIGHT, fontWeight="bold"),
         ]
         left += _style.column_width([title + " ", *cells])
-    return Extra(data, [layer.encode(x=alt.value(0), y=alt.value("height")) for layer in layers])
+    return Extra(data, [layer.encode(x=alt.XValue(0), y=alt.YValue("height")) for layer in layers])
 
 
 def _text_layer(field: str, **look: Any) -> alt.Chart:
@@ -99,6 +99,6 @@ def _text_layer(field: str, **look: Any) -> alt.Chart:
         alt.Chart()
         .transform_filter(f"isValid(datum.{field})")
         .mark_text(fontSize=11, color=_style.INK, **look)
-        .encode(text=f"{field}:N")
+        .encode(text=alt.Text(f"{field}:N"))
     )
     return layer

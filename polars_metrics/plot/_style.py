@@ -1,12 +1,14 @@
 """The look that the charts share, and how much one chart can hold.
 
 Nothing here uses Altair's top-level configuration, because charts that have it cannot be joined with `|`.
+Encodings are given as `alt.Text`, `alt.XValue` and the like: Altair takes milliseconds to convert any other.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence, Sized
 from typing import Any, TypeAlias
+from unicodedata import east_asian_width
 
 import altair as alt
 import polars as pl
@@ -39,9 +41,13 @@ BAND = 0.18
 INK = alt.ExprRef("luminance(background) < 0.18 ? '#ffffff' : '#222222'")
 
 
+class TooLarge(ValueError):
+    """The arguments are valid, but one chart cannot hold the result."""
+
+
 def refuse_beyond(limit: int, items: Sized, what: str, cure: str) -> None:
     if len(items) > limit:
-        raise ValueError(f"A chart holds at most {limit:,} {what}, and this one would have more. {cure}")
+        raise TooLarge(f"A chart holds at most {limit:,} {what}, and this one would have more. {cure}")
 
 
 def refuse_many_models(models: Sized) -> None:
@@ -77,8 +83,17 @@ def scale(domain: Sequence[str], looks: Sequence[Any]) -> alt.Scale:
 
 
 def column_width(texts: Iterable[str]) -> int:
-    """About how many pixels a column of text takes at 11 points, with the gap after it."""
-    return 16 + round(max(sum(3.2 if letter in " .,()/filrt" else 6.4 for letter in text) for text in texts))
+    """About how many pixels a column of text takes at 11 points, with the gap after it.
+
+    The reader's font is unknown, so these are the widths of a wide one, DejaVu Sans.
+    """
+
+    def width(letter: str) -> float:
+        if letter in "mwMW%@=<>\N{MINUS SIGN}" or east_asian_width(letter) in "WF":
+            return 11
+        return 3.6 if letter in " .,:/Iijl" else 4.4 if letter in "()frt" else 7.8 if letter.isupper() else 7
+
+    return 12 + round(max(sum(map(width, text)) for text in texts))
 
 
 def without_marks() -> alt.Chart:
@@ -104,16 +119,25 @@ def in_panels(
     data = data.with_columns(pl.col(pl.String).replace(respelt))
     panels = data["panel"].unique(maintain_order=True).to_list()
     data = data.with_columns(position=pl.col("panel").cast(pl.Enum(panels)).to_physical())
-    chart = alt.LayerChart(data=data, layer=list(layers), width=width, height=height)
+    chart = _layered(layers, width=width, height=height)
     if second_axis is not None:
         # Nest the other layers, so that they still share one axis among themselves.
-        chart.layer = [alt.layer(*layers), without_marks().encode(x=second_axis)]
-        chart = chart.resolve_axis(x="independent")
+        chart.layer = [_layered(layers), without_marks().encode(x=second_axis)]
+        chart.resolve = alt.Resolve(axis=alt.AxisResolveMap(x="independent"))
     if not any(panels):
+        chart.data = data
         return chart
     header = alt.Header(labelFontSize=12, labelFontWeight="bold", labelPadding=6, labelLimit=0)
     facet = alt.Facet("panel:N", title=None, header=header, sort=alt.EncodingSortField("position", op="min"))
     columns = columns or (2 if len(panels) == 4 else 3 if len(panels) <= 9 else 4)
     # A shared axis would hang under the empty places of the last row.
     axes = alt.Resolve(axis=alt.AxisResolveMap(x="independent"))
-    return chart.facet(facet, columns=min(columns, len(panels)), spacing=22, resolve=axes)
+    columns = min(columns, len(panels))
+    return alt.FacetChart(data, chart, facet, columns=columns, spacing=22, resolve=axes)
+
+
+def _layered(layers: Sequence[alt.Chart], **size: Any) -> alt.LayerChart:
+    """Given the layers, the constructor would copy each of them in depth."""
+    chart = alt.LayerChart(**size)
+    chart.layer = list(layers)
+    return chart

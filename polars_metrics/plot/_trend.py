@@ -192,7 +192,7 @@ def _layers(x: alt.X, tip: alt.Tooltip, title: str, series: list[str], marked: b
     else:
         dashes = _style.scale(series, _style.DASHES)
         line = line.encode(strokeDash=alt.StrokeDash("series:N", scale=dashes, legend=legend))
-        dots = dots.encode(opacity=alt.when(alt.datum.alone).then(alt.value(1)).otherwise(alt.value(0)))
+        dots = dots.encode(opacity=alt.OpacityValue(0, condition={"test": "datum.alone", "value": 1}))
     tooltip = [
         alt.Tooltip("series:N", title="Line"),
         tip,
@@ -204,16 +204,18 @@ def _layers(x: alt.X, tip: alt.Tooltip, title: str, series: list[str], marked: b
     reference = alt.Chart().transform_filter("datum.is_first && isValid(datum.line)").encode(y=y("line"))
     note: dict[str, Any] = {"fontSize": 10, "fontStyle": "italic", "color": _style.INK}
     return [
-        lines.mark_area(opacity=_style.BAND, aria=False).encode(y=y("lower"), y2="upper:Q"),
+        lines.mark_area(opacity=_style.BAND, aria=False).encode(y=y("lower"), y2=alt.Y2("upper:Q")),
         lines.transform_filter("datum.alone && isValid(datum.lower) && isValid(datum.upper)")
         .mark_rule()
-        .encode(y=y("lower"), y2="upper:Q"),
+        .encode(y=y("lower"), y2=alt.Y2("upper:Q")),
         reference.mark_rule(color=_style.GREY, strokeDash=[4, 3]),
-        reference.mark_text(align="left", dx=4, **note).encode(x=alt.value("width"), text="line_name:N"),
+        reference.mark_text(align="left", dx=4, **note).encode(
+            x=alt.XValue("width"), text=alt.Text("line_name:N")
+        ),
         line,
         dots.encode(y=y("value"), tooltip=tooltip),
         alt.Chart()
         .transform_filter("datum.is_first && isValid(datum.note)")
         .mark_text(dy=-10, **note)
-        .encode(text="note:N"),
+        .encode(text=alt.Text("note:N")),
     ]

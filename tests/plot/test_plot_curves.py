@@ -261,6 +261,19 @@ def test_an_outcome_given_as_an_expression_is_evaluated_in_each_group():
     frame, early = DF.with_columns(t=pl.col("t") + pl.col("w")), pl.col("t") < pl.col("t").median()
     auc = frame.filter(w=2).select(pm.col("a").metrics.auc(early)).item()
     assert line(pm.plot.roc(frame, "a", early, by="w"), "a", "w: 2")["note"] == f"a: AUC {auc:.3f}"
+    plain, banded = (
+        pm.plot.decision(frame, "a", early, by="w", thresholds=[0, 0.3], ci=ci) for ci in (None, 0.9)
+    )
+    assert plain.data["y"].equals(banded.data["y"])
+
+
+@pytest.mark.parametrize("dtype", [pl.Float64, pl.Float32, pl.Decimal(3, 1), pl.Int8])
+def test_a_band_leaves_each_decision_curve_where_it_is(dtype):
+    frame = DF.with_columns(pl.col("a").round(1).cast(dtype), pl.when(pl.col("t") < 2).then("b"))
+    shared = {"by": "w", "color": "g", "min_n": 24, "thresholds": [0, 0.3, 0.3, 0.7]}
+    plain, banded = (pm.plot.decision(frame, ["b", "a"], "y", ci=ci, **shared).data for ci in (None, 0.9))
+    assert 0 < plain["note"].count() < 12 and plain["note"].equals(banded["note"])
+    assert plain["y"].equals(banded["y"].list.drop_nulls())
 
 
 @pytest.mark.parametrize("y", ["y", "t", pm.event_by("t", "y", at=1)], ids=["label", "amount", "censored"])

@@ -30,7 +30,7 @@ def result(frame, name, weight, level, *, general):
         textbook = model.textbook and replace(model.textbook, summary=None)
         return replace(model, quick=None, quick_summary=None, textbook=textbook)
 
-    call = replace(special, formula=without_routes) if general else special
+    call = replace(special, formula=without_routes, key=None) if general else special
     return evaluate(frame, call.interval(level).struct["se"] if level else call.estimate(), 10).to_numpy()
 
 

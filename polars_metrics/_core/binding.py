@@ -13,8 +13,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import lru_cache
+from typing import TypeVar
 
 import polars as pl
+
+_Text = TypeVar("_Text", str, pl.Expr)
 
 
 @lru_cache(maxsize=1024)
@@ -57,16 +60,27 @@ def only_if(condition: pl.Expr, work: Callable[[pl.Expr], pl.Expr]) -> pl.Expr:
 
 
 def holds_unless(message: pl.Expr) -> pl.Expr:
-    """True where the message is null. Anywhere else, the query fails with that message.
+    """True where the message is null. Anywhere else, the query fails with that message."""
+    return fails_on(unparsable(message))
+
+
+def fails_on(duration: pl.Expr) -> pl.Expr:
+    """True where an `unparsable` message is null. Anywhere else, the query fails with it.
 
     Polars has no expression that raises an error. So the message is passed as an invalid duration, which
     Polars quotes in its own error: once, in full and whatever `pl.Config` says. A failed cast would guarantee
     none of those three.
     """
+    return pl.lit(date.min).dt.offset_by(duration).is_null()
+
+
+def unparsable(message: _Text, subject: str = "") -> _Text:
+    """A message, after its subject, as an invalid duration."""
     # A blank line ends the message, so a label that it quotes must not hold one.
-    one_line = message.str.replace_all("\n", "\\n", literal=True)
-    unparsable = pl.concat_str(pl.lit("0\n\n    "), one_line, pl.lit("\n\n"))
-    return pl.lit(date.min).dt.offset_by(unparsable).is_null()
+    start, end = f"0\n\n    {subject}", "\n\n"
+    if isinstance(message, str):
+        return start + message.replace("\n", "\\n") + end
+    return pl.concat_str(pl.lit(start), message.str.replace_all("\n", "\\n", literal=True), pl.lit(end))
 
 
 def last_words(text: str) -> pl.Expr:

@@ -6,8 +6,9 @@ the plan is resolved, once for each column that the receiver selects, and nothin
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
 
 import polars as pl
 
@@ -24,8 +25,13 @@ def build(
     arguments: Mapping[str, IntoColumn],
     reader: Reader = Rows,
     origin: pl.Expr | None = None,
+    key: Hashable | None = None,
 ) -> pl.Expr:
-    """The expression of a metric. The first of the `arguments` is the receiver."""
+    """The expression of a metric. The first of the `arguments` is the receiver.
+
+    Give a `key` that stands for the `formula` and the `reader`, if there is one, and an equal call on columns
+    of the same names and dtypes will reuse the resolved expression.
+    """
     inputs = [parse(role, value) for role, value in arguments.items()]
     receiver = inputs[0]
     expands = _may_expand(next(iter(arguments.values())))
@@ -38,7 +44,7 @@ def build(
     measured = [role for role, value in arguments.items() if not expands and _may_expand(value)]
     inputs += [pl.concat_arr(parse(role, arguments[role]).is_null()) for role in measured]
     return pl.pipe_with_dtype(
-        inputs, partial(_resolve, metric, formula, reader, origin, tuple(arguments), measured, selection)
+        inputs, partial(_resolve, metric, formula, reader, origin, key, tuple(arguments), measured, selection)
     )
 
 
@@ -51,6 +57,7 @@ def _resolve(
     formula: Callable[[Rows], pl.Expr],
     reader: Reader,
     origin: pl.Expr | None,
+    key: Hashable | None,
     roles: tuple[str, ...],
     measured: list[str],
     selection: bool,
@@ -68,5 +75,26 @@ def _resolve(
         name = f"{columns[roles[0]].name}_{name}"
     if metric in DECLARATIONS:
         note_call(DECLARATIONS[metric])
-    rows = reader(metric, columns)
-    return rows.finish(formula(rows), origin).alias(name)
+
+    def resolved() -> pl.Expr:
+        rows = reader(metric, columns)
+        return rows.finish(formula(rows), origin).alias(name)
+
+    if key is None or not all(
+        each.expr.meta.is_column_selection(allow_aliasing=True) for each in columns.values()
+    ):
+        return resolved()
+    read = ((role, each.name, each.dtype, *each.expr.meta.root_names()) for role, each in columns.items())
+    return remembered(_Work((name, key, origin is None or origin.meta.serialize(), *read), resolved))
+
+
+@dataclass(frozen=True)
+class _Work:
+    key: Hashable
+    run: Callable[[], pl.Expr] = field(compare=False)
+
+
+@lru_cache(maxsize=256)
+def remembered(work: _Work) -> pl.Expr:
+    """On a thousand rows, making an expression in Python takes about as long as the query itself."""
+    return work.run()

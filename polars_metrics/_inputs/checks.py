@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from math import inf
 from typing import NoReturn, Self
 
 import polars as pl
 
-from polars_metrics._core.binding import holds_unless, last_words
+from polars_metrics._core.binding import fails_on, last_words, unparsable
 from polars_metrics._inputs.columns import NULL_KEEPS_ROW, Column, is_number, is_wide
 
 READ_AS_TEXT = (
@@ -224,27 +224,32 @@ class CheckedColumns:
         A report stacks several models' predictions in one column. `origin` then holds the quoted name of the
         user's own column, for error messages.
         """
-        messages = list(self._messages)
+        subject, messages = f"{self.metric}: ", []
         if self._faults:
             codes = [
                 pl.when(condition).then(pl.lit(code, pl.UInt8))
                 for code, (condition, _) in enumerate(self._faults)
             ]
-            texts = pl.Series([text for _, text in self._faults])
-            first = self.kept(pl.coalesce(codes)).min()
-            messages.insert(0, first.replace_strict(range(len(texts)), texts, default=None))
+            # Whole texts in a list cost a tenth of `replace_strict`, which joins.
+            texts = pl.lit([unparsable(text, subject) for _, text in self._faults])
+            messages.append(texts.list.get(self.kept(_first(codes)).min()))
+        if self._messages:
+            messages.append(unparsable(_first(self._messages), subject))
         if not messages:
             return result
-        message = pl.coalesce(messages)
+        message = _first(messages)
         if origin is not None:
             parts = message.str.splitn(str(self.columns["prediction"]), 2).struct
-            subject = pl.lit("the prediction (column "), origin, pl.lit(")")
-            message = pl.coalesce(pl.concat_str(parts[0], *subject, parts[1]), message)
-        valid = holds_unless(pl.concat_str(pl.lit(f"{self.metric}: "), message))
+            named = pl.lit("the prediction (column "), origin, pl.lit(")")
+            message = pl.coalesce(pl.concat_str(parts[0], *named, parts[1]), message)
         # The printed expression is the same whichever check fails, so it can only list them.
         causes = "; ".join(self._causes)
         ending = f"{self.metric}: refuses {causes}. The top of this error names the column and the cure."
-        return pl.when(valid).then(result).otherwise(last_words(ending))
+        return pl.when(fails_on(message)).then(result).otherwise(last_words(ending))
+
+
+def _first(values: Sequence[pl.Expr]) -> pl.Expr:
+    return pl.coalesce(values) if len(values) > 1 else values[0]
 
 
 def _is_outside(value: pl.Expr, margin: float) -> pl.Expr:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -62,6 +62,8 @@ class Call:
     """The shape of interval that the user asked for."""
     origin: pl.Expr | None = None
     """If the receiver holds several models, stacked: the quoted name of each group's model, for errors."""
+    key: str | None = None
+    """A text that only calls with the same formula and reader have, if the options can be written as one."""
 
     @classmethod
     def of(
@@ -101,15 +103,21 @@ class Call:
 
     def influences(self, *, with_units: bool) -> pl.Expr:
         """A Struct of `linearisation.SCHEMA`. To list each row's influence, give the rows ids as `unit`."""
-        return self._built(
-            partial(linearise, statistic=self.formula, with_units=with_units), self.sampling.columns
-        )
+        formula = partial(linearise, statistic=self.formula, with_units=with_units)
+        return self._built(formula, self.sampling.columns, with_units)
 
     def _evaluated(self, level: float | None, sampled: Mapping[str, IntoColumn]) -> pl.Expr:
         request = driver.Request(
             level, self.shape or self.declaration.shape or "normal", self.declaration.bounds
         )
-        return self._built(partial(driver.evaluate, statistic=self.formula, request=request), sampled)
+        return self._built(
+            partial(driver.evaluate, statistic=self.formula, request=request), sampled, request
+        )
 
-    def _built(self, formula: Callable[[Rows], pl.Expr], sampled: Mapping[str, IntoColumn]) -> pl.Expr:
-        return build(self.declaration.name, formula, {**self.inputs, **sampled}, self.reader, self.origin)
+    def _built(
+        self, formula: Callable[[Rows], pl.Expr], sampled: Mapping[str, IntoColumn], asked: Hashable
+    ) -> pl.Expr:
+        key = None if self.key is None else (self.declaration.name, self.key, asked)
+        return build(
+            self.declaration.name, formula, {**self.inputs, **sampled}, self.reader, self.origin, key
+        )

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import functools
 import inspect
-import types
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from datetime import timedelta
+from types import FunctionType, NoneType
 from typing import Any, Literal, ParamSpec
 
 import polars as pl
 
 from polars_metrics._core.declarations import DECLARATIONS, Declaration
 from polars_metrics._inputs import options
-from polars_metrics._inputs.columns import IntoColumn, parse
+from polars_metrics._inputs.columns import Frequency, IntoColumn, Uncensored, parse
 from polars_metrics._inputs.options import OptionError, refuse_beside
-from polars_metrics._inputs.outcomes import EventBy
+from polars_metrics._inputs.outcomes import EventBy, endpoint_of
 from polars_metrics._inputs.weights import Sampling
 from polars_metrics._metrics.advice import no_interval
 from polars_metrics._metrics.arguments import CHECKS, COLUMNS, OUTCOME, documented
@@ -61,6 +62,7 @@ class Method:
                 elif name in CHECKS:
                     given[name] = CHECKS[name](value)
             call = Call.of(self.declaration, self.body(None, *args, **given), receiver, sampling)
+            call = replace(call, key=_written([args, *given.items()]))
             if given.get("interval") is None:
                 return call
             logit = options.choice("interval", given["interval"], "normal", "logit") == "logit"
@@ -86,6 +88,21 @@ class Method:
         except OptionError as error:
             error.args = (f"{self.declaration.name}: {error}",)
             raise error.with_traceback(None) from None
+
+
+def _written(value: object) -> str | None:
+    """Options as a text that determines the formula, or None if one is a function, a frame or the like.
+
+    Columns are all written alike, since a formula gets them through `Rows`.
+    """
+    if isinstance(value, EventBy):
+        value = tuple(vars(endpoint_of(value)).values())
+    if isinstance(value, pl.Expr | Frequency | Uncensored):
+        return type(value).__name__
+    if isinstance(value, list | tuple):
+        items = [_written(item) for item in value]
+        return None if None in items else repr(items)
+    return repr(value) if type(value) in (NoneType, bool, int, float, str, range, timedelta) else None
 
 
 METHODS: dict[str, Method] = {}
@@ -127,7 +144,7 @@ class metric:
 def alias(public: Callable[_P, pl.Expr], name: str, title: str) -> Callable[_P, pl.Expr]:
     """A method under its other name. No report holds it by default."""
     method, old = METHODS[public.__name__], public.__name__
-    body = types.FunctionType(method.body.__code__, method.body.__globals__, name, method.body.__defaults__)
+    body = FunctionType(method.body.__code__, method.body.__globals__, name, method.body.__defaults__)
     body.__kwdefaults__, body.__annotations__ = method.body.__kwdefaults__, method.body.__annotations__
     body.__qualname__ = public.__qualname__.removesuffix(old) + name
     if public.__doc__:

@@ -192,7 +192,7 @@ def has_textbook(each):
         models.append(call.formula(rows))
         return models[0]
 
-    FRAME.lazy().select(replace(call, formula=recorded).estimate()).collect_schema()
+    FRAME.lazy().select(replace(call, formula=recorded, key=None).estimate()).collect_schema()
     return models[0].textbook is not None
 
 

@@ -23,12 +23,27 @@ from polars_metrics._metrics.regression.errors import error_of, exact_integers, 
 _share = partial(of_numbers, bounds=(-inf, 1), best=1, shape="transformed")
 
 
-def _variance(rows: Rows, value: pl.Expr) -> pl.Expr:
-    """The variance about the weighted mean, in one pass, so that it streams."""
-    result = covariance(rows, value, value, rows.weight)
-    if rows.weight is not None:
-        result /= rows.bind(rows.kept(rows.weight).mean()).expr
-    return result.clip(lower_bound=0)
+def _variance(rows: Rows, x: pl.Expr) -> pl.Expr:
+    """The variance about the weighted mean. It streams, and stays accurate for values far from 0."""
+
+    def bound(aggregate: Callable[[pl.Expr], pl.Expr], value: pl.Expr) -> pl.Expr:
+        return rows.bind(aggregate(rows.kept(value))).expr
+
+    if (w := rows.weight) is None:
+        result = bound(partial(pl.Expr.var, ddof=0), x)
+    else:
+        weight = bound(pl.Expr.mean, w)
+        centre, raw = bound(pl.Expr.mean, w * x) / weight, bound(pl.Expr.mean, w * x * x)
+        of_wx, of_w = (bound(lambda value: pl.cov(value, x, ddof=0), each) for each in (w * x, w))
+        # An outlier of tiny weight makes the covariances huge, and they cancel. Raw moments are then better.
+        centred = (
+            pl.when(100 * raw < of_wx.abs())
+            .then(raw - centre * centre * weight)
+            .otherwise(of_wx - centre * of_w)
+        )
+        result = (centred / weight).clip(lower_bound=0)
+    # A sliding window leaves a rounding residue where the values are all equal.
+    return pl.when(bound(pl.Expr.min, x) < bound(pl.Expr.max, x)).then(result).otherwise(0.0)
 
 
 def _of_shifted_y(rows: Rows, statistic: Callable[[pl.Expr], pl.Expr]) -> pl.Expr:

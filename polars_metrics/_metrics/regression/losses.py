@@ -145,7 +145,9 @@ class Losses(Family):
             predicted, y = (
                 _above(rows, role, -1, "the logarithm log(1 + x)") for role in ("prediction", "y")
             )
-            return OfMeans((predicted.log1p() - y.log1p()) ** 2, Total.sqrt)
+            # One logarithm in place of two, of a ratio that is at least 1 so that no digits cancel.
+            gap = ((predicted - y).abs() / (pl.min_horizontal(predicted, y) + 1)).log1p()
+            return OfMeans(gap**2, Total.sqrt)
 
         return Recipe(formula, y=y)
 

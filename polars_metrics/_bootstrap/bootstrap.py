@@ -10,6 +10,7 @@ from polars_metrics._bootstrap.replicates import collect, evaluate, long, number
 from polars_metrics._inputs import frames, options
 from polars_metrics._inputs.columns import named
 from polars_metrics._inputs.frames import Names
+from polars_metrics._inputs.lookalikes import refuse_lookalikes
 from polars_metrics._inputs.weights import Weight
 from polars_metrics._results.columns import refuse_reserved
 from polars_metrics._results.design import design_of, stamp
@@ -98,6 +99,8 @@ def bootstrap(
     if (copies := statistic.copies(data)) is not None:
         data, copies = data.filter(copies > 0), copies.filter(copies > 0)
 
+    for name in groups:
+        refuse_lookalikes("by", name, data[name])
     keys = [named(name) for name in groups]
     original = collect(frames.aggregate(frames.widen(data, schema), keys, statistic.original))
     original = original.sort(keys) if keys else original

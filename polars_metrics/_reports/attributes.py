@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from polars_metrics._inputs.columns import Column, IntoColumn
 from polars_metrics._inputs.frames import column_names
-from polars_metrics._reports.stand_ins import Columns, Inputs
+from polars_metrics._reports.stand_ins import Columns, Inputs, stand_in
 from polars_metrics._results.columns import refuse_reserved
 from polars_metrics._results.group_labels import OVERALL, label_of, refuse_unlabelled
 
@@ -45,11 +46,12 @@ def attributes(inputs: Inputs, **options: Subgroups | None) -> dict[str, list[Co
             column_names(option, [part for part in parts if isinstance(part, str)], inputs.schema)
             if not parts:
                 raise ValueError(f"`{option}` holds an intersection of no columns.")
-            columns = [inputs.read(option, part) for part in parts]
+            columns = [replace(inputs.read(option, part), role=option) for part in parts]
             for column in columns:
                 refuse_unlabelled(option, column.name, column.dtype)
             label = str(label_of(tuple(column.name for column in columns)))
-            if label == OVERALL or found.setdefault(label, columns) != columns:
+            known = found.setdefault(label, columns)
+            if label == OVERALL or list(map(stand_in, known)) != list(map(stand_in, columns)):
                 raise ValueError(
                     f"`{option}`: the attribute {label!r} is taken. Rename that column first, or give an "
                     "expression another name with .alias."

@@ -198,7 +198,7 @@ def _call(inputs: Inputs, cell: Cell[MethodCall], prediction: Column) -> Call:
         source = moved(y.chances or y.outcome.censoring)
         arguments["y"] = EventBy(replace(y.outcome, time=y.time.expr, event=y.event.expr, censoring=source))
     sampling: Sampling[IntoColumn] = cell.sampling.map(lambda _, column: column.expr)
-    call = partial(cell.entry.method.call, _read(cell, prediction), sampling, **arguments)
+    call = partial(cell.entry.call, _read(cell, prediction), sampling, **arguments)
     if len(cell.thresholds) > 1:
         # The method refuses a bad number at once, but a bad column only when the query runs.
         for cut in (min(cell.thresholds), max(cell.thresholds)):

@@ -13,6 +13,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any, Literal
 
 import polars as pl
@@ -20,9 +21,9 @@ import polars as pl
 from polars_metrics._core.binding import plain_errors, record
 from polars_metrics._inference import linearisation
 from polars_metrics._inputs import frames, options
-from polars_metrics._inputs.columns import AT_HORIZON, OWN_TIME, Column, IntoColumn, is_text, named
+from polars_metrics._inputs.columns import AT_HORIZON, OWN_TIME, Column, IntoColumn, named
 from polars_metrics._inputs.frames import Frame
-from polars_metrics._inputs.lookalikes import warn_of_lookalikes
+from polars_metrics._inputs.lookalikes import lookalikes
 from polars_metrics._inputs.outcomes import EventBy, Outcome, endpoint_of
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._inputs.uncensored import IntoCensoring, censoring_columns
@@ -41,6 +42,7 @@ from polars_metrics._reports.stacking import POINT
 from polars_metrics._reports.stand_ins import Columns, Inputs, stand_in
 from polars_metrics._reports.subgroup_tests import LINEAR
 from polars_metrics._results.adjustment import Adjustment
+from polars_metrics._results.checks import checked
 from polars_metrics._results.columns import DELTA, INTERVAL, LABELS
 
 RowRule = Literal["common", "each"]
@@ -207,28 +209,16 @@ class Report:
             result = (
                 result.join(valid.select(pl.col("_valid").all()), how="cross").filter("_valid").drop("_valid")
             )
+        faults = (lookalikes(replace(column, role="by")) for column in self.by.values())
+        result = checked(result, *chain.from_iterable(faults))
         return result.sort(*by, *labels).rename(dict(zip(by, self.by, strict=True)))
 
     def finish(self, frame: Frame, result: pl.LazyFrame) -> Frame:
         """The result with its comparisons, as the kind of frame that came in."""
         finished = frames.like(frame, result)
-        # Only an eager report has labels to warn about.
-        if isinstance(finished, pl.DataFrame):
-            warn_of_lookalikes(self._labels(finished).values())
         if self.comparison is None:
             return finished
         return frames.like(frame, compare(finished, self.comparison.rule, self._linear, self.comparison.test))
-
-    def _labels(self, result: pl.DataFrame) -> dict[str, pl.Series]:
-        """The values of each `by` and subgroup column. They come from the small result where possible."""
-        labels = {name: result[name] for name in self.by}
-        for attribute, columns in sorted(self.attributes.items(), key=lambda item: len(item[1])):
-            for column in columns:
-                if column.name not in labels and is_text(column.dtype):
-                    shown = result.lazy().filter(attribute=attribute).select("group")
-                    values = shown if len(columns) == 1 else self.inputs.table().select(column.expr)
-                    labels[column.name] = values.collect().to_series().alias(column.name)
-        return labels
 
     def _evaluated(
         self, cells: Sequence[AnyCell], complete: Mapping[str, Column], by: Sequence[str]

@@ -9,6 +9,9 @@ from typing import Any
 import polars as pl
 
 from polars_metrics._core.declarations import DECLARATIONS, Declaration
+from polars_metrics._inputs.columns import IntoColumn
+from polars_metrics._inputs.weights import Sampling
+from polars_metrics._metrics.call import Call
 from polars_metrics._metrics.method import METHODS, Method
 from polars_metrics._metrics.spelling import suggestion
 
@@ -27,6 +30,9 @@ class MethodCall:
     @property
     def method(self) -> Method:
         return METHODS[self.name]
+
+    def call(self, receiver: pl.Expr, sampling: Sampling[IntoColumn], /, **arguments: Any) -> Call:
+        return self.method.call(receiver, sampling, **arguments)
 
     def __repr__(self) -> str:
         listed = ", ".join(f"{option}={_written(value)}" for option, value in self.options.items())

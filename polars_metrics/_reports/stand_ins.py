@@ -97,15 +97,7 @@ class Inputs:
     def models(self, option: str, given: Columns) -> list[str]:
         """The names of the models' columns."""
         refuse_frequency(option, given)
-        # A mapping is read as its keys, so values that name other columns would be ignored.
-        mapping: Mapping[Any, Any] = given if isinstance(given, Mapping) else {}
-        for key, value in mapping.items():
-            if isinstance(value, str) and value != key and value in self.schema:
-                frames.warn(
-                    f"`{option}` takes column names, not a mapping from models to columns, so {value!r} is "
-                    f"ignored. A model is named after its column: list {value!r}, or rename that column."
-                )
-        names = self.selected(given)
+        names: Any = given if isinstance(given, Mapping) else self.selected(given)
         if any(isinstance(name, pl.Expr) for name in names):
             raise TypeError(
                 f"`{option}` takes column names or a selector, not an expression that computes something. "

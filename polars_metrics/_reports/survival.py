@@ -14,6 +14,10 @@ from polars_metrics._core.declarations import Declaration
 from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import Column, IntoColumn, Uncensored
 from polars_metrics._inputs.options import Time
+from polars_metrics._inputs.outcomes import event_by
+from polars_metrics._inputs.weights import Sampling
+from polars_metrics._metrics.call import Call
+from polars_metrics._metrics.method import METHODS
 from polars_metrics._reports import metric_choice
 from polars_metrics._reports.builder import Report
 from polars_metrics._reports.estimates import AnyCell, Chances, labelled
@@ -53,6 +57,7 @@ class Survival:
         self._horizons: dict[Uncensored, Horizons] = {}
         self.supplied: dict[str, Any] = {**supplied, **columns}
         self.supplied["cause"] = options.cause(supplied["cause"])
+        self._has_chances = isinstance(supplied["censoring"], Uncensored)
         if survival is not None and (incidence is not None or supplied["cause"] is not None):
             raise ValueError("`survival` goes with neither `incidence` nor `cause`. Give `incidence` alone.")
         self.predicts = "risk" if survival is None else "survival"
@@ -80,18 +85,20 @@ class Survival:
         }
         methods = metric_choice.methods("survival")
         usable = [method for method in methods if given.get(method.reads)]
-        default = (method.name for method in usable if self._is_default(method))
+        known = metric_choice.by_name(usable)
+        default = [method.name for method in usable if self._is_default(method)]
+        if self._has_chances and self.forecasts:
+            known["oe_ratio"] = _AdjustedRatio("oe_ratio_at", {})
+            default = ["oe_ratio" if name == "oe_ratio_at" else name for name in default]
         # A metric that is given its own `at` can read a `risk` column as the forecast at that time.
         timed = (method for method in methods if method.reads == "forecast")
         lacking = {
             method.name: _SOURCES[method.reads] for method in methods if given.get(method.reads) is False
         }
-        chosen = metric_choice.chosen(
-            metrics, default, metric_choice.by_name(usable), metric_choice.by_name(timed), lacking
-        )
+        chosen = metric_choice.chosen(metrics, default, known, metric_choice.by_name(timed), lacking)
         cells = [cell for label, entry in chosen.items() for cell in self._cells(label, entry)]
         is_adjusted = any("censoring" in cell.arguments for cell in cells)
-        if isinstance(self.supplied["censoring"], Uncensored) and not is_adjusted:
+        if self._has_chances and not is_adjusted:
             raise ValueError(
                 "No metric of this report takes the pm.uncensored in `censoring`. Leave it out, or report "
                 "one that does, such as auc_at of a `survival` or `incidence`."
@@ -109,34 +116,48 @@ class Survival:
     def _is_default(self, method: Declaration) -> bool:
         wanted = method.reported or (method.reported_with_times and self.has_curves)
         # A concordance does not accept a `pm.uncensored`.
-        refuses = "censoring" in method.arguments and isinstance(self.supplied["censoring"], Uncensored)
-        return wanted and not (_ranks(method) and (refuses or self._ignored(method)))
+        refuses = "censoring" in method.arguments and self._has_chances
+        return wanted and not (_ranks(method) and (refuses or self._ignored(method, self.supplied)))
 
-    def _ignored(self, method: Declaration) -> list[str]:
+    def _ignored(self, method: Declaration, supplied: Mapping[str, Any]) -> list[str]:
         """The report's options that should change a method's result, but that the method does not take."""
-        bearing = ("entry", "strata") if _ranks(method) else ("entry",)
-        return [name for name in bearing if name in self.supplied and name not in method.arguments]
+        bearing = ("entry", "strata", "cause") if _ranks(method) else ("entry",)
+        return [name for name in bearing if supplied.get(name) is not None and name not in method.arguments]
+
+    def _supplied_to(self, entry: MethodCall) -> dict[str, Any]:
+        """The report's arguments for an entry, unless it would have to ignore one of them."""
+        supplied, method = dict(self.supplied), entry.declaration
+        if "event" in entry.options and self.report.read("event", entry.options["event"]).dtype == pl.Boolean:  # type: ignore[union-attr]
+            supplied["cause"] = None
+        for name in self._ignored(method, supplied):
+            cure = f"give it to one, as in pm.metric('c_index', {name}=...)"
+            if name == "cause":
+                cure = (
+                    "count competing events as censored, as in "
+                    f"pm.metric({entry.name!r}, event=pl.col({supplied['event'].name!r}) == {supplied[name]})"
+                )
+            raise ValueError(f"`{name}` does not go with {entry.name}. Choose other `metrics`, or {cure}.")
+        adjusts = "censoring" in method.arguments or isinstance(entry, _AdjustedRatio)
+        if self._has_chances and method.reads == "forecast" and not adjusts:
+            raise ValueError(
+                f"`metrics`: {entry.name} would ignore the pm.uncensored. Ask for 'oe_ratio', which uses it, "
+                f"or for {entry.name.removesuffix('_at')} in a classification report of a pm.event_by."
+            )
+        if "threshold" in entry.options:
+            options.number("threshold", entry.options["threshold"])
+        return supplied
 
     def _cells(self, label: str, entry: MethodCall | Custom) -> Iterator[AnyCell]:
-        if isinstance(entry, MethodCall):
-            for name in self._ignored(entry.declaration):
-                raise ValueError(
-                    f"`{name}` does not go with {entry.name}. Choose other `metrics`, or give it to one, "
-                    f"as in pm.metric('c_index', {name}=...)."
-                )
-            if "threshold" in entry.options:
-                options.number("threshold", entry.options["threshold"])
+        supplied = self._supplied_to(entry) if isinstance(entry, MethodCall) else self.supplied
         events_of = cache(labelled)
         for model, prediction, own in self._predictions(entry):
-            cell = self.report.cell(model, label, entry, prediction, **self.supplied, **own)
+            cell = self.report.cell(model, label, entry, prediction, **supplied, **own)
             arguments = dict(cell.arguments)
-            cause = arguments.get("cause", self.supplied["cause"])
-            events = events_of(arguments["event"], cause)
+            events = events_of(arguments["event"], arguments.get("cause", supplied["cause"]))
             cell = replace(cell, arguments=arguments, events=events, shown=own.get("at"))
+            if isinstance(entry, _AdjustedRatio):
+                arguments["censoring"] = supplied["censoring"]
             if isinstance(entry, MethodCall):
-                if cause is not None and _ranks(entry.declaration) and "cause" not in entry.options:
-                    arguments.pop("cause", None)
-                    arguments["event"] = _is_cause(arguments["event"], cause)
                 if isinstance(arguments.get("censoring"), Uncensored) and not _ranks(entry.declaration):
                     arguments["censoring"] = self._chances(model, entry, arguments)
                 if "at" in own and "at" not in entry.options and len(self.times) > 1:
@@ -200,17 +221,14 @@ class Survival:
 
 
 def _ranks(method: Declaration) -> bool:
-    """Whether a method compares the rows at risk with each other, as a concordance does.
-
-    Strata affect such a method, and a report's `cause` makes it cause-specific.
-    """
+    """Whether a method compares the rows at risk with each other, as a concordance does."""
     return method.reads == "risk" or "cause" not in method.arguments
 
 
-def _is_cause(status: Column, cause: int) -> Column:
-    """Whether the event is of this cause. Invalid codes pass through, for the metric to refuse."""
-    if not status.dtype.is_numeric():
-        return status
-    code = status.expr.cast(pl.Float64)
-    valid = (code >= 0) & (code == code.floor()) & code.is_finite()
-    return replace(status, expr=pl.when(~valid).then(code).otherwise(code == cause), dtype=pl.Float64())
+class _AdjustedRatio(MethodCall):
+    """With a `pm.uncensored`, `oe_ratio_at` becomes the `oe_ratio` of a `pm.event_by`, which takes that."""
+
+    def call(self, receiver: pl.Expr, sampling: Sampling[IntoColumn], /, **arguments: Any) -> Call:
+        if arguments.pop("predicts") == "survival":
+            receiver = pl.lit(1.0, pl.Float64).sub(receiver).alias(receiver.meta.output_name())
+        return METHODS["oe_ratio"].call(receiver, sampling, y=event_by(**arguments))

@@ -217,10 +217,7 @@ def survival_report(
     Parameters
     ----------
     risk
-        The column of each model's risk score, for `c_index` and `uno_c`. With `cause` these are
-        cause-specific: a competing event counts as a censoring. Their labels do not say so, and neither does
-        `format_report`, so state it beside the table. For Wolbers' concordance, which `format_report` does
-        name, give `pm.metric("c_index", cause=...)`.
+        The column of each model's risk score, for `c_index` and `uno_c`.
     survival
         Survival probabilities: a mapping from times to columns, reported as the model `"survival"`, or from
         model names to such mappings. They give `auc_at`, `brier_at`, `scaled_brier_at`, `oe_ratio_at` and,
@@ -235,8 +232,12 @@ def survival_report(
         The horizon of the concordances and of `cox_slope`.
     censoring
         A training set, or a `pm.uncensored`. With several times, its `at` is a List or Array with one chance
-        for each time, in ascending order. The default then leaves out `uno_c`, which refuses it. Methods that
-        take no `censoring`, such as `c_index` and `oe_ratio_at`, are not adjusted.
+        for each time, in ascending order. The default then leaves out `uno_c`, and holds the adjusted
+        `oe_ratio` in place of `oe_ratio_at`. A metric at a time that would ignore the chances is an error.
+    cause
+        The event code of interest. It is passed to every metric, so the concordances are Wolbers'. A metric
+        that takes no `cause` is left out of the default metrics, and asking for it is an error. For a
+        cause-specific one, give it a Boolean event: `pm.metric("c_index", event=pl.col("code") == 1)`.
     strata, entry
         As in `Metrics.c_index`. A concordance that does not take them is left out of the default metrics, and
         asking for it is an error. With `entry`, any metric of `survival` or `incidence` is an error.

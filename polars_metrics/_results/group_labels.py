@@ -13,6 +13,7 @@ import polars as pl
 
 from polars_metrics._core.binding import holds_unless
 from polars_metrics._inputs.columns import Column
+from polars_metrics._inputs.lookalikes import lookalikes
 
 OVERALL = "overall"
 JOINT = " & "
@@ -38,6 +39,8 @@ def checked_label(columns: Sequence[Column], texts: Sequence[pl.Expr]) -> pl.Exp
         if column.dtype.is_float():
             fault = f"the subgroup column {column.name!r} has NaN. If NaN means missing, use .fill_nan(None)."
             label = pl.when(holds_unless(pl.when(value == "NaN").then(pl.lit(fault)))).then(label)
+        for message in lookalikes(column, value):
+            label = pl.when(holds_unless(message)).then(label)
     return label
 
 

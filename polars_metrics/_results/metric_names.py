@@ -20,7 +20,6 @@ def title_of(label: str) -> str:
     """A label as a paper would print it. A user's own stays as it is."""
     declaration, detail = _parse(label)
     if declaration is not None:
-        # A concordance with a `cause` of its own is Wolbers'. A report's `cause` makes it cause-specific.
         if declaration.reads == "risk" and _WITH_CAUSE.search(detail):
             detail = f"Wolbers', {detail}"
         return f"{declaration.title} ({detail})" if detail else declaration.title

@@ -12,7 +12,6 @@ from tqdm import tqdm
 from polars_metrics._core.binding import plain_errors
 from polars_metrics._inputs import frames, options
 from polars_metrics._inputs.columns import IntoColumn
-from polars_metrics._inputs.lookalikes import warn_of_lookalikes
 from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._inputs.weights import Weight
 from polars_metrics._reports.metric_choice import MetricEntry
@@ -114,7 +113,6 @@ def find_slices(
     known = [
         coded(name, column, counts, bins, 2 * min_n) for name, column in zip(listed, values, strict=True)
     ]
-    warn_of_lookalikes(feature.levels.alias(feature.name) for feature in known)
     room = min(rows.height, int(counts.sum()) // (2 * min_n))
     space = search.space_of([len(feature.levels) for feature in known], depth, room)
     if not space.groupings:

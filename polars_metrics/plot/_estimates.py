@@ -8,7 +8,6 @@ from typing import Literal
 import polars as pl
 
 from polars_metrics._inputs import frames, options
-from polars_metrics._inputs.lookalikes import warn_of_lookalikes
 from polars_metrics._results.columns import WHERE, result_roles
 from polars_metrics._results.group_labels import OVERALL
 from polars_metrics._results.metric_names import declaration_of, title_of
@@ -117,8 +116,6 @@ def read(report: pl.DataFrame | pl.LazyFrame, show: Show, min_n: int, limit: int
         p_adjusted=number("" if shown == "delta" else "difference_p_adjusted"),
         may_be_hidden=_may_be_hidden(number("n"), number("estimate")),
     ).with_columns(group=pl.when(~EVERYONE).then("group"))
-    groups = (part["group"].alias(name) for (name,), part in table.group_by("attribute", maintain_order=True))
-    warn_of_lookalikes([*(table[key].alias(name) for name, key in by.items()), *groups])
 
     is_reference = pl.lit(False)
     if shown in ("difference", "ratio"):

@@ -9,7 +9,7 @@ import polars as pl
 from polars_metrics._inputs import frames, options
 from polars_metrics._inputs.columns import Column, IntoColumn, is_row_wise, named, parse
 from polars_metrics._inputs.frames import Names
-from polars_metrics._inputs.lookalikes import warn_of_lookalikes
+from polars_metrics._inputs.lookalikes import refuse_lookalikes
 from polars_metrics._inputs.outcomes import EventBy, Outcome, columns_of, endpoint_of
 from polars_metrics._inputs.uncensored import censoring_columns
 from polars_metrics._inputs.weights import Weight, frequency, weight_columns
@@ -54,7 +54,8 @@ class Groups:
             groups = frames.collect(self.frame.select(self.keys).unique().head(most + 1))
         groups = _labelled(groups, "color", colours, "group", _style.MAX_MODELS, "colours")
         groups = _labelled(groups, "by", panels, "panel", _style.MAX_PANELS, "panels")
-        warn_of_lookalikes({name: groups[key].alias(name) for name, key in private}.values())
+        for name, key in private:
+            refuse_lookalikes("by" if name in panels else "color", name, groups[key])
         self._groups = groups.sort("panel_place", "group_place").drop("panel_place")
         self.colours = groups["group"].n_unique()
 

@@ -5,7 +5,6 @@ import subprocess
 import sys
 from datetime import timedelta
 from functools import partial
-from pathlib import Path
 from xml.etree import ElementTree
 
 import altair as alt
@@ -225,19 +224,20 @@ def test_such_a_name_may_be_a_title_a_panel_or_a_tick(word):
 
 
 @pytest.mark.parametrize("name", ALL)
-def test_labels_that_differ_only_in_spelling_get_a_warning(name):
+def test_labels_that_differ_only_in_spelling_are_refused(name):
     frame = DF.with_columns(pl.col("g").replace({"u": "North", "v": "NORTH "})).lazy()
-    with pytest.warns(UserWarning, match="column 'g' has labels that differ only in case") as caught:
+    with pytest.raises((ValueError, pl.exceptions.InvalidOperationError), match="has labels that differ"):
         chart_of(name, frame, ["a"], by="g")
-    assert len(caught) == 1 and "polars_metrics" not in Path(caught[0].filename).parts[-3:]
 
 
-def test_so_do_colours_and_subgroups():
-    frame = DF.with_columns(pl.col("g").replace("v", "U")).lazy()
-    with pytest.warns(UserWarning, match="column 'g'"):
+def test_so_are_colours_but_an_enum_keeps_them_apart():
+    frame = DF.with_columns(pl.col("g").replace("v", "U"))
+    with pytest.raises(ValueError, match=r"`color` \(column 'g'\)"):
         pm.plot.roc(frame, "a", "y", color="g")
-    with pytest.warns(UserWarning, match="column 'g'"):
-        pm.plot.forest(pm.regression_report(frame, "a", "b", subgroups="g", metrics="mae"))
+    report = pm.regression_report(
+        frame.cast({"g": pl.Enum(["u", "U"])}), "a", "b", subgroups="g", metrics="mae"
+    )
+    assert {"u", "U"} <= set(texts(pm.plot.forest(report)))
 
 
 @pytest.mark.parametrize("name", OF_PREDICTIONS)

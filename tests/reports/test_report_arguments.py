@@ -98,12 +98,15 @@ def test_the_intervals_of_pandas_are_refused_as_labels():
             call()
 
 
-def test_a_mapping_of_models_warns_that_its_columns_are_ignored():
+@pytest.mark.parametrize("models", [{"old": "new"}, {"new": "new"}, {"new": object()}])
+def test_a_mapping_of_models_is_refused(models):
     frame = pl.DataFrame({"y": [0, 1], "old": [0.7, 0.2], "new": [0.2, 0.7]})
-    with pytest.warns(UserWarning, match=r"not a mapping from models to columns.* list 'new'"):
-        pm.classification_report(frame, {"old": "new"}, "y")
-    fitted = {"new": object()}
-    assert pm.classification_report(frame, fitted, "y", metrics="auc")["estimate"].item() == 1
+    for function in (pm.classification_report, pm.regression_report, pm.tally):
+        with pytest.raises(TypeError, match="`pred` takes column names, not a mapping"):
+            function(frame, models, "y")
+    with pytest.raises(TypeError, match="`risk` takes column names, not a mapping"):
+        pm.survival_report(frame, "old", "y", risk=models)
+    assert pm.classification_report(frame, models.keys(), "y", metrics="auc")["n"].item() == 2
 
 
 def test_a_path_is_told_how_to_become_a_frame(tmp_path):

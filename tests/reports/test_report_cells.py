@@ -168,10 +168,11 @@ def survival(layout, names, cause):
         arguments = {"time": "time", "event": event, "cause": cause, "predicts": "risk"}
         if "cause" not in DECLARATIONS[name].arguments:
             arguments = {"time": "time", "event": case, "predicts": "risk", "tau": 9}
+            metrics[name] = pm.metric(name, event=case, predicts="risk")
         if "threshold" in DECLARATIONS[name].required:
             arguments["threshold"], metrics[name] = 0.3, pm.metric(name, threshold=0.3)
         if DECLARATIONS[name].reads == "risk":
-            layout.expect((name, None), name, pl.col, {"time": "time", "event": case, "tau": 9}, **common)
+            layout.expect((name, None), name, pl.col, arguments | {"tau": 9}, **common)
         elif DECLARATIONS[name].reads == "forecasts":
             layout.expect(
                 (name, None),

@@ -58,6 +58,17 @@ def test_curves_equal_a_column_for_each_time():
     assert_frame_equal(curves, pm.survival_report(frame, "t", "code", incidence=COLUMNS, **options))
 
 
+def test_a_metric_without_a_cause_is_left_out_or_refused():
+    options = {"incidence": "new", "times": TIMES, "cause": 1}
+    assert "antolini_c" not in pm.survival_report(FRAME, "t", "code", **options)["metric"]
+    with pytest.raises(ValueError, match=r"`cause` does not go with antolini_c.*pl.col\('code'\) == 1"):
+        pm.survival_report(FRAME, "t", "code", metrics="antolini_c", **options)
+    case = pl.col("code") == 1
+    cured = pm.survival_report(FRAME, "t", "code", metrics=pm.metric("antolini_c", event=case), **options)
+    expected = FRAME.select(pm.col("new").metrics.antolini_c("t", case, times=TIMES, predicts="risk"))
+    assert cured["estimate"].item() == pytest.approx(expected.item())
+
+
 def test_a_function_gets_the_whole_curve():
     metrics = {"last": lambda pred, weight: pred.arr.last().mean()}
     report = pm.survival_report(FRAME, "t", "e", incidence={"forest": "new"}, times=TIMES, metrics=metrics)

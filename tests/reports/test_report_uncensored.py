@@ -47,6 +47,9 @@ def test_each_time_gets_its_own_chances():
     for name, k in (("brier_at", 0), ("scaled_brier_at", 2), ("auc_at", 3)):
         method = getattr(pm.col(f"new{k}").metrics, name)
         cells[name, TIMES[k]] = method("t", "e", at=TIMES[k], censoring=at_time(k), **options)
+    for k in (0, 2):
+        outcome = pm.event_by("t", "e", at=TIMES[k], censoring=at_time(k))
+        cells["oe_ratio", TIMES[k]] = pm.col(f"new{k}").metrics.oe_ratio(outcome, ci=0.9)
     for (name, at), metric in cells.items():
         found = report.filter(pl.col("at").eq_missing(at), model="new", metric=name)
         expected = ROWS.group_by("site").agg(cell=metric).unnest("cell").sort("site")
@@ -57,6 +60,15 @@ def test_each_time_gets_its_own_chances():
     )
     found = report.filter(model="new", metric="brier_at", at=TIMES[1], site=2)["delta_se"].item()
     assert found == pytest.approx(ROWS.filter(site=2).select(paired).item()["se"], rel=1e-9)
+
+
+def test_the_adjusted_ratio_reads_survival_as_one_minus_the_risk():
+    options = {"censoring": at_time(1), "metrics": "oe_ratio", "ci": 0.9}
+    frame = ROWS.with_columns(alive=1 - pl.col("new1"))
+    assert_frame_equal(
+        pm.survival_report(frame, "t", "e", survival={"m": {0.7: "alive"}}, **options),
+        pm.survival_report(frame, "t", "e", incidence={"m": {0.7: "new1"}}, **options),
+    )
 
 
 def test_a_model_with_some_of_the_times_gets_their_chances():
@@ -73,7 +85,7 @@ def test_a_model_with_some_of_the_times_gets_their_chances():
 
 def test_one_horizon_takes_one_chance_and_the_default_leaves_out_unos_c():
     report = pm.survival_report(ROWS, "t", "e", risk="new1", incidence={0.7: "new1"}, censoring=at_time(1))
-    assert set(report["metric"]) == {"c_index", "auc_at", "brier_at", "scaled_brier_at", "oe_ratio_at"}
+    assert set(report["metric"]) == {"c_index", "auc_at", "brier_at", "scaled_brier_at", "oe_ratio"}
     entry = pm.metric("auc_at", at=0.7, censoring=at_time(1))
     own = pm.survival_report(ROWS, "t", "e", incidence="new", times=TIMES, metrics=entry)
     expected = ROWS.select(pm.col("new1").metrics.auc_at("t", "e", at=0.7, censoring=at_time(1))).item()
@@ -87,7 +99,12 @@ def test_one_horizon_takes_one_chance_and_the_default_leaves_out_unos_c():
         ({"censoring": at_time(1)}, ValueError, "is for one horizon, but the report has several"),
         ({"metrics": "uno_c", "risk": "new1"}, ValueError, "uno_c: .*pm.uncensored"),
         ({"metrics": pm.metric("auc_at", at=1), "risk": "new1"}, ValueError, "has no chance at 1"),
-        ({"metrics": "oe_ratio_at"}, ValueError, "No metric of this report takes the pm.uncensored"),
+        (
+            {"metrics": ["auc_at", "oe_ratio_at"]},
+            ValueError,
+            "would ignore the pm.uncensored. Ask for 'oe_ratio'",
+        ),
+        ({"metrics": "antolini_c"}, ValueError, "No metric of this report takes the pm.uncensored"),
         ({"convention": "sksurv"}, ValueError, "does not go with `convention='sksurv'`"),
         (
             {"censoring": pm.uncensored(own="own", at=pl.concat_list("own", "chances"))},

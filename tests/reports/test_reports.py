@@ -116,8 +116,8 @@ def test_survival_cells(kind, cause, weighting, weight, rows):
     meaning = {"predicts": "risk" if cause else "survival", "cause": cause, "weight": weight}
     risk, curve = pm.col("b").metrics, pm.Metrics(pl.concat_list("early", "a"))
     cells = {
-        ("b", "c_index", None): risk.c_index("time", case, tau=10, weight=weight),
-        ("b", "uno_c", None): risk.uno_c("time", case, tau=10, weight=weight, **weighting),
+        ("b", "c_index", None): risk.c_index("time", event, cause=cause, tau=10, weight=weight),
+        ("b", "uno_c", None): risk.uno_c("time", event, cause=cause, tau=10, weight=weight, **weighting),
         ("curve", "integrated_brier", None): curve.integrated_brier(
             "time", event, times=[4, 8], **meaning, **weighting
         ),

@@ -11,6 +11,7 @@ from polars_metrics._core.binding import field
 from polars_metrics._core.totals import ratio
 from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.labels import Cut, decisions
+from polars_metrics._inputs.lookalikes import lookalikes
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._inputs.rows import Rows
@@ -27,6 +28,9 @@ _AMONG = {"selection_rate": _W, "tpr": _W * field("actual"), "fpr": _W * ~field(
 def _disparity(rows: Rows, rates: Sequence[str], cut: Cut, min_n: int) -> pl.Expr:
     """The largest difference and the smallest ratio between subgroups, over the `rates`."""
     actual, predicted = decisions(rows, cut)
+    sensitive = rows.columns["sensitive"]
+    for fault in lookalikes(sensitive, rows.kept(sensitive.expr)):
+        rows.refuse_with(fault, "labels that differ only in spelling")
     table = rows.whole_table("group", group=rows.identity("sensitive"), actual=actual, predicted=predicted)
     shares = {rate: ratio(_AMONG[rate].dot(field("predicted")), _AMONG[rate].sum()) for rate in rates}
     subgroups = table.per(_GROUP, shared=rows.reweighted, size=rows.sizes.size(), **shares)

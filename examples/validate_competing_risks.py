@@ -39,7 +39,7 @@ report = pm.survival_report(
     cause=1,
     tau=5,
     metrics={
-        "Wolbers' C": pm.metric("uno_c", cause=1),
+        "Wolbers' C": "uno_c",
         "auc_at": "auc_at",
         "scaled_brier_at": "scaled_brier_at",
         "oe_ratio_at": "oe_ratio_at",

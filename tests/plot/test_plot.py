@@ -237,7 +237,7 @@ def test_so_are_colours_but_an_enum_keeps_them_apart():
     report = pm.regression_report(
         frame.cast({"g": pl.Enum(["u", "U"])}), "a", "b", subgroups="g", metrics="mae"
     )
-    assert {"u", "U"} <= set(texts(pm.plot.forest(report)))
+    assert pm.plot.forest(report).data.height == 3
 
 
 @pytest.mark.parametrize("name", OF_PREDICTIONS)

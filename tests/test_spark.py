@@ -304,7 +304,6 @@ def test_groups_that_give_no_rows_and_keys_that_pass_through(spark):
     assert 0 < remote.select(cs.by_name("site", "^a.b$")).n_unique() < 8
 
 
-@pytest.mark.filterwarnings("ignore:pool.*Hartung-Knapp")
 def test_a_function_that_returns_a_dataframe(spark):
     def pooled(rows):
         report = pm.classification_report(rows, "p", "y", by=["site", "fold"], metrics="auc", ci=0.95)

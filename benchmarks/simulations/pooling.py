@@ -5,8 +5,6 @@
 Every figure comes from seeded rows that go through a report, with each repetition as one of its groups.
 """
 
-import warnings
-
 import numpy as np
 import polars as pl
 from scipy import special, stats
@@ -14,11 +12,8 @@ from scipy import special, stats
 import polars_metrics as pm
 from benchmarks.workloads import table
 
-# Some of the repetitions agree by chance, and their coverage is part of what is measured.
-warnings.filterwarnings("ignore", "pool.*Hartung-Knapp")
-
-REPETITIONS = 2000
-CENTRES, CENTRE_ROWS = (3, 5, 10, 20), (100, 400)
+REPETITIONS = 1000
+CENTRES, CENTRE_ROWS = (3, 5, 10, 20), (200, 400)
 IMPUTATIONS, PATIENTS = (5, 20), 300
 DESIGNS, LEARNING_ROWS = ((1, 5), (1, 10), (10, 5), (10, 10)), 200
 
@@ -68,6 +63,32 @@ def centres(metric, k):
     pooled = pm.pool(pl.concat(reports), across="centre")
     new_centre = pl.Series(back(rng.normal(mean, sd, REPETITIONS)))
     return covers(pooled, float(back(mean))), covers(pooled, new_centre, "prediction_")
+
+
+def small_centres():
+    """Nearly as many small, identical centres as `pool` takes. The truth is the metric of all rows."""
+    rng, k, size = np.random.default_rng(0), 12, 100
+    repetition, centre, _ = np.indices((REPETITIONS, k, size)).reshape(3, -1)
+    x = rng.normal(-0.8, 1, centre.size)
+    y, risk = rng.random(x.size) < special.expit(x), special.expit(x)
+    rows = pl.DataFrame({"repetition": repetition, "centre": centre, "p": risk, "y": y})
+    binary = ["auc", "average_precision", "brier", "oe_ratio", "calibration_slope"]
+    separated = rows.with_columns(p=rng.normal(2.9 * y))
+    amounts = rows.with_columns(p=x, y=x + rng.standard_t(5, x.size))
+    designs = {
+        "": (pm.classification_report, rows, binary),
+        " of 0.98": (pm.classification_report, separated, ["auc"]),
+        ", t errors": (
+            pm.regression_report,
+            amounts,
+            ["mse", "r2"],
+        ),
+    }
+    for name, (report, frame, metrics) in designs.items():
+        by_centre = report(frame, "p", "y", by=["repetition", "centre"], metrics=metrics, ci=0.95)
+        pooled = pm.pool(by_centre, across="centre")
+        for metric, truth in report(frame, "p", "y", metrics=metrics)["metric", "estimate"].rows():
+            yield metric + name, covers(pooled.filter(metric=metric), truth)
 
 
 def imputations(m):
@@ -120,6 +141,7 @@ def main():
         ("metric", *(f"{k} centres" for k in CENTRES)),
         ((metric, *(" / ".join(centres(metric, k)) for k in CENTRES)) for metric in VARYING),
     )
+    table("Coverage over 12 identical centres of 100 rows", ("metric", "95% interval"), small_centres())
     table(
         "Coverage of 95% intervals over imputations, in percent",
         ("imputations", "auc", "sensitivity"),

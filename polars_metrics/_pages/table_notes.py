@@ -33,9 +33,9 @@ def _methods(result: pl.DataFrame, filled: set[str]) -> Iterator[str]:
         yield f"Brackets hold percentile bootstrap intervals, from {replicates} valid replicates."
     elif "between_sd" in filled:
         yield (
-            "Pooled estimates are from a random-effects meta-analysis (REML), with Hartung-Knapp confidence "
-            "intervals in brackets. The prediction interval is for the true value in a new group, and the "
-            "between-group SD is on the pooling scale."
+            "Pooled estimates are from a random-effects meta-analysis (REML), with widened Hartung-Knapp "
+            "confidence intervals in brackets. The prediction interval is for the true value in a new group, "
+            "and the between-group SD is on the pooling scale."
         )
     elif {"n_groups", "lower"} <= filled and "mean" not in filled:
         yield "Estimates are pooled over imputations by Rubin's rules, with confidence intervals in brackets."

@@ -30,13 +30,13 @@ WHERE = "where"
 SUMMARY = ("mean", "sd", "min", "max", DESIGN, "n_groups", "n_undefined")
 COMPARED = ("versus", LEVEL, DESIGN, "n_groups", *DELTA[1:])
 POOLED = (LEVEL, DESIGN, "n", "n_groups", "n_undefined", "estimate", "lower", "upper")
-HETEROGENEITY = ("between_sd", "prediction_lower", "prediction_upper")
+HETEROGENEITY = ("between_sd", "prediction_lower", "prediction_upper", "i_squared")
 BOOTSTRAPPED = ("estimate", *INTERVAL, LEVEL, DESIGN, "n_valid")
 VERDICT = ("limit_lower", "limit_upper", "verdict")
 
 RESERVED = frozenset(
     (*COUNTS, *DELTA, DELTA_ADJUSTED, *DISPARITIES, *DISPARITY_INTERVALS, *DISPARITY_TESTS, WHERE)
-).union(SUMMARY, POOLED, HETEROGENEITY, ["i_squared"], BOOTSTRAPPED, VERDICT)
+).union(SUMMARY, POOLED, HETEROGENEITY, BOOTSTRAPPED, VERDICT)
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,9 @@ import polars as pl
 from polars_metrics._inputs.columns import is_text
 from polars_metrics._results import group_labels
 
+_DIGITS = {"ms": 3, "us": 6, "ns": 9}
+_NANOSECONDS = {"days": 86_400 * 10**9, "seconds": 10**9, "microseconds": 10**3, "nanoseconds": 1}
+
 
 @dataclass(frozen=True)
 class Condition:
@@ -46,16 +49,26 @@ def _quoted(text: str, mark: str = "'") -> str:
 
 def _compared(name: str, operator: str, value: pl.Series) -> str:
     column, dtype = _quoted(name, '"'), value.dtype
-    if dtype.is_temporal() and not _has_literal(value):
-        return f"CAST({column} AS BIGINT) {operator} {value.to_physical().item()}"
-    return f"{column} {operator} {_literal(value)}"
+    if isinstance(dtype, pl.Datetime) and dtype.time_zone:
+        # A literal cannot have a time zone. This cast gives the time in UTC.
+        value = value.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+        column = f"CAST({column} AS TIMESTAMP({_DIGITS[dtype.time_unit]}))"
+    return f"{column} {operator} {_time(value) if dtype.is_temporal() else _literal(value)}"
 
 
-def _has_literal(value: pl.Series) -> bool:
-    """SQL's dates and timestamps have four-digit years and microseconds, and no time zone."""
-    return (
-        value.dtype in (pl.Date, pl.Datetime("ms"), pl.Datetime("us")) and 1 <= value.dt.year().item() <= 9999
-    )
+def _time(value: pl.Series) -> str:
+    """A literal that carries its own unit, so that it means the same against a column in any other."""
+    dtype, ticks = value.dtype, int(value.to_physical().item())
+    if isinstance(dtype, pl.Duration):
+        nanoseconds = abs(ticks) * 10 ** (9 - _DIGITS[dtype.time_unit])
+        if nanoseconds >= 2**63:
+            return f"CAST({ticks * 10 ** (6 - _DIGITS[dtype.time_unit])} AS INTERVAL)"
+        unit, size = next((unit, size) for unit, size in _NANOSECONDS.items() if nanoseconds % size == 0)
+        return f"INTERVAL '{nanoseconds // size} {unit}'" + " * -1" * (ticks < 0)
+    kind = f"TIMESTAMP({_DIGITS[dtype.time_unit]})" if isinstance(dtype, pl.Datetime) else str(dtype).upper()
+    if dtype == pl.Time or 1 <= (value.dt.year().item() or 0) <= 9999:
+        return f"{kind} '{_text(value)}'"
+    return f"CAST({ticks} AS {kind})"
 
 
 def _literal(value: pl.Series) -> str:
@@ -65,8 +78,6 @@ def _literal(value: pl.Series) -> str:
     text = _text(value)
     if is_text(dtype):
         return _quoted(text)
-    if dtype.is_temporal():
-        return f"{'DATE' if dtype == pl.Date else 'TIMESTAMP'} '{text}'"
     if dtype.is_float() and math.isinf(value.item()):
         return f"CAST('{text}' AS DOUBLE)"
     if dtype.is_float() and "e" not in text and len(text) > 15:

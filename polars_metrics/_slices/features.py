@@ -65,6 +65,11 @@ def expressions(
                 raise ValueError(
                     f"`features`: the name {name!r} is taken. Drop it, or rename it with .alias."
                 )
+            if not selects and name in schema:
+                raise ValueError(
+                    f"`features`: a computed feature cannot be named {name!r}, or its `where` would select "
+                    "other rows. Give it a name that the frame does not have, with .alias."
+                )
             found[name] = named(name) if selects else expr
     if not found:
         raise ValueError(f"`features` names no column. Choose from {schema.names()}.")

@@ -8,8 +8,6 @@ import pytest
 
 import polars_metrics as pm
 
-pytestmark = pytest.mark.filterwarnings("ignore:pool.*Hartung-Knapp")
-
 DASH = "\N{EN DASH}"
 MODELS = ["new", "old"]
 

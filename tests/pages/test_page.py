@@ -105,7 +105,6 @@ def test_lines_keep_their_order_and_what_they_share_is_said_once(write):
     assert page.texts("th") == ["site", "Events", *MODELS]
 
 
-@pytest.mark.filterwarnings("ignore:pool.*Hartung-Knapp")
 def test_the_note_says_what_the_interval_is_and_what_was_left_out(write):
     gaps = PATIENTS.with_columns(pl.when(pl.int_range(300) >= 7).then("old"))
     sites = report(gaps, by="site")

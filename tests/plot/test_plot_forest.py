@@ -151,7 +151,6 @@ def test_a_summary_shows_the_range_of_the_folds():
     assert "Mean (range)" in texts(chart)
 
 
-@pytest.mark.filterwarnings("ignore:pool.*Hartung-Knapp")
 def test_a_pooled_estimate_has_its_prediction_interval():
     pooled = pm.pool(pm.classification_report(DF, "a", "y", by="w", metrics="auc", ci=0.95), across="w")
     chart = pm.plot.forest(pooled)

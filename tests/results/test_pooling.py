@@ -1,6 +1,5 @@
 """`pool` and `compare_folds`, against their definitions in NumPy and SciPy."""
 
-import warnings
 from contextlib import nullcontext
 
 import numpy as np
@@ -13,9 +12,6 @@ from scipy import optimize, special, stats
 
 import polars_metrics as pm
 
-# Most of these reports are made up, and their groups often agree by chance.
-pytestmark = pytest.mark.filterwarnings("ignore:pool.*(Hartung-Knapp|'mine'.* name no metric)")
-
 SCALES = {
     "logit": (special.logit, special.expit, lambda x: x * (1 - x)),
     "log": (np.log, np.exp, lambda x: x),
@@ -24,11 +20,11 @@ SCALES = {
 NATURAL = {
     **dict.fromkeys(["auc", "brier_at", "partial_auc(max_fpr=0.1)"], "logit"),
     **dict.fromkeys(["oe_ratio", "mae", "smape"], "log"),
-    **dict.fromkeys(["calibration_slope", "r2", "gini", "mine"], "identity"),
+    **dict.fromkeys(["calibration_slope", "r2", "gini", "mean"], "identity"),
 }
 LABELS = ["attribute", "group", "model", "metric"]
 ENDS = ["estimate", "lower", "upper"]
-RANDOM = [*ENDS, "between_sd", "prediction_lower", "prediction_upper"]
+RANDOM = [*ENDS, "between_sd", "prediction_lower", "prediction_upper", "i_squared"]
 DELTAS = ["delta", "delta_se", "delta_lower", "delta_upper", "delta_p_value"]
 
 
@@ -74,9 +70,16 @@ def by_definition(rows, method, scale, ci):
     between = least_deviance(y, v)
     w = 1 / (v + between)
     mean = np.average(y, weights=w)
-    variance = w @ (y - mean) ** 2 / (k - 1) / w.sum()
-    near, far = stats.t.ppf((1 + ci) / 2, [k - 1, k - 2]) * np.sqrt([variance, variance + between])
-    return [*back(mean + signs * near), np.sqrt(between), *back(mean + signs[1:] * far)]
+    variance = max(1, w @ (y - mean) ** 2 / (k - 1)) / w.sum()
+    near, far = stats.t.ppf((1 + ci) / 2, [min(k - 1, w.sum() ** 2 / (w @ w)), k - 2])
+    near *= np.sqrt(variance)
+    far = max(near, far * np.sqrt(variance + max(between, 2 * np.sqrt(2 / (w @ w)))))
+    n, curvature = rows["n"].to_numpy(), {"logit": 1 - 2 * x, "log": 1, "identity": 0}[scale]
+    plain = np.average(y + curvature * v / 2, weights=1 / (np.mean(v * n) / n + between))
+    span = np.sort([mean, mean if rows["metric"][0] == "calibration_slope" else plain])
+    typical = (k - 1) * sum(1 / v) / (sum(1 / v) ** 2 - sum(v**-2))
+    ends, predicted = (back(span + signs[1:] * margin) for margin in (near, far))
+    return [back(mean), *ends, np.sqrt(between), *predicted, between / (between + typical)]
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)
@@ -127,26 +130,51 @@ def test_the_highest_peak_of_the_likelihood_is_found():
     np.testing.assert_allclose(found, expected, rtol=1e-5, atol=1e-6)
 
 
-def warnings_of(table, **options):
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        pm.pool(table, across="centre", **options)
-    assert all(warning.filename == __file__ for warning in caught)
-    return " ".join(str(warning.message) for warning in caught)
-
-
-def test_the_warnings_of_pool():
-    spread, close = [0.6, 0.75, 0.9], [0.749, 0.75, 0.751]
-    assert not warnings_of(report(spread))
-    assert "['AUROC'] name no metric" in warnings_of(report(spread, metric="AUROC"))
-    assert not warnings_of(report(spread, metric="AUROC"), scale="logit")
-    assert "every cell has one group" in warnings_of(
-        report(spread).with_columns(text=pl.col("estimate").cast(pl.String))
+def test_centres_that_agree_by_chance_get_at_least_the_fixed_effect_interval():
+    result = pm.pool(report([0.749, 0.75, 0.751], 0.05, "bias"), across="centre")
+    assert result.select("lower", "upper").row(0) == pytest.approx(
+        stats.t.interval(0.95, 2, 0.75, 0.05 / 3**0.5)
     )
-    both = pl.concat([report(spread, 0.05), report(close, 0.05, model="old")])
-    assert "fixed-effect interval in 1 of 2 cells" in warnings_of(both) and "'old'" in warnings_of(both)
-    assert not warnings_of(both, method="rubin")
-    assert not warnings_of(report(close, 0.05, "ppv"))
+
+
+def test_weights_that_follow_the_estimates_do_not_spoil_the_coverage():
+    """A centre whose errors happen to have no outlier has both a low MSE and a small standard error."""
+    errors = np.random.default_rng(0).standard_t(5, (200, 15, 40))
+    run, centre, _ = np.indices(errors.shape).reshape(3, -1)
+    rows = pl.DataFrame({"run": run, "centre": centre, "p": errors.ravel(), "y": 0.0})
+    table = pm.regression_report(rows, "p", "y", by=["run", "centre"], metrics="mse", ci=0.95)
+    covered = pm.pool(table, across="centre").select(pl.lit(5 / 3).is_between("lower", "upper").mean())
+    assert covered.item() > 0.9
+
+
+@pytest.mark.parametrize("method", ["random", "rubin"])
+@pytest.mark.parametrize(
+    ("metric", "scale", "message"),
+    [
+        ("AUROC", None, "'AUROC' has no known range"),
+        ("brier", None, "'brier' has an estimate of 1.1, which the logit scale"),
+        ("mae", "logit", "'mae' has an estimate of 1.1, which the logit scale"),
+    ],
+)
+def test_a_scale_is_not_guessed(metric, scale, message, method):
+    table = report([0.8, 1.1, 0.9], metric=metric)
+    with pytest.raises(ValueError, match=f"{message}.*`scale`"):
+        pm.pool(table, across="centre", scale=scale, method=method)
+    assert pm.pool(table, across="centre", scale="log", method=method)["n_undefined"].item() == 0
+
+
+@pytest.mark.parametrize(
+    ("metric", "n", "events"),
+    [("oe_ratio", 500, 20), ("auc", 500, 480), ("c_index", 20, 20), ("mae", 20, None)],
+)
+def test_many_small_centres_are_refused(metric, n, events):
+    table = report(np.linspace(0.6, 0.8, 11), metric=metric, n=n).with_columns(
+        events=pl.lit(events, pl.Int64)
+    )
+    with pytest.raises(ValueError, match=f"'{metric}'}} has 11 groups with a median of only 20 .*`cluster=`"):
+        pm.pool(table, across="centre")
+    for few in (pm.pool(table.head(10), across="centre"), pm.pool(table, across="centre", method="rubin")):
+        assert not few["lower"].has_nulls()
 
 
 @pytest.mark.parametrize("unit", [1e-30, 1e30])
@@ -154,7 +182,7 @@ def test_pooling_does_not_depend_on_the_unit(unit):
     table = random_report(0)
     scaled = table.with_columns(pl.col("estimate", "se") * unit)
     plain, found = (pm.pool(t, across="centre", scale="identity").select(RANDOM) for t in (table, scaled))
-    assert_frame_equal(found / unit, plain, rel_tol=1e-9)
+    assert_frame_equal(found.with_columns(pl.exclude("i_squared") / unit), plain, rel_tol=1e-9)
 
 
 def test_groups_without_a_standard_error_are_counted_out():
@@ -164,7 +192,7 @@ def test_groups_without_a_standard_error_are_counted_out():
     both = pl.concat([bad, good])
     expected = pm.pool(good, across="centre").with_columns(pl.col("n_groups", "n_undefined") + 7)
     assert_frame_equal(pm.pool(both, across="centre"), expected)
-    assert pm.pool(bad, across="centre").row(0)[6:] == (0, 7, 7, *[None] * 6)
+    assert pm.pool(bad, across="centre").row(0)[6:] == (0, 7, 7, *[None] * 7)
     assert pm.pool(both, across="centre", method="rubin").row(0)[6:] == (100, 11, 7, None, None, None)
 
 
@@ -172,8 +200,8 @@ def test_groups_without_a_standard_error_are_counted_out():
     ("estimates", "method", "defined"),
     [
         ([0.7], "random", ["estimate"]),
-        ([0.7, 0.8], "random", RANDOM[:4]),
-        ([0.7, 0.7, 0.7], "random", ["estimate", "between_sd"]),
+        ([0.7, 0.8], "random", [*RANDOM[:4], "i_squared"]),
+        ([0.7, 0.7, 0.7], "random", RANDOM),
         ([0.7], "rubin", ["estimate"]),
     ],
 )
@@ -205,7 +233,7 @@ def test_metrics_at_a_threshold_are_pooled_over_imputations_only():
     for rows, defined in ((table, ["auc"]), (pl.concat(labelled), [])):
         random = pm.pool(rows, across="centre")
         assert random.filter(pl.any_horizontal(pl.col(RANDOM).is_not_null()))["metric"].to_list() == defined
-        assert not pm.pool(rows, across="centre", method="rubin")["lower"].has_nulls()
+        assert not pm.pool(rows, across="centre", method="rubin", scale="logit")["lower"].has_nulls()
 
 
 def test_a_subgroup_that_an_imputation_leaves_empty_is_undefined():
@@ -282,7 +310,7 @@ def test_a_metric_that_versus_lacks_is_undefined():
 
 
 def pool_folds(table, **options):
-    return pm.pool(table, **{"across": ["repeat", "fold"]} | options)
+    return pm.pool(table, **{"across": ["repeat", "fold"], "scale": "logit"} | options)
 
 
 @pytest.mark.parametrize("combine", [compare, pool_folds])

@@ -38,7 +38,6 @@ def test_the_roles_do_not_depend_on_the_order(audit):
             assert (found.by, found.points, set(found.values)) == (["site"], roles.points, set(roles.values))
 
 
-@pytest.mark.filterwarnings("ignore:.*Hartung")
 @pytest.mark.parametrize(
     "function",
     [

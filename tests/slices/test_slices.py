@@ -156,7 +156,9 @@ def test_clusters_stay_whole_and_a_slice_needs_rows_in_each_half():
     held = second_half(pl.ones(frame.height, pl.Int64, eager=True), frame["patient"], False, 0)
     sides = frame.with_columns(held=held).select("patient", "held").unique()
     assert sides.height == 20 and sides["held"].sum() == 10
-    found = by_mae(frame, features=[pl.col("patient").cast(pl.String), "site"], cluster="patient", min_n=10)
+    found = by_mae(
+        frame, features=[pl.col("patient").cast(pl.String).alias("id"), "site"], cluster="patient", min_n=10
+    )
     assert set(found["attribute"]) <= {"overall", "site"}
 
 
@@ -235,7 +237,8 @@ TEXTS = ["O'Neil", "''", 'say "no"', "C:\\", "null", "", " ", "a\nb", "2024-01-0
             for unit in ("ms", "us", "ns")
             for zone in (None, "Asia/Tokyo")
         ),
-        TICKS.cast(pl.Duration("ns")),
+        *(TICKS.cast(pl.Duration(unit)) for unit in ("ms", "ns")),
+        *(pl.Series([-(10**14), 0, 10**15]).cast(dtype) for dtype in (pl.Duration("ms"), pl.Datetime("ms"))),
         pl.Series([-800_000, -1, 0, 1, 3_000_000]).cast(pl.Date),
         pl.Series([time(0), time(1, 2, 3, 4), time(23, 59)]),
         pl.Series([True, False, None]),
@@ -253,6 +256,17 @@ TEXTS = ["O'Neil", "''", 'say "no"', "C:\\", "null", "", " ", "a\nb", "2024-01-0
 @pytest.mark.parametrize("bins", [2, 20])
 def test_where_selects_the_rows_of_any_dtype(values, bins):
     assert_conditions_select_their_rows(values, bins=bins)
+
+
+@pytest.mark.parametrize("dtype", [pl.Datetime("ns"), pl.Datetime("ms", "Asia/Tokyo"), pl.Duration("us")])
+def test_where_selects_the_same_rows_in_any_time_unit(dtype):
+    values = (pl.Series([-5, 0, 1, 2, 86_400]) * 10**6).cast(dtype)
+    feature = coded("x", values, pl.ones(5, pl.Int64, eager=True), 4, 1)
+    for code in range(len(feature.levels)):
+        where = pl.sql_expr(feature.condition(code).sql)
+        for unit in ("ms", "us", "ns"):
+            chosen = values.dt.cast_time_unit(unit).to_frame("x").select(where).to_series()
+            assert chosen.to_list() == (feature.codes == code).to_list()
 
 
 @settings(max_examples=30, deadline=None, derandomize=True)
@@ -344,7 +358,9 @@ def test_the_result_can_be_printed_and_drawn():
         ({"features": ["site", "site"]}, ValueError, "is taken"),
         ({"features": "Site"}, ValueError, "no column 'Site'"),
         ({"features": pl.struct("site", "ward")}, TypeError, "not a plain value"),
-        ({"features": pl.col("age").mul(0).truediv(0)}, ValueError, r"has NaN.*fill_nan\(None\)"),
+        ({"features": pl.col("age") // 10}, ValueError, r"cannot be named 'age'.*\.alias"),
+        ({"features": pl.col("age").alias("site")}, ValueError, "cannot be named 'site'"),
+        ({"features": (pl.col("age") * 0 / 0).alias("odd")}, ValueError, r"has NaN.*fill_nan\(None\)"),
         (
             {"features": [pl.col("age").alias(str(k)) for k in range(70)], "depth": 3},
             ValueError,

@@ -22,11 +22,12 @@ import polars as pl
 
 from polars_metrics._core.binding import Table, field
 from polars_metrics._kernels import runs
-from polars_metrics._kernels.counting import count_higher_before, counted_rows
+from polars_metrics._kernels.counting import higher_before
 from polars_metrics._kernels.dominance import sums_after, total_after
 
 _SCORE, _BLOCK, _LEADS, _LEVEL, _STRATUM = map(field, ("score", "block", "leads", "level", "stratum"))
 _W, _LEAD, _LATER = map(field, ("w", "lead", "later"))
+_FOUND = field("found").struct
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,12 +66,17 @@ def pair_totals(pairs: Pairs, dtype: pl.DataType, body: Callable[..., pl.Expr]) 
 def _concordant(whole: bool, weighted: bool, dtype: pl.DataType) -> pl.Expr:
     if not whole:
         return total_after(_LEVEL, higher=_W, times=_LEAD, dtype=dtype)
-    rows, is_positive = counted_rows(_LEVEL, _LEAD), _W > 0
-    total = count_higher_before(rows.reverse(), pl.element().len(), dtype)
+    level, lead = _LEVEL.reverse(), _LEAD.reverse().cast(dtype)
     if not weighted:
-        return total
-    # Twice the rows that weigh 1, less all the rows.
-    return 2 * count_higher_before(rows.filter(is_positive).reverse(), is_positive.sum(), dtype) - total
+        return higher_before(level.implode()).explode().dot(lead)
+    # Twice the rows that weigh 1, less all the rows. A row of level 0 is never the higher.
+    counts = higher_before(_lists((_LEVEL * (_W > 0)).reverse(), level)).explode()
+    return counts.dot((2 * lead).append(-lead))
+
+
+def _lists(*columns: pl.Expr) -> pl.Expr:
+    """A list for each of some columns, so that one copy of a kernel's plan serves them all."""
+    return pl.list([column.implode() for column in columns]).explode()
 
 
 def with_pair_sums(pairs: Pairs, *carried: str) -> Table:
@@ -80,30 +86,55 @@ def with_pair_sums(pairs: Pairs, *carried: str) -> Table:
     one. The `lead` of those that lead it is `earlier`, with its parts `earlier_higher` and `earlier_tied`.
     """
     lead, tie = _LEAD.fill_null(0), [*pairs.strata, _SCORE]
-    w = (_LEVEL * 0 + 1).cast(pl.Int32) if pairs.w is None else _W
     lead = lead.cast(pl.Int32) if pairs.lead is None else lead
-    onwards = lead.cum_sum(reverse=True)
+    onwards, below = lead.cum_sum(reverse=True), field("below")
     table = _by_level(pairs, carried).with_columns(
         below=runs.after_run(onwards, _LEVEL),
         **({"other_strata": runs.after_run(onwards, _STRATUM)} if pairs.stratified else {}),
     )
-    kept, below, read = [*carried, "lead", "later"], field("below"), field("sums").struct.field
+    w = (_LEVEL * 0 + 1).cast(pl.Int32) if pairs.w is None else _W
+    plain, kept = pairs.w is None and pairs.lead is None, [*carried, "lead", "later"]
+    found, later_lower, earlier_higher = _counted() if plain else _weighed(w, lead, pairs.lead is None)
     table = _sorted(pairs, table, _SCORE).select(
         *kept,
         "below",
         "level",
         w=w,
         earlier=below - field("other_strata") if pairs.stratified else below,
-        sums=sums_after(_LEVEL, higher=w, lower=lead),
+        found=found,
         later_tied=_later_tied(pairs),
         earlier_tied=runs.after_run(onwards, *tie, _LEVEL) - runs.after_run(onwards, *tie),
     )
-    higher = below - read("lower")
-    if pairs.lead is not None:
+    kept += ["w", "earlier", "later_tied", "earlier_tied"]
+    return table.select(*kept, where=None, later_lower=later_lower, earlier_higher=earlier_higher)
+
+
+def _weighed(w: pl.Expr, lead: pl.Expr, exact: bool) -> tuple[pl.Expr, pl.Expr, pl.Expr]:
+    """The column `found`, and from it `later_lower` and `earlier_higher`."""
+    higher = field("below") - _FOUND["lower"]
+    if not exact:
         # Rounding must not leave a remainder where there is no such pair.
         higher *= pl.when(lead > 0).then(_LEVEL).otherwise(_LEVEL.max()).cum_min() < _LEVEL
-    kept += ["w", "earlier", "later_tied", "earlier_tied"]
-    return table.select(*kept, where=None, later_lower=read("higher"), earlier_higher=higher)
+    return sums_after(_LEVEL, higher=w, lower=lead), _FOUND["higher"], higher
+
+
+@cache
+def _counted() -> tuple[pl.Expr, pl.Expr, pl.Expr]:
+    """The same without weights, from two counts.
+
+    One is of the `after` rows with a higher level. The other is of the earlier rows with a lower level, with
+    the rows that do not lead set `apart`, above all that do. A leading row then counts only leading rows.
+    Any other row counts all the earlier leading rows and the lower ones of its own kind, and taking the
+    latter from `before`, its count among all rows, leaves the lower leading rows.
+    """
+    apart = _LEVEL + (_LEAD == 0) * pl.lit(2**31, pl.UInt32)
+    both, half = pl.element(), pl.element().len() // 2
+    split = pl.struct(after=both.head(half).reverse(), apart=both.tail(half))
+    found = higher_before(_lists(_LEVEL.reverse(), ~apart)).explode().implode().list.eval(split).explode()
+    # The rows of a lower rank lie either before a row, or among the later rows that are not higher.
+    before = _FOUND["after"] + runs.position() + 1 - (~_LEVEL).rank("ordinal")
+    among_leading = before - _FOUND["apart"] + _LEAD.cast(pl.Int64).cum_sum()
+    return found, _FOUND["after"], pl.when(_LEAD > 0).then(_FOUND["apart"]).otherwise(among_leading)
 
 
 def _by_level(pairs: Pairs, carried: tuple[str, ...]) -> Table:

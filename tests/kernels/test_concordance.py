@@ -9,11 +9,11 @@ from checklist import agree, case
 from scipy.stats import kendalltau
 
 from polars_metrics._core.binding import Table, field
-from polars_metrics._kernels.counting import BLOCKS, count_higher_before, counted_rows
-from polars_metrics._kernels.dominance import sums_after, total_after
+from polars_metrics._kernels import counting
+from polars_metrics._kernels.counting import UNITS, higher_before
+from polars_metrics._kernels.dominance import MAX_ROWS, sums_after, total_after
 
-BLOCK = BLOCKS[-1]
-SIZES = [1, 2, 33, 63, 64, 65, 129, 511, 512, 513, 1025, 3072, 3073, 7000, BLOCK, BLOCK + 1]
+SIZES = [1, 2, 33, 63, 64, 65, 129, 511, 512, 513, 1025, 4097, UNITS[3], UNITS[3] + 1]
 
 
 def cohort(n, distinct, g=0):
@@ -95,7 +95,7 @@ def test_mixed_sizes_in_one_query(weight, engine):
 
 
 @either_weight
-@pytest.mark.parametrize("n", [64, 65, 1025, 2 * BLOCK, 140_000])
+@pytest.mark.parametrize("n", [64, 65, 1025, UNITS[4] + 1])
 def test_one_size_at_a_time(n, weight):
     frame = cohort(n, n // 3)
     assert frame.lazy().select(COUNTS.expr(weight)).collect().item() == merge_counts(frame, weight)
@@ -149,39 +149,32 @@ def test_the_weighted_kernel_equals_its_definition_for_any_number_of_digits(high
     assert result.rows() == [(*row, higher @ w / 2) for row in zip(higher, lower, strict=True)]
 
 
-@pytest.mark.parametrize("highest", [BLOCK - 1, BLOCK])
-def test_a_tie_can_be_longer_than_a_block_or_a_band(highest):
+def test_each_row_counts_the_higher_before_it_in_huge_tiny_and_empty_groups():
     rng = np.random.default_rng(0)
-    value = rng.permutation(np.r_[np.arange(highest + 1), np.full(BLOCK + 9, 7)])
-    times = rng.integers(0, 3, len(value))
-    rows = counted_rows(pl.col("value").cast(pl.UInt32), pl.col("times"))
-    total = count_higher_before(rows, pl.len(), pl.Int64())
-    result = pl.DataFrame({"value": value, "times": times}).select(total)
-    assert result.item() == times @ lower_and_tied_before(highest - value, np.ones(len(value)))[0]
+    shapes = [(0, 1), (1, 1), (70, 9), (UNITS[4] + 70, 3), (0, 1), (UNITS[4], 10**6), (600, 10**6)]
+    groups = [rng.integers(0, distinct, n) for n, distinct in shapes]
+    lists = pl.Series([group.tolist() for group in groups], dtype=pl.List(pl.UInt32))
+    for found, value in zip(pl.select(higher_before(pl.lit(lists))).to_series(), groups, strict=True):
+        expected = lower_and_tied_before(value.max() - value, np.ones(len(value)))[0] if len(value) else []
+        assert found.to_list() == list(expected)
 
 
-def test_groups_of_one_query_get_blocks_of_different_sizes():
-    """The rows and the number of values choose each size of block, with and without bands."""
-    rng = np.random.default_rng(0)
-    shapes = [(30_000, 3), (2 * BLOCK, 1000), (30_000, 9000), (2 * BLOCK, 10**6), (250_000, 10**6), (70, 9)]
-    groups = [{"value": rng.integers(0, m, n), "times": rng.integers(0, 3, n)} for n, m in shapes]
-    frame = pl.concat(pl.DataFrame(group).select(pl.struct(pl.all()).implode()) for group in groups)
-    rows = counted_rows(field("value").cast(pl.UInt32), field("times"))
-    total = pl.first().list.eval(count_higher_before(rows, pl.element().len(), pl.Int64())).list.first()
-    for found, group in zip(frame.select(total).to_series(), groups, strict=True):
-        value, times = group.values()
-        assert found == times @ lower_and_tied_before(value.max() - value, np.ones(len(value)))[0]
+@pytest.mark.parametrize("place", range(1, len(UNITS)))
+def test_the_counters_of_every_digit_hold_its_largest_counts(place):
+    """A whole segment of a top digit is too long for a test, so Python's integers stand in."""
+    unit, base = UNITS[place], counting._BASES[place]
+    bits, width, adds, to_top = counting._counters(place)
+    full = sum(adds) * unit % 2**bits
+    assert [full * top % 2**bits >> bits - width for top in to_top] == [unit * d for d in range(base)]
+    assert UNITS[-1] * counting._BASES[-1] >= MAX_ROWS
 
 
-def test_the_counts_between_blocks_wrap_around_on_either_runtime():
-    n, block = 200_000, 4
-    assert n * n // (2 * block) > 2**32
-    value = np.random.default_rng(0).integers(0, block, n)
-    rows = counted_rows(pl.col("value").cast(pl.UInt32), pl.lit(1))
-    result = pl.DataFrame({"value": value}).select(
-        count_higher_before(rows, pl.len(), pl.Int64(), (2, block))
-    )
-    assert result.item() == sum((value > low).cumsum()[value == low].sum() for low in range(block))
+@pytest.mark.parametrize("place", range(1, len(UNITS)))
+def test_a_pass_counts_and_sorts_on_its_own_digit(place):
+    digits = np.random.default_rng(place).integers(0, counting._BASES[place], 50)
+    words = (digits * UNITS[place] + np.arange(50) << 32) + 7
+    found = pl.Series([words.tolist()], dtype=pl.List(pl.UInt64)).list.eval(counting._digit(place)).item()
+    assert found.to_list() == sorted(words + np.tril(digits[:, None] > digits).sum(1))
 
 
 @either_weight
@@ -198,7 +191,7 @@ def test_the_counts_between_blocks_wrap_around_on_either_runtime():
 )
 def test_a_long_group_beside_groups_with_no_complete_row(each, weight, engine):
     empty = [cohort(2, 5, g).with_columns(x=pl.lit(None, pl.Float64)) for g in (0, 3)]
-    groups = [empty[0], cohort(BLOCK + 1, 10**9, 1), cohort(3, 5, 2), empty[1]]
+    groups = [empty[0], cohort(UNITS[4] + 1, 10**9, 1), cohort(3, 5, 2), empty[1]]
     result = pl.concat(groups).lazy().group_by("g").agg(each.expr(weight)).sort("g").collect(engine=engine)
     assert agree(result[each.name].to_list(), [rows.select(each.expr(weight)).item() for rows in groups])
 
@@ -213,15 +206,10 @@ def test_polars_lets_integer_sums_and_products_wrap_around(dtype):
     assert found == [[top, low], [low, 1], [low, 2], [1, 1]], "the counts of pairs rely on the wrap-around"
 
 
-def test_polars_repeats_one_list_for_many_offsets_or_numbers():
-    whole, numbers = pl.element().implode(), pl.int_range(1, pl.element().len())
-    frame = pl.DataFrame({"x": [[4, 6, 8]]})
-    found = [
-        frame.select(pl.col("x").list.eval(e)).item().to_list()
-        for e in (whole.list.slice(numbers, 1), whole // numbers, whole + numbers)
-    ]
-    expected = [[[6], [8]], [[4, 6, 8], [2, 3, 4]], [[5, 7, 9], [6, 8, 10]]]
-    assert found == expected, "groups are cut into blocks and copied in this way"
+def test_polars_repeats_one_list_for_many_numbers():
+    copies = pl.element().implode() // pl.int_range(1, pl.element().len())
+    found = pl.Series([[4, 6, 8]]).list.eval(copies).item().to_list()
+    assert found == [[4, 6, 8], [2, 3, 4]], "a group is copied for each digit in this way"
 
 
 LATE = case("c_index", "x exit event", entry="entry", strata="site")

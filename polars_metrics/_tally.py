@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from math import nan
 from typing import Any
 
@@ -21,15 +21,13 @@ from polars_metrics._inputs.columns import (
 )
 from polars_metrics._inputs.frames import Frame
 from polars_metrics._inputs.weights import read_counts, weight_columns
-from polars_metrics._kernels import grid
+from polars_metrics._kernels import grid, rounding
+from polars_metrics._kernels.rounding import Rounding
 from polars_metrics._reports.stand_ins import Columns, Inputs
 
 COUNT = "n"
 TOO_MANY = "tally: a count is more than Int64 can hold. Check the counts in `weight`."
 _FLOATS: dict[pl.DataType, int] = {pl.Float16(): 16, pl.Float32(): 32, pl.Float64(): 64}
-# An eager tally of at least this many rows warns if rounding ties more than this share of their pairs.
-_WARN_FROM, _WARN_ABOVE = 1_000, 0.05
-_SAMPLE = 100_000
 
 
 def tally(
@@ -46,7 +44,8 @@ def tally(
     Give it to any metric, report or chart with `weight=pm.frequency("n")`. Tallies that are concatenated are
     again a tally. No row is lost: nulls and NaN are counted like any other value.
 
-    An eager tally of 1,000 rows or more warns if rounding ties more than 5% of the pairs of rows.
+    From 1,000 rows up, rounding that would change an answer is an error: if it newly ties over 5% of the
+    pairs of rows, or is not small beside the gaps between a score and another numeric column.
 
     Parameters
     ----------
@@ -84,20 +83,16 @@ def tally(
     counts = None if count is None else _counts(rows, count)
     extra = [] if counts is None else [counts.expr.alias(COUNT)]
     rows = rows.select(*keys, *map(named, scores), *extra).rename(private)
-    for name, dtype in zip(private, rows.collect_schema().dtypes(), strict=False):
+    dtypes = dict(zip(private, rows.collect_schema().dtypes(), strict=False))
+    for name, dtype in dtypes.items():
         if dtype.is_object():
             raise TypeError(
                 f"`keep`: the column {name!r} holds Python objects. Convert it to text or numbers."
             )
     if counts is not None:
         counts = Column(counts.role, pl.col(COUNT).alias(counts.name), counts.dtype)
-
-    floats = {private[name]: bits for name, bits in float_widths(schema, scores).items()}
-    result = frames.like(frame, _tallied(rows, floats, digits, counts))
-    if isinstance(result, pl.DataFrame) and digits is not None:
-        for name in float_widths(schema, scores):
-            _warn_of_ties(name, private[name], result, rows, digits, counts)
-    return result.rename({stand_in: name for name, stand_in in private.items()})
+    result = _tallied(rows, rounding_of(private, dtypes, scores, digits), counts)
+    return frames.like(frame, frames.restore_names(result, private))
 
 
 def listed(keep: Any) -> list[Any]:
@@ -148,9 +143,19 @@ def count_of(weight: Frequency | None) -> IntoColumn | None:
     return columns.get("frequency")
 
 
-def float_widths(schema: pl.Schema, names: Iterable[str]) -> dict[str, int]:
-    """The bits of each of these columns that holds floats."""
-    return {name: _FLOATS[schema[name]] for name in names if schema[name].is_float()}
+def rounding_of(
+    private: Mapping[str, str], dtypes: Mapping[str, pl.DataType], scores: Sequence[str], digits: int | None
+) -> Rounding:
+    """The plan for a tally's columns, which `private` maps to their stand-ins."""
+    return Rounding(
+        names={stand_in: name for name, stand_in in private.items()},
+        kept=[private[name] for name in private if name not in scores],
+        numbers=[private[name] for name in private if dtypes[name].is_numeric()],
+        floats={
+            private[name]: _FLOATS[dtypes[name]] for name in scores if digits and dtypes[name].is_float()
+        },
+        digits=digits or 0,
+    )
 
 
 def _expression(option: str, value: IntoColumn, schema: pl.Schema) -> pl.Expr:
@@ -167,36 +172,31 @@ def _counts(rows: pl.LazyFrame, count: IntoColumn) -> Column:
     return Column("weight", expr.alias(outputs.names()[0]), outputs.dtypes()[0])
 
 
-def _tallied(
-    rows: pl.LazyFrame, floats: Mapping[str, int], digits: int | None, counts: Column | None
-) -> pl.LazyFrame:
-    """Count the distinct rows, after rounding the `floats`. The columns have private names here."""
-    schema = rows.collect_schema()
-    keys = [name for name in schema if name != COUNT]
-    total = pl.col(COUNT).cast(pl.Int128).sum()
-    if digits is None or not floats:
-        rows = _counted(rows, keys, counts)
-    else:
-        rows = _counted(_moved(rows, grid.thinned, floats, digits), keys, counts)
-        rows = _moved(rows, grid.rounded, floats, digits).group_by(keys).agg(total)
-    fits = holds_unless(pl.when(pl.col(COUNT) >= 2**63).then(pl.lit(TOO_MANY)))
-    return rows.filter(pl.col(COUNT) > 0).select(
-        *(_canonical(name, schema[name]) for name in keys),
-        pl.when(fits).then(pl.col(COUNT).cast(pl.Int64, strict=False)),
-    )
-
-
-def _counted(rows: pl.LazyFrame, keys: Sequence[str], counts: Column | None) -> pl.LazyFrame:
-    """The count of each distinct row, as Int128."""
+def _tallied(rows: pl.LazyFrame, plan: Rounding, counts: Column | None) -> pl.LazyFrame:
+    """Round the rows and count them. The columns have private names here."""
+    schema, sql, total = rows.collect_schema(), _Polars(rows), pl.col(rounding.COUNT)
     if counts is None:
         # `pl.len()` has 32 bits, and one row of a tally can stand for more rows than that. Polars
         # sums Int8 in 64 bits, and the narrow ones keep its buffers small.
-        ones = rows.with_columns(pl.lit(1, pl.Int8).alias(COUNT))
-        return ones.group_by(keys).agg(pl.col(COUNT).sum().cast(pl.Int128))
-    values, fault = read_counts("tally", counts)
-    summed = rows.group_by(keys).agg(values.cast(pl.Int128).sum().alias(COUNT), fault.alias("fault"))
-    valid = holds_unless(pl.lit("tally: ") + pl.col("fault"))
-    return summed.select(*keys, pl.when(valid).then(pl.col(COUNT)))
+        plan.count(sql, {rounding.COUNT: pl.lit(1, pl.Int8)}, counted=False)
+    else:
+        copies, fault = read_counts("tally", counts, each_row=True)
+        values = {rounding.COUNT: copies.cast(pl.Int128), "invalid": fault.is_not_null().cast(pl.Int8)}
+        plan.count(sql, values, counted=True)
+        sql.refuse(sql.first_text([(pl.col("invalid").sum() > 0, bad_count(counts.name, counts.dtype))]))
+        sql.refuse(sql.first_text([(total.max() >= 2**63, TOO_MANY)]))
+        sql.rows = sql.rows.filter(total > 0)
+    for group in plan.groupings():
+        if (fault := plan.fault(sql, group)) is not None:
+            sql.refuse(fault.over(group, mapping_strategy="explode").min() if group else fault)
+    keys = (_canonical(name, schema[name]) for name in plan.names)
+    return sql.rows.select(*keys, total.cast(pl.Int64, strict=False).alias(COUNT))
+
+
+def bad_count(name: str, dtype: pl.DataType) -> str:
+    """The error for an invalid value in a column of counts. A wrong dtype is raised here."""
+    _, fault = read_counts("tally", Column("weight", pl.lit(None, dtype).alias(name), dtype))
+    return f"tally: {pl.select(fault).item()}"
 
 
 def _canonical(name: str, dtype: pl.DataType) -> pl.Expr:
@@ -207,19 +207,11 @@ def _canonical(name: str, dtype: pl.DataType) -> pl.Expr:
     return pl.when(key.ne_missing(0)).then(key.fill_nan(pl.lit(nan, dtype))).otherwise(pl.lit(0, dtype))
 
 
-def _moved(
-    rows: pl.LazyFrame, step: Callable[..., pl.Expr], floats: Mapping[str, int], digits: int
-) -> pl.LazyFrame:
-    """Replace each of the `floats` with the result of a step of the grid."""
-    sql = _Polars(rows)
-    moved = {name: step(sql, pl.col(name), bits, digits) for name, bits in floats.items()}
-    return sql.rows.with_columns(**moved).select(rows.collect_schema().names())
-
-
 class _Polars:
-    """The `grid.Dialect` of Polars."""
+    """The `rounding.Query` of Polars."""
 
     abs, exp, log10, round = map(staticmethod, (pl.Expr.abs, pl.Expr.exp, pl.Expr.log10, pl.Expr.round))
+    column, floor, sum = staticmethod(pl.col), staticmethod(pl.Expr.floor), staticmethod(pl.Expr.sum)
 
     def __init__(self, rows: pl.LazyFrame) -> None:
         self.rows, self._steps = rows, 0
@@ -241,31 +233,19 @@ class _Polars:
     def decimal(self, text: pl.Expr, places: pl.Expr) -> pl.Expr:
         return pl.lit("0.") + text.str.tail(places.cast(pl.Int64))
 
+    def coins(self, score: pl.Expr) -> list[pl.Expr]:
+        byte = self.let(score.hash().cast(pl.UInt8, wrap_numerical=True))
+        return [(byte & 2**coin) > 0 for coin in range(rounding.COINS)]
 
-def _warn_of_ties(
-    name: str, key: str, result: pl.DataFrame, rows: pl.LazyFrame, digits: int, counts: Column | None
-) -> None:
-    """Warn if two rows with different scores are likely to have the same score in the tally."""
-    if (
-        result[COUNT].cast(pl.Float64).sum() < _WARN_FROM
-        or (tied := _tied(result.lazy(), key)) <= _WARN_ABOVE
-    ):
-        return
-    # Subtract the ties that existed before rounding. A sample is enough to estimate those.
-    if counts is None:
-        scores = rows.select(key).collect()
-        rows = scores.sample(min(scores.height, _SAMPLE), seed=0).lazy()
-    tied -= _tied(_counted(rows, [key], counts), key)
-    if tied > _WARN_ABOVE:
-        frames.warn(
-            f"tally: with digits={digits}, rounding ties about {tied:.0%} of the pairs of rows in {name!r}, "
-            "which can move an AUC or a C-index by up to half as much. Use more `digits`, or subtract an "
-            "offset from scores that lie close together and far from 0."
-        )
+    def sum_by(self, keys: Mapping[str, pl.Expr], values: Mapping[str, pl.Expr]) -> None:
+        self.rows = self.rows.select(**keys, **values).group_by(*keys).agg(pl.col(*values).sum())
 
+    def sum_over(self, value: pl.Expr, keys: Sequence[str]) -> pl.Expr:
+        return value.sum().over(keys)
 
-def _tied(counted: pl.LazyFrame, key: str) -> float:
-    """The chance that two rows, drawn from those with a score, have the same one."""
-    size = pl.col(COUNT).cast(pl.Float64)
-    sizes = counted.drop_nulls(key).group_by(key).agg(size.sum()).filter(size > 0)
-    return float(sizes.select(((size / size.sum()) ** 2).sum()).collect().item())
+    def first_text(self, cases: Sequence[tuple[pl.Expr, str]]) -> pl.Expr:
+        return pl.coalesce(pl.when(condition).then(pl.lit(text)) for condition, text in cases)
+
+    def refuse(self, message: pl.Expr) -> None:
+        """Fail the query with an aggregate, unless it is null. Unlike a column, a filter is never pruned."""
+        self.rows = self.rows.filter(holds_unless(message))

@@ -52,6 +52,56 @@ def history(size=3000):
     ).with_columns(pl.when(pl.int_range(size) % 101 > 0).then("p"))
 
 
+def _roundings(size=4000):
+    rng, row = np.random.default_rng(0), np.arange(size)
+    chance, noise, amount = rng.random(size), rng.normal(size=size), rng.uniform(1000, 9000, size).round()
+    y, site = rng.random(size) < chance, np.where(row < 1000, "small", "large")
+    ties, gaps = (
+        "digits=3, the rounding of 'p' ties over 5%",
+        "digits=3.*'p' is not small beside its gaps to 'y'",
+    )
+    odd = np.resize([math.nan, math.inf, -math.inf, -0.0, 0.0], size)
+    cases = {
+        "narrow": ({"y": y, "p": 1005 + noise}, ties),
+        "narrow, near an edge": ({"y": y, "p": 0.25 + 1e-15 * chance}, ties),
+        "narrow, few values": ({"y": y, "p": 1001.0 + row % 5}, ties),
+        "narrow, Float32": ({"y": y, "p": np.float32(1005 + noise)}, ties),
+        "narrow, mostly null": ({"p": pl.Series(1005 + noise).scatter(range(3000), None)}, ties),
+        "narrow, 999 rows": ({"y": y[:999], "p": 1005 + noise[:999]}, None),
+        "narrow at one site": (
+            {"site": site, "y": y, "p": np.where(row < 1000, 1000 + 30 * chance, chance)},
+            "ties over 15% of the pairs of rows for some value of 'site'",
+        ),
+        "narrow in one class": (
+            {"y": row < 1000, "p": np.where(row < 1000, 1000 + 30 * chance, chance)},
+            None,
+        ),
+        "constant": ({"y": 1 * y, "p": np.full(size, 0.31415)}, None),
+        "tied before": ({"y": 1 * y, "p": np.where(noise > 0, 0.12345, chance)}, None),
+        "zeros and infinities": ({"y": 1 * y, "p": odd}, None),
+        "close regression": ({"y": amount, "p": amount + 2 * noise}, gaps),
+        "close regression, not all finite": ({"y": amount, "p": np.where(y & (odd != 0), odd, amount)}, gaps),
+        "close but for outliers": ({"y": amount, "p": amount + noise * np.where(row < 40, 2000, 2)}, gaps),
+        "close regression, integers": ({"y": amount.astype(int), "p": amount + 20 * noise}, gaps),
+        "close regression, both rounded": ({"p": amount + noise, "q": amount}, "gaps to '[pq]'"),
+        "close at one site": (
+            {"site": site, "y": amount, "p": amount + noise * np.where(row < 1000, 2, 200)},
+            f"{gaps} for some value of 'site'",
+        ),
+        "loose regression": ({"y": amount, "p": amount + 40 * noise}, None),
+        "on the grid": ({"y": amount.round(-1), "p": amount.round(-1)}, None),
+        "two close models": ({"y": 1 * y, "p": chance, "q": chance * 0.9999}, None),
+    }
+    return {
+        name: (pl.DataFrame(columns), [model for model in "pq" if model in columns], words)
+        for name, (columns, words) in cases.items()
+    }
+
+
+# Rows, their scores, and the words with which a tally of them at 3 digits is refused, if it is.
+ROUNDINGS = _roundings()
+
+
 def bits(values):
     """A Series' values or a frame's sorted rows, in a form that tells -0.0 from 0.0 and equates NaNs."""
     if isinstance(values, pl.Series):

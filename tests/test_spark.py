@@ -1,10 +1,12 @@
-"""The Spark adapter, on a real local cluster with two executor processes."""
+"""The Spark adapter, on a real local cluster with two executor processes, directly and over Spark Connect."""
 
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
+from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -13,12 +15,13 @@ import polars as pl
 import polars.selectors as cs
 import pyspark
 import pytest
-from grids import STORED, bits
+from grids import ROUNDINGS, STORED, bits
 from polars.testing import assert_frame_equal
 from pyspark.errors import PythonException, SparkRuntimeException
 from pyspark.ml.functions import array_to_vector, vector_to_array
-from pyspark.sql import SparkSession
+from pyspark.sql import SparkSession, is_remote
 from pyspark.sql import functions as sf
+from pyspark.sql.connect.session import SparkSession as ConnectSession
 
 import polars_metrics as pm
 from polars_metrics.spark import apply, evaluate, tally
@@ -34,15 +37,20 @@ p = pm.col("p").metrics
 
 
 @pytest.fixture(scope="module")
-def spark(tmp_path_factory):
+def cluster(tmp_path_factory):
     home = os.environ.get("JAVA_HOME")
     if not shutil.which("java", path=home and str(Path(home, "bin"))):
         (pytest.fail if "CI" in os.environ else pytest.skip)("Spark needs Java 17 or later; none was found.")
     scratch = tmp_path_factory.mktemp("spark")
     java = f"-Djava.io.tmpdir={scratch} -XX:-UsePerfData -XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+    with socket.create_server((LOOPBACK, 0)) as unused:
+        port = unused.getsockname()[1]
     settings = {
         "spark.driver.host": LOOPBACK,
         "spark.driver.bindAddress": LOOPBACK,
+        "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
+        "spark.connect.grpc.binding.address": LOOPBACK,
+        "spark.connect.grpc.binding.port": port,
         "spark.driver.extraJavaOptions": java,
         "spark.executor.extraJavaOptions": java,
         "spark.executor.memory": "512m",
@@ -81,6 +89,23 @@ def spark(tmp_path_factory):
         session = SparkSession.builder.master("local-cluster[2,1,512]").config(map=settings).getOrCreate()
         yield session
         session.stop()
+
+
+@pytest.fixture(scope="module")
+def client(cluster):
+    port = cluster.sparkContext.getConf().get("spark.connect.grpc.binding.port")
+    session = ConnectSession(f"sc://{LOOPBACK}:{port}")
+    yield session
+    session.client.close()
+
+
+@pytest.fixture(params=["classic", "connect"])
+def spark(request, cluster, monkeypatch):
+    if request.param == "classic":
+        return cluster
+    # PySpark's functions choose their kind of column by this variable.
+    monkeypatch.setenv("SPARK_CONNECT_MODE_ENABLED", "1")
+    return request.getfixturevalue("client")
 
 
 def patients(size=240, seed=0):
@@ -210,21 +235,25 @@ def test_only_needed_columns_travel(spark):
         (sf.col("id") % 2).alias("g"),
         sf.raise_error("this column was read").cast("double").alias("trap"),
         sf.expr("INTERVAL 1 MONTH").alias("months"),
+        sf.expr("named_struct('a', 1, 'a', 2)").alias("twice"),
+        sf.expr("array(named_struct('a', 1, 'a', 2))").alias("nested"),
         sf.col("id").alias("p"),
     )
     result = evaluate(frame, pl.col("p").sum(), by="g")
     assert sorted(map(tuple, result.collect())) == [(0, 12), (1, 16)]
     with pytest.raises(TypeError, match="'months' is of type interval month"):
         evaluate(frame, pl.col("months").count(), by="g")
+    with pytest.raises(TypeError, match="'twice' is of type struct<a:int,a:int>"):
+        evaluate(frame, pl.col("twice").count(), by="g")
 
 
-def test_two_executors_run(spark):
+def test_two_executors_run(cluster):
     def executor(_):
         # A Python worker is forked from a daemon, of which each executor starts one.
         return f"{os.getppid()} {pl.thread_pool_size()} {sys.executable}"
 
     where = pl.col("id").map_batches(executor, pl.String, returns_scalar=True).alias("where")
-    frame = spark.range(40).withColumn("g", sf.col("id"))
+    frame = cluster.range(40).withColumn("g", sf.col("id"))
     found = {tuple(row.where.split(" ", 2)) for row in evaluate(frame, where, by="g").collect()}
     assert len(found) == 2
     assert {worker[1:] for worker in found} == {("1", sys.executable)}
@@ -392,9 +421,9 @@ def tallied(spark, frame, *arguments, **options):
 
 
 @pytest.mark.parametrize("digits", range(1, 6))
-def test_a_tally_is_the_stored_one_bit_for_bit(spark, digits):
+def test_a_tally_is_the_stored_one_bit_for_bit(cluster, digits):
     stored = pl.read_parquet(STORED)
-    got = tallied(spark, stored.select("id", "f64", "f32"), ["f64", "f32"], "id", digits=digits).sort("id")
+    got = tallied(cluster, stored.select("id", "f64", "f32"), ["f64", "f32"], "id", digits=digits).sort("id")
     for name in ("f64", "f32"):
         assert bits(got[name]) == bits(stored[f"{name}_{digits}"])
 
@@ -417,14 +446,39 @@ def test_a_tally_equals_the_local_one_and_merges(spark, digits):
     assert bits(merged) == bits(want.with_columns(pl.col("n") * 2))
 
 
-def test_a_tally_runs_no_python_and_keeps_each_spelling(spark):
+def test_a_tally_keeps_each_spelling(spark):
     rows = spark.createDataFrame([("a", 0.1231), ("A", 0.1232), ("a", 0.1233)], ["site", "p"])
-    counted = tally(rows, "p", sf.collate("site", "UTF8_LCASE").alias("site"))
-    # On Spark 4.0.0, `collect` gives no rows for a frame like this with a collated column, whoever made it.
-    assert sorted(pl.DataFrame(counted.toArrow()).rows()) == [("A", 0.1235, 1), ("a", 0.1235, 2)]
-    assert counted.select("site").distinct().count() == 1
+    site = sf.collate("site", "UTF8_LCASE").alias("site")
+    for key in (site, sf.array(sf.struct(site))):
+        counted = tally(rows, "p", key.alias("key"))
+        assert counted.schema["key"].dataType == rows.select(key).schema[0].dataType
+        # On Spark 4.0.0, `collect` gives no rows for a frame with a collated column, whoever made it.
+        assert sorted(counted.toArrow()["n"].to_pylist()) == [1, 2]
+
+
+def test_a_tally_runs_no_python_and_reads_its_source_once(cluster, tmp_path):
+    patients().write_parquet(tmp_path / "rows.parquet")
+    counted = tally(cluster.read.parquet(str(tmp_path)), "p", ["site", "y"])
     plan = counted._jdf.queryExecution().executedPlan().toString()
-    assert "HashAggregate" in plan and "Python" not in plan and "Arrow" not in plan
+    assert plan.count("FileScan") == 1 and "Python" not in plan and "Arrow" not in plan
+
+
+def test_rounding_is_refused_as_in_polars(spark):
+    names = ["narrow", "close regression, not all finite", "tied before"]
+    if not is_remote():
+        names += ["narrow at one site", "zeros and infinities", "two close models"]
+    for rows, pred, words in map(ROUNDINGS.get, names):
+        counted = tally(spark.createDataFrame(rows.to_arrow()), pred, rows.drop(pred).columns)
+        with pytest.raises(SparkRuntimeException, match=words) if words else nullcontext():
+            assert counted.select(pred[0]).first()
+
+
+def test_a_result_has_no_names_that_differ_only_in_case(spark):
+    rows = spark.createDataFrame(patients().to_arrow())
+    with pytest.raises(ValueError, match="'P' and 'p', which Spark cannot tell apart"):
+        tally(rows, "p", sf.col("y").alias("P"))
+    with pytest.raises(ValueError, match="Rename 'AUC' first"):
+        evaluate(rows.withColumnRenamed("site", "AUC"), p.auc("y"), by="AUC")
 
 
 def test_bad_input_to_a_tally(spark):

@@ -1,7 +1,7 @@
 """Tallies, and the grid as a stored format."""
 
 import math
-import warnings
+from contextlib import nullcontext
 from datetime import date
 from decimal import Decimal
 from itertools import product
@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 import pytest
-from grids import KINDS, STORED, STORED_TALLY, bits, history, on_the_grid
+from grids import KINDS, ROUNDINGS, STORED, STORED_TALLY, bits, history, on_the_grid
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
@@ -139,17 +139,26 @@ def test_a_threshold_on_the_grid_classifies_as_before():
     assert_frame_equal(got, want)
 
 
-def test_a_tally_warns_only_of_the_ties_that_it_makes():
-    noise = np.random.default_rng(0).random(2000)
-    rows = pl.DataFrame({"fine": noise, "offset": 1000 + noise, "tied": np.where(noise < 0.6, 0, noise)})
-    with pytest.warns(UserWarning, match="100% of the pairs of rows in 'offset'.*digits") as caught:
-        pm.tally(rows, cs.float(), [])
-    assert [warning.filename for warning in caught] == [__file__]
-    with pytest.warns(UserWarning, match="digits=3"):
-        pm.tally(rows.head(50).with_columns(n=100), "offset", [], weight=N)
-    with warnings.catch_warnings(action="error"):
-        pm.tally(rows.head(999), "offset", [])
-        pm.tally(rows.lazy(), "offset", []).collect()
+@pytest.mark.parametrize("name", ROUNDINGS)
+def test_rounding_is_refused_if_it_would_change_an_answer(name, engine):
+    rows, pred, words = ROUNDINGS[name]
+    keep = rows.drop(pred).columns
+    merged = rows.group_by(cs.all()).len("copies").lazy()
+    for frame, weight in ((rows.lazy(), None), (merged, pm.frequency("copies"))):
+        # Asking for one value of one column must not skip the check.
+        first = pm.tally(frame, pred, keep, weight=weight).select(pred[0]).head(1)
+        with pytest.raises(pl.exceptions.InvalidOperationError, match=words) if words else nullcontext():
+            assert first.collect(engine=engine).height == 1
+    assert pm.tally(rows, pred, keep, digits=None)["n"].sum() == rows.height
+
+
+@pytest.mark.parametrize(("share", "refused"), [(0.21, False), (0.24, True)])
+def test_the_limit_on_new_ties_is_5_percent_of_the_pairs(share, refused):
+    noise = np.random.default_rng(0).random(5000)
+    rows = pl.DataFrame({"p": np.where(np.arange(5000) < 5000 * share, 1000 + noise, noise)})
+    message = r"^tally: with digits=3, the rounding of 'p' ties over 5% .* far from 0\.$"
+    with pytest.raises(pl.exceptions.InvalidOperationError, match=message) if refused else nullcontext():
+        assert pm.tally(rows, "p", [])["n"].sum() == 5000
 
 
 @pytest.mark.parametrize(

@@ -45,6 +45,9 @@ class Dialect(Protocol):
     def round(self, value: Column) -> Column:
         """The nearest whole number, as a float."""
 
+    def floor(self, value: Column) -> Column:
+        """The whole number below, as a float. For a whole number, it may be that number less 1."""
+
     def to_float(self, value: Column, bits: int) -> Column:
         """The float of this width that is nearest to a number or a decimal text, or an infinity."""
 
@@ -67,9 +70,9 @@ def thinned(sql: Dialect, score: Column, bits: int, digits: int) -> Column:
     origin = sql.let(sql.where((value > 0.5) & (value < 1), 1.0, 0.0))
     offset = sql.let(value - origin)
     # The number of cells per unit of the score. It is infinite for a score of 0 or below about 1e-303.
-    density = sql.let(sql.exp((digits - 1 - sql.round(sql.log10(sql.abs(offset)) - 0.5)) * _LN10))
+    density = sql.let(sql.exp((digits - 1 - sql.floor(sql.log10(sql.abs(offset)))) * _LN10))
     position = sql.let(offset * density)
-    middle = sql.let(sql.round(position - 0.5) + 0.5)
+    middle = sql.let(sql.floor(position) + 0.5)
     # In cells: the gap between floats near the score, and a bound on the error of the arithmetic above.
     margin = (size * epsilon + smallest) * density + 1e-7
     inside = (size < largest / 2) & (sql.abs(position - middle) + margin < 0.5)

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import polars as pl
 import pyarrow as pa  # type: ignore[import-untyped]
-from pyspark.errors import PySparkTypeError
 from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import to_arrow_type
-from pyspark.sql.types import ArrayType, DataType, MapType, StructType, TimestampType
+from pyspark.sql.types import ArrayType, DataType, MapType, StringType, StructField, StructType, TimestampType
 
 from polars_metrics._inputs import frames
 
@@ -27,6 +26,26 @@ def names_of(spark_frame: DataFrame, in_polars: str) -> list[str]:
         kind = f"{type(spark_frame).__module__}.{type(spark_frame).__name__}"
         raise TypeError(f"Expected a Spark DataFrame, not {kind}. For Polars, use {in_polars}.")
     return frames.column_names("spark_frame", spark_frame.columns, spark_frame.columns)
+
+
+def refuse_case_clashes(spark_frame: DataFrame, outputs: Iterable[str]) -> None:
+    """Spark cannot select or write columns whose names differ only in case, so a result gets no such pair.
+
+    A user whose own frame has one, or whose session tells them apart, is not stopped.
+    """
+    own, seen = spark_frame.columns, dict[str, str]()
+    if len({name.lower() for name in own}) < len(own) or is_on(spark_frame, "spark.sql.caseSensitive"):
+        return
+    for name in outputs:
+        if (other := seen.setdefault(name.lower(), name)) != name:
+            raise ValueError(
+                f"The result would have the columns {other!r} and {name!r}, which Spark cannot tell apart. "
+                f"Rename {other!r} first."
+            )
+
+
+def is_on(spark_frame: DataFrame, setting: str) -> bool:
+    return str(spark_frame.sparkSession.conf.get(setting, "false")).lower() == "true"
 
 
 def schema_of(spark_frame: DataFrame) -> pl.Schema:
@@ -80,8 +99,19 @@ def arrow_type(dtype: DataType, large: bool = False) -> pa.DataType:
         value = pa.field("value", arrow_type(dtype.valueType, large), dtype.valueContainsNull)
         return pa.map_(arrow_type(dtype.keyType, large), value)
     if isinstance(dtype, StructType):
+        if len(set(dtype.names)) < len(dtype.names):
+            raise TypeError(f"The type {dtype.simpleString()} repeats a field name.")
         return pa.struct([pa.field(f.name, arrow_type(f.dataType, large), f.nullable) for f in dtype])
     return to_arrow_type(dtype, prefers_large_types=large)
+
+
+def uncollated(dtype: DataType) -> DataType:
+    """The same type, with all the text in it compared by its bytes."""
+    if isinstance(dtype, ArrayType):
+        return ArrayType(uncollated(dtype.elementType), dtype.containsNull)
+    if isinstance(dtype, StructType):
+        return StructType([StructField(f.name, uncollated(f.dataType), f.nullable) for f in dtype])
+    return StringType() if isinstance(dtype, StringType) else dtype
 
 
 def portable(dtype: PolarsDataType) -> PolarsDataType:
@@ -98,8 +128,8 @@ def portable(dtype: PolarsDataType) -> PolarsDataType:
 
 
 def _polars_dtype(dtype: DataType) -> pl.DataType | None:
-    """None for a type, such as an interval of months, that PySpark cannot give to Arrow."""
+    """None for a type, such as an interval of months, that cannot pass through Arrow to Polars."""
     try:
         return pl.Series(pa.nulls(0, arrow_type(dtype))).dtype
-    except PySparkTypeError:
+    except TypeError:
         return None

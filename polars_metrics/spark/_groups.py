@@ -17,7 +17,16 @@ from polars_metrics._core.binding import plain_errors
 from polars_metrics._inputs import frames
 from polars_metrics._inputs.columns import named
 from polars_metrics._inputs.frames import Names
-from polars_metrics.spark._columns import arrow_type, names_of, portable, readable, schema_of, vector_advice
+from polars_metrics.spark._columns import (
+    arrow_type,
+    is_on,
+    names_of,
+    portable,
+    readable,
+    refuse_case_clashes,
+    schema_of,
+    vector_advice,
+)
 
 
 @plain_errors()
@@ -151,12 +160,12 @@ def _on_groups(
     run: Callable[[pl.DataFrame], pl.DataFrame],
 ) -> DataFrame:
     """Have the executors call `run` on the `needed` columns of each group. It gives the `planned` columns."""
+    refuse_case_clashes(spark_frame, planned)
     # Spark parses dots and backticks in column names and ignores their case, so it only sees plain stand-ins.
     inputs, outputs = frames.private_names(spark_frame.columns, "in"), frames.private_names(planned, "out")
     written = pl.Schema({outputs[name]: portable(dtype) for name, dtype in planned.items()})
     result = from_arrow_schema(pl.DataFrame(schema=written).to_arrow().schema, prefer_timestamp_ntz=True)
-    large = spark_frame.sparkSession.conf.get("spark.sql.execution.arrow.useLargeVarTypes", "false")
-    returned = pa.schema(arrow_type(result, str(large).lower() == "true"))
+    returned = pa.schema(arrow_type(result, is_on(spark_frame, "spark.sql.execution.arrow.useLargeVarTypes")))
     # Timestamps arrive labelled with the session's time zone, which Polars may not know, so they are cast.
     read = pl.DataFrame(schema=needed).to_arrow().schema
 

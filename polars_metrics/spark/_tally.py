@@ -2,21 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from functools import reduce
 
 import polars as pl
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as sf
-from pyspark.sql.types import StringType
+from pyspark.sql.types import DataType
 
 from polars_metrics import _tally as tallies
 from polars_metrics._inputs import columns, frames
 from polars_metrics._inputs.columns import Frequency, IntoColumn
 from polars_metrics._inputs.frames import Names
-from polars_metrics._inputs.weights import read_counts
-from polars_metrics._kernels import grid
+from polars_metrics._kernels import rounding
+from polars_metrics._kernels.rounding import Rounding
 from polars_metrics._tally import COUNT
-from polars_metrics.spark._columns import names_of, readable, schema_of, vector_advice
+from polars_metrics.spark._columns import (
+    names_of,
+    readable,
+    refuse_case_clashes,
+    schema_of,
+    uncollated,
+    vector_advice,
+)
 
 
 def tally(
@@ -64,26 +72,48 @@ def tally(
     with vector_advice(spark_frame):
         scores = tallies.checked_scores(pred, kept, schema)
     readable(spark_frame, scores)
+    refuse_case_clashes(spark_frame, [*kept, *scores, COUNT])
 
     counts = sf.lit(1).cast("bigint")
     if count is not None:
         counts = _checked(sf.col(inputs[count]), count, readable(spark_frame, [count])[count])
     keys = frames.private_names([*kept, *scores], "key")
     sources += [inputs[name] for name in scores]
-    rows = computed.select(*sources, counts).toDF(*keys.values(), COUNT)
+    rows = computed.select(*sources, counts).toDF(*keys.values(), rounding.COUNT)
+    dtypes = dict(zip(keys, schema_of(rows).dtypes(), strict=False))
+    plan = tallies.rounding_of(keys, dtypes, scores, digits)
     # `keep` is kept exactly, so text is compared by its bytes, and gets its collation back at the end.
-    texts = {f.name: f.dataType for f in rows.schema if isinstance(f.dataType, StringType)}
-    rows = rows.withColumns({name: sf.collate(name, "UTF8_BINARY") for name in texts})
+    kinds = {field.name: field.dataType for field in rows.schema}
+    sql = _Spark(rows.select([_as(name, kind, uncollated(kind)) for name, kind in kinds.items()]))
+    total = sf.col(rounding.COUNT)
+    plan.count(sql, {rounding.COUNT: total}, counted=count is not None)
 
-    floats = {keys[name]: bits for name, bits in tallies.float_widths(schema, scores).items()}
-    if digits is None or not floats:
-        rows = _counted(rows)
-    else:
-        rows = _counted(_moved(rows, grid.thinned, floats, digits))
-        rows = _counted(_moved(rows, grid.rounded, floats, digits))
-    rows = rows.withColumns({name: sf.collate(name, dtype.collation) for name, dtype in texts.items()})
-    total = sf.when(rows[COUNT] > 2**63 - 1, sf.raise_error(tallies.TOO_MANY)).otherwise(rows[COUNT])
-    return rows.where(rows[COUNT] > 0).select(*keys.values(), total.cast("bigint")).toDF(*keys, COUNT)
+    valid = sf.when(total > 2**63 - 1, sf.raise_error(tallies.TOO_MANY))
+    if plan.floats:
+        # The checks and the result share one pass over the source only if they need the same sums of it.
+        # This condition reads them all, and holds for every row.
+        sums = (sf.col(name).cast("double") for name in sql.rows.columns if name not in plan.names)
+        sql.rows = sql.rows.where((total > 0) & sf.greatest(*sums).isNotNull())
+        fault = _fault(sql.rows, plan)
+        valid = valid.when(fault.isNotNull(), sf.raise_error(fault))
+    restored = (_as(name, uncollated(kinds[name]), kinds[name]) for name in plan.names)
+    return (
+        sql.rows.where(valid.otherwise(total > 0)).select(*restored, total.cast("bigint")).toDF(*keys, COUNT)
+    )
+
+
+def _as(name: str, kind: DataType, wanted: DataType) -> Column:
+    return sf.col(name) if kind == wanted else sf.col(name).cast(wanted).alias(name)
+
+
+def _fault(counted: DataFrame, plan: Rounding) -> Column:
+    """The error message about the rounding, or null, as a subquery."""
+    faults = []
+    for group in plan.groupings():
+        sql = _Spark(counted)
+        if (fault := plan.fault(sql, group)) is not None:
+            faults.append(sql.rows.groupBy(group).agg(fault.alias("fault")).select("fault"))
+    return reduce(lambda some, more: some.union(more), faults).agg(sf.min("fault")).scalar()
 
 
 def _count_name(count: IntoColumn | None, names: Sequence[str]) -> str | None:
@@ -125,30 +155,16 @@ def _kept(
 
 def _checked(counts: Column, name: str, dtype: pl.DataType) -> Column:
     """The counts as decimals, whose sums cannot wrap around. The job fails on one that is not valid."""
-    # The Polars reader checks the dtype, and gives its message for a bad count when it is shown a null.
-    _, fault = read_counts("tally", columns.Column("weight", pl.lit(None, dtype).alias(name), dtype))
-    refusal = sf.raise_error(f"tally: {pl.select(fault).item()}")
+    refusal = sf.raise_error(tallies.bad_count(name, dtype))
     whole = counts.try_cast("bigint")
     return sf.when((whole >= 0) & (whole == counts), whole).otherwise(refusal).cast("decimal(19,0)")
 
 
-def _counted(rows: DataFrame) -> DataFrame:
-    """Sum the counts of each distinct row. Spark itself stores -0.0 as 0.0 in a key, and every NaN alike."""
-    keys = [name for name in rows.columns if name != COUNT]
-    return rows.groupBy(keys).agg(sf.sum(COUNT).alias(COUNT))
-
-
-def _moved(rows: DataFrame, step: Callable[..., Column], floats: Mapping[str, int], digits: int) -> DataFrame:
-    """Replace each of the `floats` with the result of a step of the grid."""
-    sql = _Spark(rows)
-    moved = {name: step(sql, sf.col(name), bits, digits) for name, bits in floats.items()}
-    return sql.rows.withColumns(moved).select(rows.columns)
-
-
 class _Spark:
-    """The `grid.Dialect` of Spark."""
+    """The `rounding.Query` of Spark."""
 
     abs, exp, log10, round = map(staticmethod, (sf.abs, sf.exp, sf.log10, sf.rint))
+    column, sum = staticmethod(sf.col), staticmethod(sf.sum)
 
     def __init__(self, rows: DataFrame) -> None:
         self.rows, self._steps = rows, 0
@@ -161,6 +177,9 @@ class _Spark:
     def where(self, condition: Column, then: Column, otherwise: Column) -> Column:
         return sf.when(condition, then).otherwise(otherwise)
 
+    def floor(self, value: Column) -> Column:
+        return sf.rint(value - 0.5)
+
     def to_float(self, value: Column, bits: int) -> Column:
         return value.cast("float" if bits == 32 else "double")
 
@@ -170,3 +189,18 @@ class _Spark:
 
     def decimal(self, text: Column, places: Column) -> Column:
         return sf.concat(sf.lit("0."), sf.right(text, places.cast("int")))
+
+    def coins(self, score: Column) -> list[Column]:
+        hashed = self.let(sf.xxhash64(score))
+        return [sf.bit_get(hashed, sf.lit(coin)) for coin in range(rounding.COINS)]
+
+    def sum_by(self, keys: Mapping[str, Column], values: Mapping[str, Column]) -> None:
+        # Spark itself stores -0.0 as 0.0 in a key, and every NaN alike.
+        rows = self.rows.select([value.alias(name) for name, value in {**keys, **values}.items()])
+        self.rows = rows.groupBy(*keys).agg(*(sf.sum(name).alias(name) for name in values))
+
+    def sum_over(self, value: Column, keys: Sequence[str]) -> Column:
+        return sf.sum(value).over(Window.partitionBy(*keys))
+
+    def first_text(self, cases: Sequence[tuple[Column, str]]) -> Column:
+        return sf.coalesce(*(sf.when(condition, text) for condition, text in cases))

@@ -19,30 +19,29 @@ from workloads import HORIZON, predictions, table, timed
 
 import polars_metrics as pm
 
-N = pm.frequency("n")
 P, RISK = pm.col("p").metrics, pm.col("risk").metrics
 OUTCOME = ["time", "event"]
 
 
-def binary(weight):
+def binary():
     plain = (P.auc, P.average_precision, P.log_loss, P.brier, P.oe_ratio, P.calibration_slope, P.ece, P.ici)
     return [
-        *(method("y", weight=weight) for method in plain),
-        P.auc("y", ci=0.95, weight=weight).struct.field("se").alias("standard error of auc"),
-        P.sensitivity("y", threshold=0.012, weight=weight).alias("sensitivity, threshold on the grid"),
+        *(method("y") for method in plain),
+        P.auc("y", ci=0.95).struct.field("se").alias("standard error of auc"),
+        P.sensitivity("y", threshold=0.012).alias("sensitivity, threshold on the grid"),
     ]
 
 
-def regression(weight):
+def regression():
     methods = (P.mae, P.rmse, P.r2, P.bias, P.median_absolute_error)
-    return [method("y", weight=weight) for method in methods]
+    return [method("y") for method in methods]
 
 
-def survival(weight):
-    shared = {"at": HORIZON, "predicts": "risk", "weight": weight}
+def survival():
+    shared = {"at": HORIZON, "predicts": "risk"}
     return [
-        P.c_index(*OUTCOME, weight=weight),
-        P.uno_c(*OUTCOME, tau=HORIZON, weight=weight),
+        P.c_index(*OUTCOME),
+        P.uno_c(*OUTCOME, tau=HORIZON),
         *(method(*OUTCOME, **shared) for method in (P.auc_at, P.brier_at, P.oe_ratio_at)),
     ]
 
@@ -59,13 +58,13 @@ def errors(rows=1_000_000):
         "classification": (binary, labelled),
         "regression": (regression, [pl.DataFrame({"p": demand, "y": rng.poisson(demand)})]),
         "survival": (survival, [follow_up]),
-        "drift": (lambda weight: [P.psi(reference, weight=weight)], [labelled[0].select("p")]),
+        "drift": (lambda: [P.psi(reference)], [labelled[0].select("p")]),
     }
     for family, (metrics, frames) in families.items():
-        exact, columns = pl.concat(frame.select(metrics(None)) for frame in frames), []
+        exact, columns = pl.concat(frame.select(metrics()) for frame in frames), []
         for digits in (2, 3, 4):
             tallies = [pm.tally(frame, "p", frame.drop("p").columns, digits=digits) for frame in frames]
-            gaps = pl.concat(tally.select(metrics(N)) for tally in tallies) - exact
+            gaps = pl.concat(tally.select(metrics()) for tally in tallies) - exact
             largest = gaps.select(pl.all().abs().max()).row(0)
             columns.append([f"{max(map(len, tallies)):,}", *(f"{gap:.0e}" if gap else 0 for gap in largest)])
         yield from zip([f"**{family}**, rows of the tally", *exact.columns], *columns, strict=True)
@@ -79,15 +78,15 @@ def in_chunks(chunks, size=500_000):
         chunk = pl.DataFrame({"y": y, "p": 1 / (1 + np.exp(1.2 - y - rng.normal(size=size)))})
         total.append(pm.tally(chunk, "p", "y"))
         if len(total) == 10:
-            total = [pm.tally(pl.concat(total), "p", "y", weight=N)]
+            total = [pm.tally(pl.concat(total), "p", "y")]
     return pl.concat(total).lazy()
 
 
 JOBS = {
     "exact `auc`": lambda scan: scan.select(P.auc("y")),
-    "tally, `auc(ci=)`": lambda scan: pm.tally(scan, "p", "y").select(P.auc("y", ci=0.95, weight=N)),
+    "tally, `auc(ci=)`": lambda scan: pm.tally(scan, "p", "y").select(P.auc("y", ci=0.95)),
     "tally with `digits=2`, `c_index(ci=)`": lambda scan: pm.tally(scan, "risk", OUTCOME, digits=2).select(
-        RISK.c_index(*OUTCOME, ci=0.95, weight=N)
+        RISK.c_index(*OUTCOME, ci=0.95)
     ),
 }
 BILLION = "a tally of each chunk, `auc(ci=)`"
@@ -96,7 +95,7 @@ BILLION = "a tally of each chunk, `auc(ci=)`"
 def work(name, folder):
     def once():
         if name == BILLION:
-            return in_chunks(2000).select(P.auc("y", ci=0.95, weight=N)).collect().item()
+            return in_chunks(2000).select(P.auc("y", ci=0.95)).collect().item()
         return JOBS[name](pl.scan_parquet(folder)).collect().item()
 
     seconds, result = timed(once, repeats=1)
@@ -133,7 +132,7 @@ def on_spark(folder):
 
         def ours(rows):
             counted = pl.DataFrame(pm.spark.tally(rows, "p", "y").toArrow())
-            return counted.select(P.auc("y", weight=N)).item()
+            return counted.select(P.auc("y")).item()
 
         theirs = BinaryClassificationEvaluator(rawPredictionCol="p", labelCol="y").evaluate
         for run in (ours, theirs):

@@ -43,9 +43,8 @@ for offset in range(DAYS):
     counted.write_parquet(f"tallies/{day}.parquet")
 
 history = pl.scan_parquet("tallies")
-n = pm.frequency("n")
 week = pl.col("date").dt.truncate("1w").alias("week")
-sizes = history.select(rows_stored=pl.len(), loans=pl.col("n").sum())
+sizes = history.select(rows_stored=pl.len(), loans=pl.col("tally_count").sum())
 print("The stored tallies")
 print(sizes.collect())
 
@@ -55,13 +54,12 @@ all_time = pm.classification_report(
     "defaulted",
     subgroups="channel",
     metrics=["auc", "oe_ratio"],
-    weight=n,
     ci=0.95,
 ).select("group", "metric", "n", "events", "estimate", "lower", "upper")
 print("All time, with 95% intervals")
 print(all_time.collect())
 
-auc = pl.col("risk").metrics.auc("defaulted", weight=n)
+auc = pl.col("risk").metrics.auc("defaulted")
 daily = history.group_by("date").agg(auc).select(pl.col("auc").mean())
 print("The mean of the daily AUCs")
 print(daily.collect())
@@ -72,7 +70,6 @@ performance = pm.classification_report(
     "defaulted",
     by=week,
     metrics=["auc", "oe_ratio"],
-    weight=n,
     ci=0.95,
 ).select("week", "metric", "estimate", "lower", "upper")
 
@@ -86,7 +83,6 @@ gap = (
         by=week,
         threshold=0.2,
         metrics="sensitivity",
-        weight=n,
     )
     .filter(group="app")
     .select(
@@ -101,10 +97,12 @@ gap = (
 # The reference is the week before monitoring began, rounded like the tallies.
 before = pl.concat(loans_of(START - timedelta(days=k)) for k in range(1, 8))
 rounded = pm.tally(before, "risk", [], digits=2)
-reference = rounded.select(pl.col("risk").repeat_by("n").explode()).to_series()
+reference = rounded.select(
+    pl.col("risk").repeat_by("tally_count").explode()
+).to_series()
 drift = history.group_by(week).agg(
     metric=pl.lit("PSI of risk"),
-    estimate=pl.col("risk").metrics.psi(reference, weight=n),
+    estimate=pl.col("risk").metrics.psi(reference),
 )
 
 weekly = pl.concat([performance, gap, drift], how="diagonal")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from math import nan
 from typing import Any
 
@@ -20,13 +20,13 @@ from polars_metrics._inputs.columns import (
     refuse_frequency,
 )
 from polars_metrics._inputs.frames import Frame
+from polars_metrics._inputs.tallied import COUNT
 from polars_metrics._inputs.weights import read_counts, weight_columns
 from polars_metrics._kernels import grid, rounding
 from polars_metrics._kernels.rounding import Rounding
 from polars_metrics._reports.stand_ins import Columns, Inputs
 
-COUNT = "n"
-TOO_MANY = "tally: a count is more than Int64 can hold. Check the counts in `weight`."
+TOO_MANY = "tally: a count is more than Int64 can hold. Check the counts."
 _FLOATS: dict[pl.DataType, int] = {pl.Float16(): 16, pl.Float32(): 32, pl.Float64(): 64}
 
 
@@ -40,9 +40,9 @@ def tally(
 ) -> Frame:
     """Round the scores and count the rows that are then alike, in one streaming pass.
 
-    The result has the columns `keep`, `pred` and `n`, in no fixed order of rows, and is lazy if `frame` is.
-    Give it to any metric, report or chart with `weight=pm.frequency("n")`. Tallies that are concatenated are
-    again a tally. No row is lost: nulls and NaN are counted like any other value.
+    The result has the columns `keep`, `pred` and `tally_count`, in no fixed order of rows, and is lazy if
+    `frame` is. Every metric, report and chart reads that last column by itself, so keep it. Tallies that are
+    concatenated are again a tally. No row is lost: nulls and NaN are counted like any other value.
 
     From 1,000 rows up, rounding that would change an answer is an error: if it newly ties over 5% of the
     pairs of rows, or is not small beside the gaps between a score and another numeric column.
@@ -50,7 +50,7 @@ def tally(
     Parameters
     ----------
     frame
-        One row for each prediction, or counted rows if `weight` is given.
+        One row for each prediction, or tallies to merge.
     pred
         Numeric columns, by name or with a selector. Floats are rounded to a fixed grid, and keep their dtype
         and their order. A threshold on the grid classifies every row as before. Integers and Decimals are
@@ -62,7 +62,7 @@ def tally(
         The grid's significant digits, from 1 to 5. Between 0.5 and 1 they are those of the distance from 1.
         With None, nothing is rounded.
     weight
-        `pm.frequency("n")`, when `frame` is itself made of tallies. Sampling weights belong in `keep`.
+        A `pm.frequency`, for counted rows that are no tally. Sampling weights belong in `keep`.
 
     Examples
     --------
@@ -70,11 +70,12 @@ def tally(
     >>> counted = pm.tally(df, "p", "y", digits=2).sort("p")
     >>> counted.rows()
     [(0, 0.125, 2), (0, 0.25, 1), (1, 0.99875, 2)]
-    >>> counted.select(pl.col("p").metrics.count("y", weight=pm.frequency("n"))).item()
+    >>> counted.select(pl.col("p").metrics.count("y")).item()
     5
     """
     rows = frames.lazy(frame)
-    schema, digits, count = rows.collect_schema(), checked_digits(digits), count_of(weight)
+    schema = rows.collect_schema()
+    digits, count = checked_digits(digits), count_of(weight, schema)
     keys = [_expression("keep", value, schema) for value in listed(keep)]
     kept: list[str] = [name for key in keys for name in rows.select(key).collect_schema()]
     scores: list[str] = checked_scores(pred, kept, schema)
@@ -116,14 +117,14 @@ def checked_scores(pred: Columns, kept: Sequence[str], schema: pl.Schema) -> lis
             cure = (
                 "Give each of its items as a column of its own."
                 if schema[name].is_nested()
-                else "Cast it to a number. To count predicted labels, use group_by(...).len('n') instead."
+                else "Cast it to a number. To count predicted labels, use group_by(...).len('tally_count')."
             )
             raise TypeError(f"`pred`: the column {name!r} has the wrong dtype, {schema[name]}. {cure}")
     for option, names in (("pred", scores), ("keep", kept)):
         if COUNT in names:
             raise ValueError(
-                f"`{option}`: the column {COUNT!r} clashes with the tally's count. Rename it first. If it "
-                f"holds the counts of earlier tallies, leave it out and give weight=pm.frequency({COUNT!r})."
+                f"`{option}`: the column {COUNT!r} clashes with the tally's count. Leave it out: the "
+                "counts of earlier tallies are added up without it."
             )
     for name in kept:
         if name in scores or kept.count(name) > 1:
@@ -132,15 +133,15 @@ def checked_scores(pred: Columns, kept: Sequence[str], schema: pl.Schema) -> lis
     return scores
 
 
-def count_of(weight: Frequency | None) -> IntoColumn | None:
-    """The column of counts in a tally's `weight`, which may hold nothing else."""
+def count_of(weight: Frequency | None, names: Container[str]) -> IntoColumn | None:
+    """The counts of a frame with these columns, if it has any. `weight` may hold nothing else."""
     columns = weight_columns(weight)
     if "weight" in columns:
         raise ValueError(
-            "tally: `weight` takes only pm.frequency(counts), to merge tallies. Put a sampling weight in "
-            "`keep`, and give pm.frequency('n', weight=...) to the metric."
+            "tally: `weight` takes only pm.frequency(counts), and a tally needs none. Put a sampling weight "
+            "in `keep`, and give it to the metric as `weight`."
         )
-    return columns.get("frequency")
+    return columns.get("frequency", COUNT if COUNT in names else None)
 
 
 def rounding_of(
@@ -187,8 +188,8 @@ def _tallied(rows: pl.LazyFrame, plan: Rounding, counts: Column | None) -> pl.La
         sql.refuse(sql.first_text([(total.max() >= 2**63, TOO_MANY)]))
         sql.rows = sql.rows.filter(total > 0)
     for group in plan.groupings():
-        if (fault := plan.fault(sql, group)) is not None:
-            sql.refuse(fault.over(group, mapping_strategy="explode").min() if group else fault)
+        if (harm := plan.fault(sql, group)) is not None:
+            sql.refuse(harm.over(group, mapping_strategy="explode").min() if group else harm)
     keys = (_canonical(name, schema[name]) for name in plan.names)
     return sql.rows.select(*keys, total.cast(pl.Int64, strict=False).alias(COUNT))
 

@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 
 # Awkward scores in `f64`, `f32` and `f16`, and in `f64_3` and so on what 3 digits make of them. It came from
-# `on_the_grid`. Users keep tallies for years, so this file and STORED_TALLY must never be rewritten.
+# `on_the_grid`. Users keep tallies for years, so this file and STORED_TALLIES must never be rewritten.
 STORED = Path(__file__).with_name("stored") / "grid.parquet"
-# The tally of `history()`, by day and truth, with the default digits.
-STORED_TALLY = Path(__file__).with_name("stored") / "tally.parquet"
+# The tally of `history()`, by day and truth, with the default digits. Release 0.3.0 named its count `n`.
+STORED_TALLIES = [STORED.with_name("tally.parquet"), STORED.with_name("tally_count.parquet")]
 KINDS = {"f64": np.float64, "f32": np.float32, "f16": np.float16}
 
 

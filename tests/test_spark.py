@@ -284,7 +284,7 @@ def test_an_invalid_value_reaches_the_driver_as_the_short_message(spark):
     ):
         with pytest.raises(PythonException) as caught:
             result.collect()
-        text = str(caught.value).strip()
+        text = str(caught.value).partition("SQLSTATE")[0].strip()
         assert "Error: brier: the prediction (column 'w') has a probability outside" in text.splitlines()[-1]
         assert "conversion from" not in text and len(text) < 5000
 
@@ -436,14 +436,24 @@ def test_a_tally_equals_the_local_one_and_merges(spark, digits):
         zero=(pl.col("fold") - 0.5) * 0,
     )
     frame = frame.rename({"site": "a.`b`", "time": "P"})
-    pred, keep, n = ["p", "q", "exact", "P"], ["a.`b`", "zero", "y"], pm.frequency("n")
+    pred, keep = ["p", "q", "exact", "P"], ["a.`b`", "zero", "y"]
     local = pm.tally(frame.lazy(), pred, keep, digits=digits).collect()
     assert bits(tallied(spark, frame, pred, keep, digits=digits)) == bits(local)
-    absent = local.head(1).with_columns(p=-7.0, n=pl.lit(0, pl.Int64))
-    twice = pl.concat([local, absent, local]).with_columns(pl.col("n").cast(pl.Float32))
-    merged = tallied(spark, twice, "p", [(sf.col("y") == 1).alias("event")], digits=digits, weight=n)
+    absent = local.head(1).with_columns(p=-7.0, tally_count=pl.lit(0, pl.Int64))
+    twice = pl.concat([local, absent, local]).with_columns(pl.col("tally_count").cast(pl.Float32))
+    merged = tallied(spark, twice, "p", [(sf.col("y") == 1).alias("event")], digits=digits)
     want = pm.tally(frame.lazy(), "p", (pl.col("y") == 1).alias("event"), digits=digits).collect()
-    assert bits(merged) == bits(want.with_columns(pl.col("n") * 2))
+    assert bits(merged) == bits(want.with_columns(pl.col("tally_count") * 2))
+
+
+def test_a_tally_counts_itself_on_the_executors(spark):
+    def report(rows):
+        return pm.regression_report(rows, "q", "y", metrics="mae").select("n", "estimate")
+
+    rows, auc = patients(), pm.col("q").metrics.auc("y", ci=0.95)
+    counted = spark.createDataFrame(pm.tally(rows, "q", "y").to_arrow())
+    assert_frame_equal(pl.DataFrame(evaluate(counted, auc).toArrow()), rows.select(auc))
+    assert_frame_equal(pl.DataFrame(apply(counted, report).toArrow()), report(rows))
 
 
 def test_a_tally_keeps_each_spelling(spark):
@@ -453,7 +463,7 @@ def test_a_tally_keeps_each_spelling(spark):
         counted = tally(rows, "p", key.alias("key"))
         assert counted.schema["key"].dataType == rows.select(key).schema[0].dataType
         # On Spark 4.0.0, `collect` gives no rows for a frame with a collated column, whoever made it.
-        assert sorted(counted.toArrow()["n"].to_pylist()) == [1, 2]
+        assert sorted(counted.toArrow()["tally_count"].to_pylist()) == [1, 2]
 
 
 def test_a_tally_runs_no_python_and_reads_its_source_once(cluster, tmp_path):
@@ -475,8 +485,9 @@ def test_rounding_is_refused_as_in_polars(spark):
 
 def test_a_result_has_no_names_that_differ_only_in_case(spark):
     rows = spark.createDataFrame(patients().to_arrow())
-    with pytest.raises(ValueError, match="'P' and 'p', which Spark cannot tell apart"):
-        tally(rows, "p", sf.col("y").alias("P"))
+    assert tally(rows.withColumnRenamed("y", "N"), "p", "N").columns == ["N", "p", "tally_count"]
+    with pytest.raises(ValueError, match="'Tally_Count' and 'tally_count', which Spark cannot tell apart"):
+        tally(rows, "p", sf.col("y").alias("Tally_Count"))
     with pytest.raises(ValueError, match="Rename 'AUC' first"):
         evaluate(rows.withColumnRenamed("site", "AUC"), p.auc("y"), by="AUC")
 

@@ -1,16 +1,19 @@
 """Tallies, and the grid as a stored format."""
 
+import doctest
 import math
+import shutil
 from contextlib import nullcontext
 from datetime import date
 from decimal import Decimal
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 import polars.selectors as cs
 import pytest
-from grids import KINDS, ROUNDINGS, STORED, STORED_TALLY, bits, history, on_the_grid
+from grids import KINDS, ROUNDINGS, STORED, STORED_TALLIES, bits, history, on_the_grid
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
@@ -18,6 +21,7 @@ from polars.testing import assert_frame_equal
 import polars_metrics as pm
 
 N = pm.frequency("n")
+COUNT = "tally_count"
 
 
 def gridded(scores, digits, engine="auto"):
@@ -47,11 +51,30 @@ def test_the_stored_grid_is_the_documented_one():
         assert bits(stored[f"{name}_{digits}"])[1] == exact
 
 
-def test_a_stored_tally_is_reproduced_and_merges_with_a_new_one():
-    stored, new = pl.read_parquet(STORED_TALLY), pm.tally(history(), "p", ["day", "y"])
-    assert bits(new) == bits(stored)
-    merged = pm.tally(pl.concat([stored, new]), "p", ["day", "y"], weight=N)
-    assert bits(merged) == bits(stored.with_columns(pl.col("n") * 2))
+def test_a_stored_tally_of_each_format_is_reproduced():
+    old, new = map(pl.read_parquet, STORED_TALLIES)
+    assert bits(pm.tally(history(), "p", ["day", "y"])) == bits(new) == bits(old.rename({"n": COUNT}))
+    assert bits(pm.tally(old, "p", ["day", "y"], weight=N)) == bits(new)
+    auc = pm.col("p").metrics.auc
+    assert_frame_equal(old.select(auc("y", weight=N, ci=0.95)), new.select(auc("y", ci=0.95)))
+
+
+def test_a_folder_of_both_formats_is_upgraded_as_the_manual_says(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("tallies").mkdir()
+    for path in STORED_TALLIES:
+        shutil.copy(path, "tallies")
+    auc = pm.col("p").metrics.auc("y", ci=0.95)
+    with pytest.raises(pl.exceptions.PolarsError):
+        pl.scan_parquet("tallies").select(auc).collect()
+    page = (Path(__file__).parents[1] / "docs/tallies.md").read_text("utf-8")
+    (upgrade,) = (each for each in doctest.DocTestParser().get_examples(page) if ".rename(" in each.source)
+    for _ in range(2):
+        exec(upgrade.source, {"pl": pl, "Path": Path})
+    both = pl.scan_parquet("tallies").collect()
+    twice = pm.tally(pl.concat([history()] * 2), "p", ["day", "y"])
+    assert bits(pm.tally(both, "p", ["day", "y"])) == bits(twice)
+    assert_frame_equal(both.select(auc), twice.select(auc))
 
 
 def test_the_grid_by_hand():
@@ -89,8 +112,8 @@ def test_zeros_and_nans_are_stored_with_the_same_bits_in_any_order():
     odd = np.array([1 << 63, 0, 0xFFF8_0000_0000_0001, 0x7FF8_0000_0000_0000], np.uint64).view(np.float64)
     for digits in (3, None):
         got = pm.tally(pl.DataFrame({"kept": odd, "p": odd}), "p", "kept", digits=digits).sort("p")
-        assert got.drop("n").to_numpy().view(np.uint64).tolist() == [[0, 0], [0x7FF8 << 48] * 2]
-        assert got["n"].to_list() == [2, 2]
+        assert got.drop(COUNT).to_numpy().view(np.uint64).tolist() == [[0, 0], [0x7FF8 << 48] * 2]
+        assert got[COUNT].to_list() == [2, 2]
 
 
 def test_what_is_never_rounded():
@@ -105,25 +128,25 @@ def test_what_is_never_rounded():
         }
     )
     got = pm.tally(pl.concat([frame] * 3), frame.columns[1:], "kept", digits=1)
-    assert bits(got) == bits(frame.with_columns(n=pl.lit(3, pl.Int64)))
+    assert bits(got) == bits(frame.with_columns(tally_count=pl.lit(3, pl.Int64)))
     assert set(pm.tally(frame, "kept", [], digits=None)["kept"]) == set(frame["kept"])
 
 
 def test_tallies_merge_and_coarsen(engine):
     rows = history()
     days = pl.concat(pm.tally(day.lazy(), "p", "y", digits=4) for day in rows.partition_by("day"))
-    absent = pl.LazyFrame({"y": True, "p": -7.0, "n": 0}, days.collect_schema())
+    absent = pl.LazyFrame({"y": True, "p": -7.0, COUNT: 0}, days.collect_schema())
     for digits in (4, 2):
-        merged = pm.tally(pl.concat([days, absent]), "p", "y", digits=digits, weight=N).collect(engine=engine)
+        merged = pm.tally(pl.concat([days, absent]), "p", "y", digits=digits).collect(engine=engine)
         assert bits(merged) == bits(pm.tally(rows, "p", "y", digits=digits))
-        assert merged["n"].sum() == rows.height and not merged.drop("n").is_duplicated().any()
+        assert merged[COUNT].sum() == rows.height and not merged.drop(COUNT).is_duplicated().any()
 
 
 def test_keep_takes_expressions_selectors_and_any_name():
     rows = history(10).rename({"day": "^d.*$", "p": "*"}).with_columns(_key0=1, fault=pl.lit([1, 2]))
     keep = [pl.lit(date(2025, 1, 1)).alias("date"), "^d.*$", cs.boolean(), pl.col("_key0") + 1, "fault"]
     got = pm.tally(rows, "*", keep)
-    assert got.columns == ["date", "^d.*$", "y", "_key0", "fault", "*", "n"] and got["n"].sum() == 10
+    assert got.columns == ["date", "^d.*$", "y", "_key0", "fault", "*", COUNT] and got[COUNT].sum() == 10
     assert pm.tally(rows.clear(), "*", keep).schema == got.schema
 
 
@@ -132,10 +155,7 @@ def test_a_threshold_on_the_grid_classifies_as_before():
     curve = pm.col("p", "rounded").metrics.confusion_curve
     thresholds = [0.00029, *(k / 100 for k in range(101)), 0.9993]
     counted = pm.tally(rows.lazy(), ["p", "rounded"], "y", digits=2).collect()
-    got, want = (
-        frame.select(curve("y", thresholds=thresholds, weight=weight))
-        for frame, weight in ((counted, N), (rows, None))
-    )
+    got, want = (frame.select(curve("y", thresholds=thresholds)) for frame in (counted, rows))
     assert_frame_equal(got, want)
 
 
@@ -149,7 +169,7 @@ def test_rounding_is_refused_if_it_would_change_an_answer(name, engine):
         first = pm.tally(frame, pred, keep, weight=weight).select(pred[0]).head(1)
         with pytest.raises(pl.exceptions.InvalidOperationError, match=words) if words else nullcontext():
             assert first.collect(engine=engine).height == 1
-    assert pm.tally(rows, pred, keep, digits=None)["n"].sum() == rows.height
+    assert pm.tally(rows, pred, keep, digits=None)[COUNT].sum() == rows.height
 
 
 @pytest.mark.parametrize(("share", "refused"), [(0.21, False), (0.24, True)])
@@ -158,7 +178,7 @@ def test_the_limit_on_new_ties_is_5_percent_of_the_pairs(share, refused):
     rows = pl.DataFrame({"p": np.where(np.arange(5000) < 5000 * share, 1000 + noise, noise)})
     message = r"^tally: with digits=3, the rounding of 'p' ties over 5% .* far from 0\.$"
     with pytest.raises(pl.exceptions.InvalidOperationError, match=message) if refused else nullcontext():
-        assert pm.tally(rows, "p", [])["n"].sum() == 5000
+        assert pm.tally(rows, "p", [])[COUNT].sum() == 5000
 
 
 @pytest.mark.parametrize(
@@ -168,8 +188,8 @@ def test_the_limit_on_new_ties_is_5_percent_of_the_pairs(share, refused):
         (("list", "y"), {}, TypeError, "each of its items as a column"),
         (([], "y"), {}, ValueError, "names no model"),
         (("p", "Y"), {}, ValueError, "`keep`: there is no column 'Y'"),
-        (("p", ["y", "n"]), {}, ValueError, r"clashes with the tally's count.*pm.frequency\('n'\)"),
-        (("n", "y"), {}, ValueError, "`pred`: the column 'n' clashes"),
+        (("p", ["y", COUNT]), {}, ValueError, "clashes with the tally's count. Leave it out"),
+        ((COUNT, "y"), {}, ValueError, "`pred`: the column 'tally_count' clashes"),
         (("p", pl.col("p") > 0.5), {}, ValueError, "clashes with a column of `pred`.*alias"),
         (("p", ["y", cs.boolean()]), {}, ValueError, "clashes with another column of `keep`"),
         (("p", N), {}, TypeError, "weight="),
@@ -181,7 +201,7 @@ def test_the_limit_on_new_ties_is_5_percent_of_the_pairs(share, refused):
     ],
 )
 def test_bad_arguments_are_refused_at_the_call(arguments, options, error, message):
-    rows = history(4).with_columns(text=pl.lit("a"), list=pl.lit([0.5]), n=1).lazy()
+    rows = history(4).with_columns(text=pl.lit("a"), list=pl.lit([0.5]), n=1, tally_count=1).lazy()
     with pytest.raises(error, match=message):
         pm.tally(rows, *arguments, **options)
 

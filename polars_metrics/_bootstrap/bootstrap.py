@@ -11,6 +11,7 @@ from polars_metrics._inputs import frames, options
 from polars_metrics._inputs.columns import named
 from polars_metrics._inputs.frames import Names
 from polars_metrics._inputs.lookalikes import refuse_lookalikes
+from polars_metrics._inputs.tallied import counted
 from polars_metrics._inputs.weights import Weight
 from polars_metrics._results.columns import refuse_reserved
 from polars_metrics._results.design import design_of, stamp
@@ -93,7 +94,7 @@ def bootstrap(
     layers = frames.column_names("strata", strata, schema)
     refuse_reserved(groups)
     frames.refuse_clashes(groups, ["metric"])
-    statistic = Statistic(metrics, weight, schema, groups)
+    statistic = Statistic(metrics, counted(weight, schema), schema, groups)
     needed = {*statistic.reads, *clusters, *layers} or schema.names()[:1]
     data = frames.collect(source.select(named(name) for name in schema if name in needed)).rechunk()
     if (copies := statistic.copies(data)) is not None:

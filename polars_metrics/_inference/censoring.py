@@ -17,6 +17,7 @@ from polars_metrics._inputs.follow_up import FollowUp, follow_up
 from polars_metrics._inputs.options import OptionError
 from polars_metrics._inputs.outcomes import Endpoint
 from polars_metrics._inputs.rows import Rows
+from polars_metrics._inputs.tallied import with_own_counts
 from polars_metrics._inputs.weights import Sampling
 from polars_metrics._kernels import runs
 from polars_metrics._kernels.kaplan_meier import TIME, Curve, in_time_order, with_censoring
@@ -87,6 +88,7 @@ def fit(metric: str, end: Endpoint, sampling: Sampling[IntoColumn]) -> Censoring
             raise OptionError("pm.uncensored does not go with `convention='sksurv'`. Leave `convention` out.")
         return Censoring(standard, modelled=True)
     arguments = {"time": time, "event": end.event, **sampling.weights}
+    training = training if sampling.frequency is None else with_own_counts(training)
     try:
         with plain_errors():
             steps = training.select(

@@ -15,6 +15,7 @@ import polars as pl
 from polars_metrics._core.declarations import DECLARATIONS, note_call
 from polars_metrics._inputs.columns import KEYS, Column, IntoColumn, parse
 from polars_metrics._inputs.rows import Rows
+from polars_metrics._inputs.tallied import PROBE, with_counts
 
 Reader = Callable[[str, Mapping[str, Column]], Rows]
 
@@ -43,6 +44,7 @@ def build(
     # If the prediction is a single column, the width of any other selector is found in the same way.
     measured = [role for role, value in arguments.items() if not expands and _may_expand(value)]
     inputs += [pl.concat_arr(parse(role, arguments[role]).is_null()) for role in measured]
+    inputs.append(PROBE)
     return pl.pipe_with_dtype(
         inputs, partial(_resolve, metric, formula, reader, origin, key, tuple(arguments), measured, selection)
     )
@@ -64,6 +66,7 @@ def _resolve(
     inputs: list[tuple[pl.Expr, pl.DataType]],
 ) -> pl.Expr:
     columns = {role: Column(role, *typed) for role, typed in zip(roles, inputs, strict=False)}
+    columns = with_counts(metric, columns, inputs[-1][1])
     widths = [dtype.size for _, dtype in inputs[len(roles) :] if isinstance(dtype, pl.Array)]
     for role, width in zip(measured, widths, strict=False):
         if width > 1:

@@ -72,7 +72,7 @@ DOCS = {
     stays inside the range.""",
     "min_n": "Leave out the subgroups with fewer rows than this.",
     "weight": """Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a
-    null in any input. For frequency weights (counts of identical rows), give `pm.frequency`.""",
+    null in any input. For counts of identical rows, give `pm.frequency`; a tally counts itself.""",
     "ci": "A confidence level, such as 0.95. The result is then a Struct `estimate, se, lower, upper`.",
     "versus": """Another model's prediction. The result is then the paired difference, this model minus that
     one, on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.""",

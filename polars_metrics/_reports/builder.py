@@ -26,6 +26,7 @@ from polars_metrics._inputs.frames import Frame
 from polars_metrics._inputs.lookalikes import lookalikes
 from polars_metrics._inputs.outcomes import EventBy, Outcome, endpoint_of
 from polars_metrics._inputs.rows import Rows
+from polars_metrics._inputs.tallied import counted
 from polars_metrics._inputs.uncensored import IntoCensoring, censoring_columns
 from polars_metrics._inputs.weights import Sampling, Weight
 from polars_metrics._metrics.arguments import COLUMNS
@@ -73,7 +74,7 @@ class Report:
         self.attributes = attributes(self.inputs, **subgroups)
         self.common = options.choice("rows", rows, "common", "each") == "common"
         self.min_n = options.integer("min_n", min_n, 0)
-        self.sampling = self.inputs.sampling(weight, cluster)
+        self.sampling = self.inputs.sampling(counted(weight, self.schema), cluster)
         self.inputs.frequency = self.sampling.frequency
         self.level = None if ci is None else options.fraction("ci", ci)
         self.versus = versus

@@ -12,6 +12,7 @@ from polars_metrics._core.binding import holds_unless
 from polars_metrics._inference.censoring import LACKS_COLUMN
 from polars_metrics._inputs import frames
 from polars_metrics._inputs.columns import Column, IntoColumn, is_row_wise, named, parse, refuse_frequency
+from polars_metrics._inputs.tallied import COUNT, check_weight, with_own_counts
 from polars_metrics._inputs.weights import Sampling, Weight, read_counts
 
 Columns = IntoColumn | Sequence[IntoColumn]
@@ -67,6 +68,7 @@ class Inputs:
 
     def sampling(self, weight: Weight | None, cluster: IntoColumn | None = None) -> Sampling[Column]:
         """The columns of a `weight=` and a `cluster=`. Counts are checked, and become Int64."""
+        check_weight(weight, self.schema)
         given = Sampling.of(weight, cluster)
         return given.map(
             lambda role, value: self._counts(value) if role == "frequency" else self.read(role, value)
@@ -132,9 +134,10 @@ class Inputs:
         return table.with_columns(**self._derived)
 
     def training(self, frame: pl.DataFrame, columns: Iterable[Column]) -> pl.DataFrame:
-        """Some of the stand-ins, for the rows of a `censoring=` frame."""
+        """Some of the stand-ins, for the rows of a `censoring=` frame, and its counts if it is a tally."""
+        given = {key: self._given[key] for key in map(stand_in, columns)}
         try:
-            return frame.select(**{key: self._given[key] for key in map(stand_in, columns)})
+            return with_own_counts(frame).select(*{COUNT}.intersection(frame.columns), **given)
         except pl.exceptions.ColumnNotFoundError as error:
             raise ValueError(f"{LACKS_COLUMN} {error}") from None
 

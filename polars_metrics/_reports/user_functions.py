@@ -7,7 +7,9 @@ from dataclasses import replace
 
 import polars as pl
 
+from polars_metrics._inputs import frames
 from polars_metrics._inputs.columns import Column, is_number, named
+from polars_metrics._inputs.tallied import COUNT
 from polars_metrics._inputs.weights import UNIT_WEIGHT, Weight, weight_from
 from polars_metrics._reports.estimates import Cell, Counts, OutputLine, is_kept
 from polars_metrics._reports.metric_choice import Custom
@@ -37,6 +39,8 @@ def evaluate(
     for index, cell in enumerate(cells):
         estimates.append(_called(cell, weight).alias(f"_estimate{index}"))
         numbers = _numbers(inputs.frame, cell.label, estimates[-1])
+        if COUNT in inputs.schema:
+            _check_counts_are_read(inputs.frame, cell.label, estimates[-1], weights["frequency"])
         rows.append(counts.line(cell, pl.lit(cell.model), numbers))
 
     every = inputs.table().with_columns(complete.expr.alias(COMPLETE))
@@ -61,7 +65,7 @@ def _called(cell: Cell[Custom], weight: Weight | None) -> pl.Expr:
         if "Frequency" not in str(error):
             raise
         raise TypeError(
-            f"`metrics`: {cell.label!r} gets the report's pm.frequency as its weight, which is not an "
+            f"`metrics`: {cell.label!r} gets the rows' counts as a pm.frequency, which is not an "
             "expression. Hand it on as a method's `weight=`, or read the column of counts with pl.col."
         ) from error
     if not isinstance(expr, pl.Expr):
@@ -69,6 +73,15 @@ def _called(cell: Cell[Custom], weight: Weight | None) -> pl.Expr:
             f"`metrics`: {cell.label!r} must return a Polars expression, not {type(expr).__name__}."
         )
     return expr
+
+
+def _check_counts_are_read(frame: pl.LazyFrame, label: str, estimate: pl.Expr, counts: pl.Expr) -> None:
+    read = frames.needed_columns(frame.collect_schema(), [estimate], [])
+    if {COUNT, *counts.meta.root_names()}.isdisjoint(read):
+        raise TypeError(
+            f"`metrics`: the frame is a tally, and {label!r} ignores its counts. Build it from "
+            f"metrics such as `mean`, or weigh its rows by pl.col({COUNT!r})."
+        )
 
 
 def _numbers(frame: pl.LazyFrame, label: str, estimate: pl.Expr) -> dict[str, pl.Expr]:

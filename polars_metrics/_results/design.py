@@ -11,6 +11,7 @@ from collections.abc import Container, Sequence
 import polars as pl
 
 from polars_metrics._inputs.columns import IntoColumn
+from polars_metrics._inputs.tallied import COUNT
 from polars_metrics._inputs.weights import Weight, weight_columns
 from polars_metrics._results.columns import DESIGN, LEVEL
 
@@ -18,7 +19,6 @@ Given = IntoColumn | Sequence[IntoColumn] | None
 
 ADJUSTMENTS = {"holm": "Holm", "bh": "Benjamini-Hochberg"}
 _JOINT = "; "
-_TALLY_COUNT = "tally_count"
 
 
 def design_of(
@@ -35,7 +35,7 @@ def design_of(
     weights = weight_columns(weight)
     uses = {
         "weighted by": weights.get("weight"),
-        "counted by": weights.get("frequency", _TALLY_COUNT if _TALLY_COUNT in columns else None),
+        "counted by": weights.get("frequency", COUNT if COUNT in columns else None),
         "clustered by": cluster,
         "stratified by": strata,
         "adjusted for": adjust_for,

@@ -13,6 +13,7 @@ from polars_metrics._core.binding import holds_unless
 from polars_metrics._inputs import frames, options
 from polars_metrics._inputs.columns import NULL_KEEPS_ROW, Column, IntoColumn, is_row_wise, named, parse
 from polars_metrics._inputs.outcomes import EventBy, Outcome, columns_of
+from polars_metrics._inputs.tallied import counted
 from polars_metrics._inputs.weights import Sampling, Weight, read_counts, too_many, weight_from
 from polars_metrics._reports import metric_choice
 from polars_metrics._reports.metric_choice import MethodCall, MetricEntry
@@ -38,7 +39,7 @@ class Target:
         self.call = _method(metric, len(truth))
         self.given = [pred, *(column for outcome in truth for column in columns_of(outcome).values())]
         self.truth = [value if isinstance(value, EventBy) else self._fixed("truth", value) for value in truth]
-        self.sampling = Sampling.of(weight, cluster).map(self._fixed)
+        self.sampling = Sampling.of(counted(weight, self.schema), cluster).map(self._fixed)
         self.weights, self.cluster = self.sampling.weights, self.sampling.cluster
         self._call = self.call.method.call(self.pred, self.sampling, *self.truth, **self.call.options)
 

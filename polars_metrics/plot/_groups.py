@@ -11,6 +11,7 @@ from polars_metrics._inputs.columns import Column, IntoColumn, is_row_wise, name
 from polars_metrics._inputs.frames import Names
 from polars_metrics._inputs.lookalikes import refuse_lookalikes
 from polars_metrics._inputs.outcomes import EventBy, Outcome, columns_of, endpoint_of
+from polars_metrics._inputs.tallied import counted
 from polars_metrics._inputs.uncensored import censoring_columns
 from polars_metrics._inputs.weights import Weight, frequency, weight_columns
 from polars_metrics._metrics import Metrics
@@ -34,7 +35,7 @@ class Groups:
         self.schema = source.collect_schema()
         for role, column in weight_columns(weight).items():
             _check_name(role, column, self.schema)
-        if (counts := weight_columns(weight).get("frequency")) is not None:
+        if (counts := weight_columns(counted(weight, self.schema)).get("frequency")) is not None:
             # A row with a count of 0 must not make a group or move an axis. The metrics refuse bad counts.
             source = source.filter(_as_number("frequency", counts).ne_missing(0))
         stem = "_key"

@@ -14,9 +14,9 @@ from polars_metrics import _tally as tallies
 from polars_metrics._inputs import columns, frames
 from polars_metrics._inputs.columns import Frequency, IntoColumn
 from polars_metrics._inputs.frames import Names
+from polars_metrics._inputs.tallied import COUNT
 from polars_metrics._kernels import rounding
 from polars_metrics._kernels.rounding import Rounding
-from polars_metrics._tally import COUNT
 from polars_metrics.spark._columns import (
     names_of,
     readable,
@@ -38,13 +38,13 @@ def tally(
     """The rows of `pm.tally`, bit for bit, as a lazy Spark DataFrame.
 
     It is made of Spark's own functions. No Python runs on the executors, which do not need this package, and
-    no group has to fit on one of them. Collect the result, and give it to any metric, report or chart with
-    `weight=pm.frequency("n")`.
+    no group has to fit on one of them. Collect the result, and give it to any metric, report or chart.
+    Rounding that would change an answer fails the job.
 
     Parameters
     ----------
     spark_frame
-        One row for each prediction, or counted rows if `weight` is given.
+        One row for each prediction, or tallies to merge.
     pred
         One numeric column or several. Floats are rounded to the grid of `pm.tally`.
     keep
@@ -52,7 +52,7 @@ def tally(
     digits
         The grid's significant digits, from 1 to 5. With None, nothing is rounded.
     weight
-        `pm.frequency("n")`, with a column's name, when `spark_frame` is itself made of tallies.
+        A `pm.frequency` of a column's name, for counted rows that are no tally.
 
     Examples
     --------
@@ -61,10 +61,10 @@ def tally(
         from polars_metrics.spark import tally
 
         counted = pl.DataFrame(tally(spark.read.parquet("predictions"), "p", "y").toArrow())
-        counted.select(pm.col("p").metrics.auc("y", weight=pm.frequency("n"), ci=0.95))
+        counted.select(pm.col("p").metrics.auc("y", ci=0.95))
     """
     names = names_of(spark_frame, "pm.tally")
-    digits, count = tallies.checked_digits(digits), _count_name(tallies.count_of(weight), names)
+    digits, count = tallies.checked_digits(digits), _count_name(tallies.count_of(weight, names), names)
     # Spark parses dots and backticks in column names and ignores their case, so it only sees plain stand-ins.
     inputs = frames.private_names(names, "in")
     computed, kept, sources = _kept(spark_frame, keep, inputs)
@@ -88,18 +88,16 @@ def tally(
     total = sf.col(rounding.COUNT)
     plan.count(sql, {rounding.COUNT: total}, counted=count is not None)
 
-    valid = sf.when(total > 2**63 - 1, sf.raise_error(tallies.TOO_MANY))
+    rows, valid = sql.rows, sf.when(total > 2**63 - 1, sf.raise_error(tallies.TOO_MANY))
     if plan.floats:
         # The checks and the result share one pass over the source only if they need the same sums of it.
         # This condition reads them all, and holds for every row.
-        sums = (sf.col(name).cast("double") for name in sql.rows.columns if name not in plan.names)
-        sql.rows = sql.rows.where((total > 0) & sf.greatest(*sums).isNotNull())
-        fault = _fault(sql.rows, plan)
+        sums = (sf.col(name).cast("double") for name in rows.columns if name not in plan.names)
+        rows = rows.where((total > 0) & sf.greatest(*sums).isNotNull())
+        fault = _fault(rows, plan)
         valid = valid.when(fault.isNotNull(), sf.raise_error(fault))
     restored = (_as(name, uncollated(kinds[name]), kinds[name]) for name in plan.names)
-    return (
-        sql.rows.where(valid.otherwise(total > 0)).select(*restored, total.cast("bigint")).toDF(*keys, COUNT)
-    )
+    return rows.where(valid.otherwise(total > 0)).select(*restored, total.cast("bigint")).toDF(*keys, COUNT)
 
 
 def _as(name: str, kind: DataType, wanted: DataType) -> Column:
@@ -167,12 +165,17 @@ class _Spark:
     column, sum = staticmethod(sf.col), staticmethod(sf.sum)
 
     def __init__(self, rows: DataFrame) -> None:
-        self.rows, self._steps = rows, 0
+        self._rows, self._steps = rows, list[Column]()
+
+    @property
+    def rows(self) -> DataFrame:
+        """The steps read each other in one `select`, since Spark Connect limits the depth of a plan."""
+        return self._rows.select("*", *self._steps) if self._steps else self._rows
 
     def let(self, value: Column) -> Column:
-        self._steps += 1
-        self.rows = self.rows.withColumn(f"step{self._steps}", value)
-        return sf.col(f"step{self._steps}")
+        name = f"step{len(self._steps)}"
+        self._steps.append(value.alias(name))
+        return sf.col(name)
 
     def where(self, condition: Column, then: Column, otherwise: Column) -> Column:
         return sf.when(condition, then).otherwise(otherwise)
@@ -197,7 +200,7 @@ class _Spark:
     def sum_by(self, keys: Mapping[str, Column], values: Mapping[str, Column]) -> None:
         # Spark itself stores -0.0 as 0.0 in a key, and every NaN alike.
         rows = self.rows.select([value.alias(name) for name, value in {**keys, **values}.items()])
-        self.rows = rows.groupBy(*keys).agg(*(sf.sum(name).alias(name) for name in values))
+        self._rows, self._steps = rows.groupBy(*keys).agg(*(sf.sum(name).alias(name) for name in values)), []
 
     def sum_over(self, value: Column, keys: Sequence[str]) -> Column:
         return sf.sum(value).over(Window.partitionBy(*keys))

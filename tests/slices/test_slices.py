@@ -139,12 +139,12 @@ def test_the_same_seed_repeats_and_another_does_not():
 
 def test_the_copies_of_counted_rows_are_split():
     counted = pm.tally(cohort(size=8000), "p", ["site", "stage", "y"], digits=2)
-    absent = counted.head(1).with_columns(site=pl.lit("none"), p=7.0, n=pl.lit(0, pl.Int64))
+    absent = counted.head(1).with_columns(site=pl.lit("none"), p=7.0, tally_count=pl.lit(0, pl.Int64))
     for scale in (1, 10**8):
         options = {
             "features": ["site", "stage"],
             "metric": "auc",
-            "weight": pm.frequency(pl.col("n") * scale),
+            "weight": pm.frequency(pl.col("tally_count") * scale),
         }
         found = pm.find_slices(pl.concat([counted, absent]), "p", "y", **options)
         assert found["where"][1] == PLANTED_SQL

@@ -8,6 +8,12 @@ import cases
 from cases import COUNTS as COUNTS
 from cases import Case as Case
 from cases import case as case
+from polars.testing import assert_frame_equal
+
+
+def assert_same_numbers(actual, expected, **options):
+    """Two results are equal, but for the words that say how each was made."""
+    assert_frame_equal(*(each.drop("design", strict=False) for each in (actual, expected)), **options)
 
 
 def agree(actual, expected, tolerance=1e-9):

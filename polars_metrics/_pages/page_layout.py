@@ -14,7 +14,6 @@ from statistics import median_high
 
 import polars as pl
 
-from polars_metrics._inputs.columns import named
 from polars_metrics._pages.formatting import NOTES, TextColumn, wide_columns
 from polars_metrics._pages.table_notes import note_of
 from polars_metrics._results.checks import repeated_keys
@@ -58,7 +57,7 @@ def laid_out(table: pl.DataFrame) -> PageTable:
     if table.is_empty() or not _is_ours(table):
         return PageTable([column for series in table for column in _plain(series)])
     roles = result_roles(table.schema)
-    wide = wide_columns(_overall_first(table, roles), "auto")
+    wide = wide_columns(table, "auto")
     keys = {str(c.name): c.texts for c in wide if c.model is None and c.name in roles.keys}
     values = wide[len(keys) :]
     groups = [PageColumn(name, keys[name]) for name in roles.by]
@@ -97,16 +96,6 @@ def _is_ours(table: pl.DataFrame) -> bool:
     if not is_result(table.schema) or any(dtype.is_nested() or dtype.is_object() for dtype in table.dtypes):
         return False
     return table.select(repeated_keys(result_roles(table.schema).keys)).item() is None
-
-
-def _overall_first(table: pl.DataFrame, roles: Roles) -> pl.DataFrame:
-    """Move the "overall" rows to the front, unless the user has changed the report's order."""
-    if "attribute" not in roles.labels:
-        return table
-    by, attribute = list(map(named, roles.by)), pl.col("attribute").cast(pl.String)
-    if not table.equals(table.sort(*by, attribute, maintain_order=True)):
-        return table
-    return table.sort(*by, attribute != OVERALL, maintain_order=True)
 
 
 def _headings(groups: Sequence[PageColumn], own: int) -> tuple[list[str], int]:

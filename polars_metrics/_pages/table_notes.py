@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import polars as pl
 
 from polars_metrics._results.columns import result_roles
+from polars_metrics._results.design import level_of
 from polars_metrics._results.group_labels import OVERALL
-from polars_metrics._results.levels import level_of
 
 
 def note_of(result: pl.DataFrame) -> str:

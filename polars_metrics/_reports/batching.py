@@ -19,6 +19,7 @@ from polars_metrics._inputs.columns import Column, IntoColumn, is_number
 from polars_metrics._inputs.outcomes import EventBy
 from polars_metrics._inputs.weights import Sampling
 from polars_metrics._metrics.call import Call
+from polars_metrics._reports.designs import PAIRED_LEVEL
 from polars_metrics._reports.estimates import Cell, Censored, Chances, Counts, OutputLine
 from polars_metrics._reports.merging import Merger
 from polars_metrics._reports.metric_choice import MethodCall
@@ -122,7 +123,7 @@ def _block(inputs: Inputs, sources: Sequence[_Source]) -> tuple[Stack, list[Outp
             aggregates[name := f"_linear{index}"] = call.influences(with_units=cell.with_units)
             numbers[LINEAR] = pl.col(name)
         if other is not None:
-            aggregates[name := f"_delta{index}"] = call.test(_read(cell, other), cell.level or 0.95)
+            aggregates[name := f"_delta{index}"] = call.test(_read(cell, other), cell.level or PAIRED_LEVEL)
             tested = zip(DELTA, [pl.lit(cell.versus), *map(pl.col(name).struct.field, _TESTED)], strict=True)
             numbers |= {key: pl.when(model != cell.versus).then(value) for key, value in tested}
         lines.append(counts.line(cell, model, numbers, other))

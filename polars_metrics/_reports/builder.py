@@ -35,16 +35,18 @@ from polars_metrics._reports import user_functions
 from polars_metrics._reports.attributes import Subgroups, attributes, keys
 from polars_metrics._reports.batching import blocks
 from polars_metrics._reports.comparison import Comparison
+from polars_metrics._reports.designs import PAIRED_LEVEL, stamps
 from polars_metrics._reports.disparities import compare
 from polars_metrics._reports.estimates import AnyCell, Cell, Censored, Chances, Entry, OutputLine
 from polars_metrics._reports.metric_choice import MethodCall
 from polars_metrics._reports.references import Reference
-from polars_metrics._reports.stacking import POINT
+from polars_metrics._reports.stacking import PLACE, POINT
 from polars_metrics._reports.stand_ins import Columns, Inputs, stand_in
 from polars_metrics._reports.subgroup_tests import LINEAR
-from polars_metrics._results.adjustment import Adjustment
+from polars_metrics._results.adjustment import Adjustment, adjust_p
 from polars_metrics._results.checks import checked
-from polars_metrics._results.columns import DELTA, INTERVAL, LABELS
+from polars_metrics._results.columns import DELTA, DELTA_ADJUSTED, DESIGN, INTERVAL, LABELS, LEVEL
+from polars_metrics._results.group_labels import OVERALL
 
 RowRule = Literal["common", "each"]
 
@@ -80,6 +82,13 @@ class Report:
         self.versus = versus
         compares = reference is not None or test is not None
         self.comparison = Comparison(reference, test, self.attributes) if compares else None
+        self._design: dict[str, Any] = {
+            "weight": weight,
+            "cluster": cluster,
+            "test": test,
+            "min_n": self.min_n,
+        }
+        """The arguments that the column `design` states, as the user gave them."""
         self._linear: str | None = None
         """The column of the estimates' linearisations, if the comparison needs any."""
         self._samplings: dict[MethodCall, Sampling[Column]] = {}
@@ -185,20 +194,25 @@ class Report:
             *DELTA * paired,
         ]
         labels = [*LABELS, *dict(extra)]
-        frames.refuse_clashes(self.by, labels + values)
+        frames.refuse_clashes(self.by, labels)
         if any(cell.linearised for cell in listed) or (self.comparison and self.comparison.test):
             self._linear = frames.unused_name(LINEAR, self.by)
             values.append(self._linear)
 
         by, complete = list(map(stand_in, self.by.values())), self._complete(columns, listed)
+        evaluated = list(self._evaluated(listed, complete, by))
         parts = [
             wide.select(
-                *by, "attribute", "group", cell=pl.list([self._record(row, point, classes) for row in rows])
+                *by,
+                "attribute",
+                "group",
+                PLACE,
+                cell=pl.list([self._record(row, point, classes) for row in rows]),
             )
             .explode("cell")
             .unnest("cell")
-            .select(*by, *labels, *values)
-            for wide, rows in self._evaluated(listed, complete, by)
+            .select(*by, *labels, PLACE, *values)
+            for wide, rows in evaluated
         ]
         result = pl.concat(parts)
         if self._checks:
@@ -212,7 +226,23 @@ class Report:
             )
         faults = (lookalikes(replace(column, role="by")) for column in self.by.values())
         result = checked(result, *chain.from_iterable(faults))
-        return result.sort(*by, *labels).rename(dict(zip(by, self.by, strict=True)))
+        orders = {
+            "attribute": [OVERALL, *self.attributes],
+            "model": list(columns),
+            "metric": list(dict.fromkeys(cell.label for cell in listed)),
+            "class_label": [] if classes is None else classes.unique(maintain_order=True),
+        }
+        order = (pl.col(name).cast(pl.Enum(orders[name])) if name in orders else name for name in labels[2:])
+        result = result.sort(*by, pl.col("attribute").cast(pl.Enum(orders["attribute"])), PLACE, *order)
+        level = self.level or (None if self.versus is None else PAIRED_LEVEL)
+        made = stamps((row for _, rows in evaluated for row in rows), level, self.schema, self._design)
+        added = {name: made[name] for name in [*[LEVEL] * bool(with_ci or paired), DESIGN]}
+        if paired and self.comparison and self.comparison.test:
+            adjusted = adjust_p(DELTA[-1], method=self.comparison.test)
+            result = result.with_columns((adjusted.over(by) if by else adjusted).alias(DELTA_ADJUSTED))
+            values.insert(values.index(DELTA[-1]) + 1, DELTA_ADJUSTED)
+        result = result.with_columns(**added).select(*by, *labels, *added, *values)
+        return result.rename(dict(zip(by, self.by, strict=True)))
 
     def finish(self, frame: Frame, result: pl.LazyFrame) -> Frame:
         """The result with its comparisons, as the kind of frame that came in."""

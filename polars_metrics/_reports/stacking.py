@@ -10,8 +10,7 @@ class.
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -24,6 +23,8 @@ from polars_metrics._reports.merging import Merger
 from polars_metrics._results.group_labels import OVERALL, checked_label, text
 
 SOURCE, POINT, COMPLETE = "_source", "_point", "_complete"
+PLACE = "_place"
+"""A subgroup's position among those of its attribute."""
 _ATTRIBUTE = pl.col("_attribute")
 _BATCH_ROWS = 200_000
 
@@ -53,7 +54,7 @@ class Stack:
     """How to merge rows before they are copied for the points, if the aggregates are for merged rows."""
 
     def evaluate(self, table: pl.LazyFrame, by: Sequence[str], attributes: Attributes) -> pl.LazyFrame:
-        """For each copy of each group: `by`, `attribute`, `group`, the keys and the aggregates."""
+        """For each copy of each group: `by`, `attribute`, `group`, `PLACE`, keys and aggregates."""
         # A cache for each stack makes it read the table once, independently of the other stacks.
         copied = bool(attributes) or len(self.sources) > 1 or self.points is not None
         result = (_held if self.holds and copied else _streamed)(table.cache(), by, attributes, self)
@@ -141,47 +142,47 @@ def _crossed(values: pl.Series, frame: pl.LazyFrame) -> pl.LazyFrame:
 
 
 class _Parts:
-    """Group keys that all attributes share: the attribute's position, and its columns as `_part0`, ..."""
+    """Group keys that all attributes share: the attribute's position, and its columns.
+
+    The first columns of two attributes share a key if they have one dtype, and so do the second.
+    """
 
     def __init__(self, attributes: Attributes) -> None:
         self._attributes = {OVERALL: [], **attributes}
-        found: dict[str, set[pl.DataType]] = defaultdict(set)
-        for columns in attributes.values():
-            for index, column in enumerate(columns):
-                found[f"_part{index}"].add(column.dtype)
-        # Values of different dtypes fit in one column only as text.
-        self._mixed = {part for part, dtypes in found.items() if len(dtypes) > 1}
-        self._empty = {
-            part: pl.lit(None, pl.String if part in self._mixed else dtypes.pop())
-            for part, dtypes in found.items()
-        }
-        self.keys = ["_attribute", *found] if attributes else []
+        kinds = {(index, c.dtype): None for columns in attributes.values() for index, c in enumerate(columns)}
+        self._parts = {kind: f"_part{n}" for n, kind in enumerate(sorted(kinds, key=lambda kind: kind[0]))}
+        self.keys = ["_attribute", *self._parts.values()] if attributes else []
+
+    def _named(self, columns: Sequence[Column]) -> dict[str, Column]:
+        return {self._parts[index, column.dtype]: column for index, column in enumerate(columns)}
 
     @property
     def values(self) -> list[dict[str, pl.Expr]]:
         """The keys on the rows of each attribute."""
         return [
             {"_attribute": pl.lit(index, pl.UInt32)}
-            | self._empty
-            | {
-                part: text(column.expr, column.dtype) if part in self._mixed else column.expr
-                for part, column in zip(self._empty, columns, strict=False)
-            }
+            | {part: pl.lit(None, dtype) for (_, dtype), part in self._parts.items()}
+            | {part: column.expr for part, column in self._named(columns).items()}
             for index, columns in enumerate(self._attributes.values())
         ]
 
     @property
     def labels(self) -> list[pl.Expr]:
-        """`attribute` and `group`, from the keys."""
+        """`attribute`, `group` and `PLACE`, from the keys."""
         which, groups = _ATTRIBUTE if self.keys else pl.lit(0), []
         for index, columns in enumerate(self._attributes.values()):
-            texts = []
-            for part, column in zip(self._empty, columns, strict=False):
-                value = pl.when(which == index).then(part)
-                texts.append(value if part in self._mixed else text(value, column.dtype))
+            texts = [text(pl.when(which == index).then(p), c.dtype) for p, c in self._named(columns).items()]
             groups.append(pl.when(which == index).then(checked_label(columns, texts)))
         names = which.replace_strict(range(len(self._attributes)), list(self._attributes))
-        return [names.alias("attribute"), pl.coalesce(groups).alias("group")]
+        place = _place(self._parts.values())
+        place = pl.when(which > 0).then(place.over(which)) if self.keys else place
+        return [names.alias("attribute"), pl.coalesce(groups).alias("group"), place]
+
+
+def _place(parts: Collection[str]) -> pl.Expr:
+    """The rank of a group by its columns' own order, with null last. It is null for everyone."""
+    fields = [f for part in parts for f in (pl.col(part).is_null().name.suffix("_null"), pl.col(part))]
+    return (pl.struct(fields).rank("dense") if parts else pl.lit(None)).cast(pl.UInt32).alias(PLACE)
 
 
 def _held(table: pl.LazyFrame, by: Sequence[str], attributes: Attributes, stack: Stack) -> pl.LazyFrame:
@@ -199,7 +200,7 @@ def _held(table: pl.LazyFrame, by: Sequence[str], attributes: Attributes, stack:
         {"_attribute": pl.Enum([OVERALL, *attributes]), "_group": pl.Categorical(pl.Categories.random())}
     )
     shared = pl.concat(groups).rename({name[1:]: name for name in labels}).cast(labels).cache()
-    copies = pl.concat(shared.select(*by, *labels, *stack.shared, **values) for values in stack.values)
+    copies = pl.concat(shared.select(*by, *labels, PLACE, *stack.shared, **values) for values in stack.values)
     if stack.points is not None:
         # A cross join would copy the lists.
         copies = copies.cache()
@@ -216,7 +217,7 @@ def _held(table: pl.LazyFrame, by: Sequence[str], attributes: Attributes, stack:
         stack.prepare(rows)
         .set_sorted("_copy")
         .group_by("_copy")
-        .agg(pl.col(*by, *labels, *stack.keys).first(), **stack.aggregates)
+        .agg(pl.col(*by, *labels, PLACE, *stack.keys).first(), **stack.aggregates)
         .drop("_copy")
         .cast(dict.fromkeys(labels, pl.String))
         .rename({name: name[1:] for name in labels})
@@ -234,4 +235,5 @@ def grouped(
     parts = {f"_part{index}": column for index, column in enumerate(columns)}
     result = frames.aggregate(frame, [*by, *(c.expr.alias(name) for name, c in parts.items())], aggregates)
     texts = [text(pl.col(name), column.dtype) for name, column in parts.items()]
-    return result.with_columns(attribute=pl.lit(attribute), group=checked_label(columns, texts)).drop(parts)
+    labels = {"attribute": pl.lit(attribute), "group": checked_label(columns, texts)}
+    return result.with_columns(_place(parts), **labels).drop(parts)

@@ -47,9 +47,10 @@ def classification_report(
 ) -> Frame:
     """A long table of classification metrics, by model, group and subgroup.
 
-    Its columns are `by..., attribute, group, model, metric, threshold, n, n_missing, events, estimate`, and
-    `se, lower, upper` with `ci`. A DataFrame gives a DataFrame, and a LazyFrame one lazy plan. Models times
-    metrics times thresholds or classes times attributes may be at most 1,000,000.
+    Its columns are `by..., attribute, group, model, metric, threshold, design, n, n_missing, events,
+    estimate`. `ci` adds `ci_level` before `design`, and `se, lower, upper`. A DataFrame gives a DataFrame,
+    and a LazyFrame one lazy plan. Models times metrics times thresholds or classes times attributes may be at
+    most 1,000,000.
 
     Parameters
     ----------
@@ -105,7 +106,8 @@ def classification_report(
         `"holm"` or `"bh"`. Adds `difference_p_value`, two-sided, and `difference_p_adjusted`, adjusted over
         all the tests of one model and one `by` group. It implies `reference="largest"`, and does not go with
         `"highest"`. Rates without weights or clusters get Fisher's exact test. All others get a t test
-        with a floor on a small group's variance.
+        with a floor on a small group's variance. With `versus` it also adds `delta_p_adjusted`, adjusted
+        over all the deltas of one `by` group.
 
     Examples
     --------

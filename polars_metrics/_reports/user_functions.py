@@ -13,7 +13,7 @@ from polars_metrics._inputs.tallied import COUNT
 from polars_metrics._inputs.weights import UNIT_WEIGHT, Weight, weight_from
 from polars_metrics._reports.estimates import Cell, Counts, OutputLine, is_kept
 from polars_metrics._reports.metric_choice import Custom
-from polars_metrics._reports.stacking import COMPLETE, Attributes, grouped
+from polars_metrics._reports.stacking import COMPLETE, PLACE, Attributes, grouped
 from polars_metrics._reports.stand_ins import Inputs, stand_in
 from polars_metrics._results.columns import INTERVAL
 from polars_metrics._results.group_labels import OVERALL
@@ -53,7 +53,7 @@ def evaluate(
         # Sizes come from all the rows, so that a group with no complete row stays in the report.
         groups = grouped(every, list(map(pl.col, names)), attribute, columns, sizes)
         originals = [replace(c, expr=inputs.original(c).alias(c.name)) for c in columns]
-        found = grouped(kept, keys, attribute, originals, estimates)
+        found = grouped(kept, keys, attribute, originals, estimates).drop(PLACE)
         parts.append(groups.join(found, on=[*names, "attribute", "group"], how="left", nulls_equal=True))
     return pl.concat(parts), rows
 

@@ -75,6 +75,12 @@ def levels(columns: Container[str]) -> pl.Expr:
     return (pl.col(LEVEL) if LEVEL in columns else pl.repeat(None, pl.len())).cast(pl.Float64).alias(LEVEL)
 
 
+def level_of(result: pl.DataFrame) -> float | None:
+    """The level of a result's intervals, if they all have the same one."""
+    found = result.select(levels(result.columns).drop_nulls().unique()).to_series()
+    return found.item() if len(found) == 1 else None
+
+
 def combined(design: pl.Expr) -> pl.Expr:
     """The design of rows that are aggregated into one. Their p-values go, and so does the adjustment."""
     kept = pl.element().filter(~pl.element().is_in(list(ADJUSTMENTS.values())))

@@ -18,6 +18,7 @@ from polars_metrics._reports.metric_choice import MetricEntry
 from polars_metrics._results import group_labels
 from polars_metrics._results.adjustment import adjust_p
 from polars_metrics._results.columns import DISPARITY_TESTS, WHERE
+from polars_metrics._results.design import design_of
 from polars_metrics._slices import search
 from polars_metrics._slices.features import Feature, coded, expressions
 from polars_metrics._slices.halves import second_half
@@ -145,7 +146,8 @@ def find_slices(
     )
     report = target.report(second.with_columns(*flags), names, ci, min_n)
     labels = {name: _described(known, each) for name, each in zip(names, chosen, strict=True)}
-    return _judged(report, labels, target)
+    design = design_of(target.schema, weight=weight, cluster=cluster, test="holm", min_n=min_n)
+    return _judged(report, labels, target).with_columns(design=pl.lit(design))
 
 
 def _described(features: Sequence[Feature], found: Slice) -> dict[str, Any]:

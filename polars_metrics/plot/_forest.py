@@ -8,7 +8,7 @@ import altair as alt
 import polars as pl
 
 from polars_metrics._inputs import frames, options
-from polars_metrics._results.levels import level_of
+from polars_metrics._results.design import level_of
 from polars_metrics.plot import _forest_rows, _style
 from polars_metrics.plot._estimates import Show, read
 from polars_metrics.plot._forest_axis import FOUR_FIFTHS, WIDTH, ValueAxis, on_axis
@@ -53,8 +53,8 @@ def forest(
     min_n
         Hide each estimate that rests on fewer rows than this. Its row and its counts stay.
     level
-        The confidence level to print in the heading. It changes no interval. By default it is recovered from
-        the standard errors and limits, which is not possible for `pm.bootstrap` and `pm.pool`.
+        The confidence level to print in the heading. It changes no interval. By default it is the
+        report's `ci_level`.
 
     Examples
     --------

@@ -240,7 +240,7 @@ def test_a_null_group_is_named_as_the_reference():
     frame = patients().with_columns(pl.col("sex").replace("F", None))
     table = pm.fairness_table(frame, "new", "y", sensitive="sex", reference={"sex": None}, metrics="fpr")
     assert pm.format_report(table)["group", "reference"].rows() == [
-        *(("overall", DASH), ("(missing)", "(missing)"), ("M", "(missing)"))
+        *(("overall", DASH), ("M", "(missing)"), ("(missing)", "(missing)"))
     ]
 
 

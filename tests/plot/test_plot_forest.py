@@ -35,7 +35,7 @@ def test_forest_of_disparities(show, no_disparity):
 def test_forest_puts_everyone_first_and_tells_null_from_its_name():
     frame = DF.with_columns(g=pl.col("w").replace_strict({1: "null", 2: None, 3: "x"}))
     data = pm.plot.forest(pm.regression_report(frame, "a", "b", subgroups="g", metrics="r2")).data
-    assert [row.split(" (")[0] for row in data["row"]] == ["Everyone", "g: null", 'g: "null"', "g: x"]
+    assert [row.split(" (")[0] for row in data["row"]] == ["Everyone", 'g: "null"', "g: x", "g: null"]
     assert data["line"].to_list() == [data["value"][0], None, None, None]
     assert data["lower"].null_count() == 4
 
@@ -231,12 +231,10 @@ def test_either_order_gives_a_model_one_colour_in_curves_and_forests():
     def colours(chart, field):
         encodings = (layer["encoding"] for layer in chart.to_dict().get("spec", chart.to_dict())["layer"])
         scale = next(e["color"]["scale"] for e in encodings if e.get("color", {}).get("field") == field)
-        return [scale["range"][scale["domain"].index(model)] for model in models]
+        return [scale["range"][scale["domain"].index(model)] for model in "ab"]
 
-    models = ["b", "a"]
-    report = pm.classification_report(DF, models, "y", metrics="auc")
-    reordered = report.sort(pl.col("model").cast(pl.Enum(models)), maintain_order=True)
-    for pred, table in ((sorted(models), report), (models, reordered)):
+    for pred in (["a", "b"], ["b", "a"]):
+        table = pm.classification_report(DF, pred, "y", metrics="auc")
         assert colours(pm.plot.roc(DF, pred, "y"), "series") == colours(pm.plot.forest(table), "model")
 
 
@@ -249,8 +247,10 @@ def test_an_attribute_is_named_once_above_its_groups():
     assert {"g: u", "h: u", "g: v", "h: v"} <= set(texts(pm.plot.forest(report.sort("group"))))
 
 
-def test_a_level_that_the_numbers_do_not_tell_can_be_stated():
+def test_a_level_that_the_result_does_not_hold_can_be_stated():
     result = pm.bootstrap(DF, lambda w: pl.col("a").metrics.f1("y", weight=w), replicates=20, ci=0.8)
+    assert "Estimate (80% CI)" in texts(pm.plot.forest(result))
+    result = result.drop("ci_level")
     assert "Estimate (CI)" in texts(pm.plot.forest(result))
     assert "Estimate (80% CI)" in texts(pm.plot.forest(result, level=0.8))
     with pytest.raises(ValueError, match="`level`"):

@@ -46,7 +46,7 @@ def test_selection_uses_every_row_with_a_prediction(labels, positive):
 def test_without_outcomes():
     table = pm.fairness_table(HIRING.drop("y"), "p", sensitive="g")
     assert set(table["metric"]) == {"selection_rate"} and table["events"].count() == 0
-    assert table["reference"].to_list() == ["b", "b", None]
+    assert table["reference"].to_list() == [None, "b", "b"]
     assert_frame_equal(table.drop("events"), rates(HIRING).drop("events"))
     assert_frame_equal(table.drop("events"), rates(HIRING.with_columns(y=None)).drop("events"))
 
@@ -57,8 +57,8 @@ def test_highest(engine):
         rows.with_columns(pl.col("g").replace("gone", None), fold=k) for k, rows in enumerate(folds)
     )
     table = rates(frame.lazy(), by="fold", reference="highest", min_n=5).collect(engine=engine)
-    assert table["reference"].to_list() == [*"bbbb", None, *"aa", None]
-    assert agree(table["ratio"].to_list(), [1.8, 0.4, 1, None, None, 1, 0.75, None])
+    assert table["reference"].to_list() == [None, *"bbbb", None, *"aa"]
+    assert agree(table["ratio"].to_list(), [None, 0.4, 1, None, 1.8, None, 1, 0.75])
     assert table.select(LIMITS).count().row(0) == (0, 0, 0, 0)
 
 
@@ -70,8 +70,8 @@ def test_highest_is_chosen_for_each_threshold():
 
 def test_overall():
     table = rates(selections(a=(2, 10), b=(6, 10)), reference="overall")
-    assert table["reference"].to_list() == ["overall", "overall", None]
-    assert agree(table["ratio"].to_list(), [0.5, 1.5, None])
+    assert table["reference"].to_list() == [None, "overall", "overall"]
+    assert agree(table["ratio"].to_list(), [None, 0.5, 1.5])
     assert table.select(LIMITS).count().row(0) == (2, 2, 2, 2)
 
 

@@ -55,7 +55,7 @@ def test_agreement_with_fairlearn(weight):
 
 
 def test_newcombes_example():
-    row = rates(selections(a=(56, 70), b=(48, 80))).row(0, named=True)
+    row = rates(selections(a=(56, 70), b=(48, 80))).row(1, named=True)
     assert (row["group"], row["reference"]) == ("a", "b")
     assert [round(row[name], 4) for name in ("difference", *LIMITS[:2])] == [0.2, 0.0524, 0.3339]
 
@@ -99,8 +99,8 @@ def test_ratio_limits_do_not_depend_on_the_unit(unit):
 
 def test_what_cannot_be_compared_is_null():
     table = rates(selections(a=(3, 5), b=(0, 9)))
-    assert table["difference"].to_list() == [0.6, 0, None]
-    assert table["difference_lower"].is_null().to_list() == [False, True, True]
+    assert table["difference"].to_list() == [None, 0.6, 0]
+    assert table["difference_lower"].is_null().to_list() == [True, False, True]
     assert table.select("ratio", *LIMITS[2:]).count().row(0) == (0, 0, 0)
     small = rates(selections(a=(3, 5), b=(4, 9)), reference={"g": "a"}, min_n=6)
     assert small.select("difference", "ratio", *LIMITS).count().row(0) == (0,) * 6
@@ -123,7 +123,7 @@ def test_the_default_reference_is_not_null(name):
     assert set(rates(frame, sensitive=(name, "h"))["reference"]) == {'"null" & 1', None}
     assert rates(frame.head(9), sensitive=name)["difference"].to_list() == [None, None]
     chosen = rates(frame, sensitive=name, reference={name: None})
-    assert agree(chosen["ratio"].to_list(), [1, 4.5, 2.25, None])
+    assert agree(chosen["ratio"].to_list(), [None, 4.5, 2.25, 1])
 
 
 def test_each_cell_meets_its_own_reference():
@@ -191,7 +191,7 @@ def test_summarize(name):
     expected = [[3, statistics.stdev([1, 2, 6]), 1, 6, 3, 0], [*[None] * 4, 3, 1], [4, None, 4, 4, 1, 0]]
     assert agree([list(row[4:]) for row in summary.rows()], expected)
     skipping = pm.summarize(folds(name), across=[name], skip_undefined=True).drop("design")
-    assert agree(list(skipping.row(1)[4:]), [4, math.sqrt(2), 3, 5, 3, 1])
+    assert agree(list(skipping.row(2)[4:]), [4, math.sqrt(2), 3, 5, 3, 1])
 
 
 def test_stacked_reports_stay_apart():

@@ -84,7 +84,7 @@ def test_nan_in_a_subgroup_column_is_refused():
 def test_times_of_day_less_than_a_second_apart_are_two_subgroups():
     frame = pl.DataFrame({"y": [0, 1], "p": [0, 0], "g": [time(9), time(9, microsecond=5)]})
     report = pm.classification_report(frame, "p", "y", subgroups="g", metrics="accuracy")
-    assert report["group"].to_list() == ["09:00:00", "09:00:00.000005", "overall"]
+    assert report["group"].to_list() == ["overall", "09:00:00", "09:00:00.000005"]
 
 
 def test_the_intervals_of_pandas_are_refused_as_labels():

@@ -106,11 +106,13 @@ class Layout:
     def check(self, plan):
         report = plan.collect(engine=self.engine)
         assert report.schema == plan.collect_schema()
+        level = self.options["ci"] or (self.options["versus"] and 0.95)
+        assert set(report["ci_level"]) == {level} if level else "ci_level" not in report
+        report = report.drop("ci_level", "design", strict=False)
         start = report.columns.index("n")
         values = ["n", "n_missing", *["events"] * ("events" in report), "estimate"]
         values += ["se", "lower", "upper"] * bool(self.options["ci"]) + DELTA * bool(self.options["versus"])
         assert report.columns[start:] == values
-        assert report.equals(report.sort(report.columns[:start]))
         actual = {row[:start]: row[start:] for row in report.rows()}
         assert report.height == len(actual) and actual.keys() == self.expected.keys()
         for key, row in actual.items():

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 import pytest
-from polars.testing import assert_frame_equal
+from checklist import assert_same_numbers
 from report_data import CLASSES, sample
 
 import polars_metrics as pm
@@ -55,7 +55,7 @@ TABLES = {
 def test_counted_rows_equal_repeated_rows(name, weight):
     counted = TABLES[name](FRAME, weight=pm.frequency("copies", weight=weight))
     assert counted["se"].count() > 0
-    assert_frame_equal(counted, TABLES[name](REPEATED, weight=weight), rel_tol=1e-8)
+    assert_same_numbers(counted, TABLES[name](REPEATED, weight=weight), rel_tol=1e-8)
 
 
 def test_a_training_set_is_counted_too():
@@ -63,7 +63,7 @@ def test_a_training_set_is_counted_too():
         options = {"incidence": {4: "b", 8: "a"}, "metrics": "brier_at", "subgroups": "old"}
         return pm.survival_report(frame, "time", "y", censoring=frame, weight=weight, **options)
 
-    assert_frame_equal(report(FRAME, N), report(REPEATED, None))
+    assert_same_numbers(report(FRAME, N), report(REPEATED, None))
 
 
 def test_a_training_set_without_counts_is_told_the_cure():
@@ -78,8 +78,8 @@ def test_an_entry_may_have_counts_or_weights_of_its_own():
         metrics = {"ppv": pm.metric("ppv", weight=own)}
         return pm.classification_report(frame, ["a", "b"], "y", metrics=metrics, weight=weight, ci=0.9)
 
-    assert_frame_equal(report(FRAME, None, N), report(REPEATED, None, None))
-    assert_frame_equal(report(FRAME, N, "w"), report(REPEATED, None, "w"))
+    assert_same_numbers(report(FRAME, None, N), report(REPEATED, None, None))
+    assert_same_numbers(report(FRAME, N, "w"), report(REPEATED, None, "w"))
 
 
 @pytest.mark.parametrize("metric", ["ppv", "auc"])

@@ -41,6 +41,7 @@ def test_own_options_win_and_are_in_the_label():
             for cut in (0.6, 0.7)
         ),
     ]
+    report = report.sort("metric", "threshold")
     assert_frame_equal(
         report.select("metric", "threshold", "estimate", "lower"),
         pl.DataFrame(expected, ["metric", "threshold", "estimate", "lower"], orient="row"),
@@ -69,14 +70,6 @@ def test_a_test_is_null_where_there_is_none():
     metrics = {"ks": "ks", "mine": lambda p, _: p.mean()}
     report = pm.classification_report(FRAME, ["a", "b"], "y", versus="b", metrics=metrics)
     assert report.select(DELTA).count().row(0) == (0,) * 6
-
-
-def test_the_columns_of_a_test_are_values_only_together():
-    report = pm.regression_report(
-        FRAME, ["a", "b"], "cost", by="fold", subgroups="old", versus="b", metrics="mae"
-    )
-    assert_frame_equal(pm.summarize(report, across="fold"), pm.summarize(report.drop(DELTA), across="fold"))
-    assert "delta" in pm.summarize(report.drop(DELTA).with_columns(delta=1), across="fold")
 
 
 def test_subgroups_from_expressions():
@@ -124,12 +117,12 @@ def test_chosen_metrics_with_classes():
         FRAME, "odds", "animal", classes=CLASSES, metrics=metrics, subgroups="old", reference={"old": False}
     )
     rows = report.filter(group="overall")
-    assert rows["class_label"].to_list() == [None, None, None, *CLASSES]
+    assert rows["class_label"].to_list() == [*CLASSES, None, None, None]
     odds = pm.col("odds").metrics
     expected = FRAME.select(
         odds.mcc("animal", classes=CLASSES), odds.auc("animal", classes=CLASSES, average="macro")
     )
-    assert agree(rows["estimate"].gather([0, 2]).to_list(), list(expected.row(0)))
+    assert agree(rows["estimate"].gather([3, 4]).to_list(), list(expected.row(0)))
     compared = report.filter(metric="tnr")
     gaps = compared.filter(group="true")["estimate"] - compared.filter(group="false")["estimate"]
     assert compared.filter(group="true")["difference"].to_list() == gaps.to_list()

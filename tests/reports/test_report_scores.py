@@ -71,7 +71,7 @@ def test_without_a_truth_the_default_is_the_mean():
     assert report["delta"][0] == pytest.approx(13.5 / 30)
     assert pm.format_report(report)["metric"].to_list() == ["Mean"]
     own = {"top": lambda pred, weight: pred.max(), "mae": pm.metric("mae", y=pl.col("score") * 2)}
-    assert agree(pm.regression_report(grades, "score", None, metrics=own)["estimate"].to_list(), [31 / 60, 1])
+    assert agree(pm.regression_report(grades, "score", None, metrics=own)["estimate"].to_list(), [1, 31 / 60])
 
 
 def test_bad_input():

@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import polars as pl
 import pytest
-from polars.testing import assert_frame_equal
+from checklist import assert_same_numbers
 from report_data import COLUMNS, TIMES, curves
 
 import polars_metrics as pm
@@ -54,7 +54,7 @@ def test_each_time_gets_its_own_chances():
         found = report.filter(pl.col("at").eq_missing(at), model="new", metric=name)
         expected = ROWS.group_by("site").agg(cell=metric).unnest("cell").sort("site")
         assert found["se"].max() > 0
-        assert_frame_equal(found.select("site", *FIELDS), expected, rel_tol=1e-9)
+        assert_same_numbers(found.select("site", *FIELDS), expected, rel_tol=1e-9)
     paired = pm.col("new1").metrics.brier_at(
         "t", "e", at=TIMES[1], censoring=at_time(1), versus="old1", **options
     )
@@ -65,7 +65,7 @@ def test_each_time_gets_its_own_chances():
 def test_the_adjusted_ratio_reads_survival_as_one_minus_the_risk():
     options = {"censoring": at_time(1), "metrics": "oe_ratio", "ci": 0.9}
     frame = ROWS.with_columns(alive=1 - pl.col("new1"))
-    assert_frame_equal(
+    assert_same_numbers(
         pm.survival_report(frame, "t", "e", survival={"m": {0.7: "alive"}}, **options),
         pm.survival_report(frame, "t", "e", incidence={"m": {0.7: "new1"}}, **options),
     )
@@ -151,7 +151,7 @@ def test_counted_rows_are_repeated_rows_in_tests_between_subgroups():
     counted = pm.survival_report(ROWS, "t", "e", weight=pm.frequency("n"), **options)
     repeated = pm.survival_report(ROWS[np.repeat(np.arange(ROWS.height), ROWS["n"])], "t", "e", **options)
     assert counted.filter(attribute="site")["difference_p_value"].null_count() == 0
-    assert_frame_equal(counted, repeated, rel_tol=1e-7)
+    assert_same_numbers(counted, repeated, rel_tol=1e-7)
 
 
 def test_the_bootstrap_takes_a_pickled_metric():

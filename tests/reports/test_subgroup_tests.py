@@ -6,8 +6,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 import pytest
-from checklist import agree
-from polars.testing import assert_frame_equal
+from checklist import agree, assert_same_numbers
 from scipy import optimize, stats
 
 import polars_metrics as pm
@@ -96,7 +95,7 @@ def test_counted_rows_are_tested_as_the_repeated_ones(options, weight):
     )
     found = table(frame.lazy(), weight=pm.frequency("n", weight=weight)).collect()
     assert found[P_VALUE].count() >= 3
-    assert_frame_equal(found, table(frame[np.repeat(frame["id"], frame["n"])], weight=weight), rel_tol=1e-8)
+    assert_same_numbers(found, table(frame[np.repeat(frame["id"], frame["n"])], weight=weight), rel_tol=1e-8)
 
 
 @pytest.mark.parametrize("reference", [{"g": "a"}, "overall"], ids=str)
@@ -145,7 +144,7 @@ def test_a_few_large_terms_of_a_divisor_limit_the_degrees_of_freedom(metric, out
     variance = large["se"] ** 2 + max(small["se"] ** 2, large["se"] ** 2 * sizes[0] / sizes[1])
     wanted = 2 * stats.t(min(limits) - 1).sf(abs(small["difference"]) / math.sqrt(variance))
     assert small[P_VALUE] == pytest.approx(wanted)
-    assert_frame_equal(report(frame, ci=0.95, test="holm", weight=pm.frequency("n", weight="w")), found)
+    assert_same_numbers(report(frame, ci=0.95, test="holm", weight=pm.frequency("n", weight="w")), found)
 
 
 def test_one_high_risk_does_not_make_an_oe_ratio_certain():
@@ -215,7 +214,7 @@ def test_a_test_adds_two_columns_and_changes_nothing_else():
         ci=0.9,
     )
     table = report(test="holm")
-    assert_frame_equal(table.drop(TESTS), report(reference="largest"))
+    assert_same_numbers(table.drop(TESTS), report(reference="largest"))
     assert set(table.drop_nulls(P_VALUE).select("group", "metric").rows()) == {("b", "ppv"), ("b", "auc")}
     assert table[ADJUSTED].equals(table.select(pm.adjust_p(P_VALUE).over("_linear", "model")).to_series())
 
@@ -225,7 +224,7 @@ def test_a_group_of_all_the_rows_has_no_test_and_no_empty_interval():
     table = pm.fairness_table(
         frame, "p", "y", sensitive="g", metrics=["ppv", "auc"], reference="overall", test="holm"
     )
-    auc, ppv = table.filter(group="all").select("difference_lower", "difference_upper", P_VALUE).rows()
+    ppv, auc = table.filter(group="all").select("difference_lower", "difference_upper", P_VALUE).rows()
     assert auc == (None, None, None)
     assert ppv[0] < 0 < ppv[1] and ppv[2] is None
 

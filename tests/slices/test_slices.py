@@ -99,7 +99,7 @@ def test_all_the_numbers_are_those_of_a_report_on_the_second_half():
     want = want.with_columns(pl.when(pl.col("difference") <= 0).then(1.0).otherwise(P_VALUE).alias(P_VALUE))
     compared = cs.by_name("n", "n_missing", "estimate", "lower", "difference_lower", "ratio_upper", P_VALUE)
     assert_frame_equal(found[1:].select(compared), want[1:].select(compared))
-    assert found.row(0)[:-1] == pytest.approx(report.filter(attribute="overall").row(0))
+    assert found.drop("design").row(0)[:-1] == pytest.approx(report.drop("design").row(0))
     assert found["n"][0] + found["n_missing"][0] == 2000 and found[P_VALUE].drop_nulls().is_sorted()
     assert_frame_equal(found.select(ADJUSTED), found.select(pm.adjust_p(P_VALUE).alias(ADJUSTED)))
 

@@ -136,5 +136,5 @@ def _times(sql: Query, count: Column, value: Column) -> Column:
 
 
 def _squared_gap(sql: Query, one: Column, other: Column) -> Column:
-    gap = sql.let(sql.to_float(one, 64) - sql.to_float(other, 64))
+    gap = sql.to_float(one, 64) - sql.to_float(other, 64)
     return gap * gap

@@ -94,8 +94,9 @@ def tally(
         # This condition reads them all, and holds for every row.
         sums = (sf.col(name).cast("double") for name in rows.columns if name not in plan.names)
         rows = rows.where((total > 0) & sf.greatest(*sums).isNotNull())
-        fault = _fault(rows, plan)
-        valid = valid.when(fault.isNotNull(), sf.raise_error(fault))
+        # A broadcast would time out on a large table, and Spark Connect refuses a subquery this deep.
+        rows = rows.crossJoin(_fault(rows, plan).hint("shuffle_replicate_nl"))
+        valid = valid.when(sf.col("fault").isNotNull(), sf.raise_error(sf.col("fault")))
     restored = (_as(name, uncollated(kinds[name]), kinds[name]) for name in plan.names)
     return rows.where(valid.otherwise(total > 0)).select(*restored, total.cast("bigint")).toDF(*keys, COUNT)
 
@@ -104,14 +105,14 @@ def _as(name: str, kind: DataType, wanted: DataType) -> Column:
     return sf.col(name) if kind == wanted else sf.col(name).cast(wanted).alias(name)
 
 
-def _fault(counted: DataFrame, plan: Rounding) -> Column:
-    """The error message about the rounding, or null, as a subquery."""
+def _fault(counted: DataFrame, plan: Rounding) -> DataFrame:
+    """One row, whose `fault` is the error message about the rounding, or null."""
     faults = []
     for group in plan.groupings():
         sql = _Spark(counted)
         if (fault := plan.fault(sql, group)) is not None:
             faults.append(sql.rows.groupBy(group).agg(fault.alias("fault")).select("fault"))
-    return reduce(lambda some, more: some.union(more), faults).agg(sf.min("fault")).scalar()
+    return reduce(lambda some, more: some.union(more), faults).agg(sf.min("fault").alias("fault"))
 
 
 def _count_name(count: IntoColumn | None, names: Sequence[str]) -> str | None:
@@ -165,17 +166,12 @@ class _Spark:
     column, sum = staticmethod(sf.col), staticmethod(sf.sum)
 
     def __init__(self, rows: DataFrame) -> None:
-        self._rows, self._steps = rows, list[Column]()
-
-    @property
-    def rows(self) -> DataFrame:
-        """The steps read each other in one `select`, since Spark Connect limits the depth of a plan."""
-        return self._rows.select("*", *self._steps) if self._steps else self._rows
+        self.rows, self._steps = rows, 0
 
     def let(self, value: Column) -> Column:
-        name = f"step{len(self._steps)}"
-        self._steps.append(value.alias(name))
-        return sf.col(name)
+        self._steps += 1
+        self.rows = self.rows.withColumn(f"step{self._steps}", value)
+        return sf.col(f"step{self._steps}")
 
     def where(self, condition: Column, then: Column, otherwise: Column) -> Column:
         return sf.when(condition, then).otherwise(otherwise)
@@ -200,7 +196,7 @@ class _Spark:
     def sum_by(self, keys: Mapping[str, Column], values: Mapping[str, Column]) -> None:
         # Spark itself stores -0.0 as 0.0 in a key, and every NaN alike.
         rows = self.rows.select([value.alias(name) for name, value in {**keys, **values}.items()])
-        self._rows, self._steps = rows.groupBy(*keys).agg(*(sf.sum(name).alias(name) for name in values)), []
+        self.rows = rows.groupBy(*keys).agg(*(sf.sum(name).alias(name) for name in values))
 
     def sum_over(self, value: Column, keys: Sequence[str]) -> Column:
         return sf.sum(value).over(Window.partitionBy(*keys))

@@ -29,6 +29,7 @@ __all__ = [
     "pool",
     "regression_report",
     "score_function",
+    "scorer",
     "summarize",
     "survival_report",
     "tally",
@@ -50,7 +51,8 @@ _HOMES = {
     "compare_folds": "_results.folds",
     "pool": "_results.pooling",
     "summarize": "_results.summary",
-    "score_function": "_scorer",
+    "score_function": "_tuning.function",
+    "scorer": "_tuning.scorer",
     "find_slices": "_slices.finding",
     "tally": "_tally",
 }
@@ -68,9 +70,10 @@ if _TYPE_CHECKING:
     from polars_metrics._results.folds import compare_folds
     from polars_metrics._results.pooling import pool
     from polars_metrics._results.summary import summarize
-    from polars_metrics._scorer import score_function
     from polars_metrics._slices.finding import find_slices
     from polars_metrics._tally import tally
+    from polars_metrics._tuning.function import score_function
+    from polars_metrics._tuning.scorer import scorer
 else:
 
     def __getattr__(name: str) -> object:

@@ -14,7 +14,7 @@ LAYERS = [
     "_slices",
     "_bootstrap",
     "_tally",
-    "_scorer",
+    "_tuning",
     "_reports",
     "_results",
     "_metrics",

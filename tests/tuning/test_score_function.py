@@ -1,10 +1,14 @@
 """Metrics as functions of arrays, in tuning loops, and the errors for other tools' names."""
 
+import inspect
 import math
 import pickle
 import subprocess
 import sys
+from decimal import Decimal
+from pathlib import Path
 
+import lightgbm as lgb
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -20,17 +24,11 @@ from sksurv.metrics import concordance_index_ipcw
 
 import polars_metrics as pm
 from polars_metrics._core.declarations import DECLARATIONS
+from polars_metrics._tuning import arrays
 
 Y, P, W = [0, 1, 0, 1, 1], [0, 0.8, 0.6, 0.4, 0.6], [1, 2, 0.5, 1, 3]
+STORED = Path(__file__).parents[1] / "stored"
 AUC = pm.score_function("auc")
-
-
-@pytest.fixture(scope="module", autouse=True)
-def workers():
-    yield
-    from joblib.externals.loky import get_reusable_executor
-
-    get_reusable_executor().shutdown()
 
 
 def scorer(name, **options):
@@ -208,6 +206,109 @@ def test_a_metric_that_needs_another_column_is_refused():
         pm.score_function("psi")
 
 
-def test_a_function_given_straight_to_scoring_points_to_make_scorer():
-    with pytest.raises(TypeError, match="wrap this function in make_scorer"):
+def test_a_function_given_straight_to_scoring_points_to_the_scorer():
+    with pytest.raises(TypeError, match=r"use pm\.scorer"):
         AUC(LogisticRegression(), np.ones((5, 2)), Y)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "predicted", "worst"),
+    [
+        ("mcc", {}, [0] * 5, -1),
+        ("mcc", {"multiclass": True}, [0] * 5, -1),
+        ("ppv", {"threshold": 2}, P, 0),
+        ("false_omission_rate", {}, [1] * 5, 1),
+        ("lr_positive", {}, [0] * 5, 0),
+        ("lr_negative", {}, [1] * 5, math.inf),
+        ("oe_ratio", {}, [0.0] * 5, math.inf),
+        ("calibration_slope", {}, [0.3] * 5, -math.inf),
+        ("r2", {}, [None] * 5, -math.inf),
+        ("log_loss", {"classes": [0, 1]}, [[None, 0.5]] * 5, math.inf),
+    ],
+)
+def test_predictions_that_leave_a_metric_undefined_get_its_worst_value(name, options, predicted, worst):
+    function = pm.score_function(name, **options)
+    assert function(Y, predicted) == function(Y, predicted, W) == worst
+    assert math.isnan(function([None] * 5, predicted)) and math.isnan(function(Y, predicted, [0] * 5))
+
+
+@pytest.mark.parametrize("name", ["mcc", "sensitivity", "auc", "calibration_slope", "r2", "lr_positive"])
+def test_a_truth_that_leaves_a_metric_undefined_gives_nan(name):
+    assert math.isnan(pm.score_function(name)([0] * 5, P))
+    assert math.isnan(pm.score_function(name)([0] * 5, [0.0] * 5))
+
+
+def test_an_undefined_metric_with_no_direction_is_an_error():
+    precision = pm.score_function("from_confusion", function=lambda tp, fp, fn, tn: tp / (tp + fp))
+    with pytest.raises(ValueError, match="has no worst value"):
+        precision(Y, [0] * 5)
+    cured = pm.score_function("from_confusion", function=lambda tp, fp, fn, tn: tp / (tp + fp + 1e-9))
+    assert cured(Y, [0] * 5) == 0
+
+
+def test_labels_are_not_taken_for_scores():
+    for function in (AUC, pm.score_function("brier"), pm.score_function("f1", threshold=0.3)):
+        for labels in (Y, np.array(Y, bool), pd.Series([*Y[1:], None], dtype="Int8")):
+            with pytest.raises(ValueError, match=r"holds two labels.*pm\.scorer"):
+                function(Y, labels)
+    assert AUC(Y, np.array(Y, float)) == AUC(Y, [1, 3, 2, 3, 3]) == 1
+    assert pm.score_function("net_benefit", threshold=0.2)(Y, Y) == 0.6
+
+
+@pytest.mark.parametrize(
+    ("values", "wanted"),
+    [
+        ([np.uint8(1), 2.5, 1001], [1, 2.5, 1001]),
+        ([np.int8(1), 1000, None, pd.NA], [1, 1000, None, None]),
+        ([True, 2, np.False_], [1, 2, 0]),
+        ([np.float16(1), 1000.1, Decimal("0.5")], [1, 1000.1, 0.5]),
+        ([np.uint8(1), np.int64(2**60 + 1)], [1, 2**60 + 1]),
+        ([np.str_("a"), "b", None], ["a", "b", None]),
+        ([[np.uint8(1), 2], None, np.array([0.5, 300]), (1, None)], [[1, 2], None, [0.5, 300], [1, None]]),
+        (pd.Series([2**60 + 1, None], dtype="Int64"), [2**60 + 1, None]),
+        (pd.Series([0.5, None], dtype="Float64"), [0.5, None]),
+        (pd.Series([True, None], dtype="boolean"), [True, None]),
+        (pd.Series([3, None], dtype="category"), [3, None]),
+        (pd.Series(["a", None], dtype="string"), ["a", None]),
+        (pd.DataFrame({"x": [1, None]}, dtype="Int64"), [1, None]),
+    ],
+)
+def test_no_value_is_changed(values, wanted):
+    assert arrays.series("x", values).to_list() == wanted
+
+
+def test_nan_and_numbers_do_not_become_text():
+    accuracy = pm.score_function("accuracy", multiclass=True)
+    for labels in (["a", "b", math.nan], np.array([np.nan, "a", "b"], dtype=object)):
+        with pytest.raises(ValueError, match="`y_true` has NaN among its labels"):
+            accuracy(labels, ["a", "b", "b"])
+    with pytest.raises(TypeError, match="`y_pred` mixes int and str"):
+        accuracy(["1", "b"], [1, "b"])
+
+
+def test_early_stopping_on_a_rare_outcome_outlasts_the_rounds_that_select_nobody():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 2))
+    y, mcc, scores = X[:, 0] + 0.1 * rng.normal(size=2000) > 1.8, pm.score_function("mcc"), {}
+    booster = lgb.train(
+        {"objective": "binary", "metric": "None", "verbose": -1, "num_threads": 1, "learning_rate": 0.05},
+        lgb.Dataset(X[:1000], y[:1000]),
+        num_boost_round=30,
+        valid_sets=[lgb.Dataset(X[1000:], y[1000:])],
+        feval=lambda predicted, data: ("mcc", mcc(data.get_label(), predicted), True),
+        callbacks=[lgb.early_stopping(15, verbose=False), lgb.record_evaluation(scores)],
+    )
+    history = scores["valid_0"]["mcc"]
+    assert history[0] == -1 and history[booster.best_iteration - 1] > 0.7
+
+
+def test_the_functions_that_release_0_3_0_pickled_still_work():
+    functions = pickle.loads((STORED / "score_functions_0_3_0.pickle").read_bytes())
+    words, outcome = np.array(["no", "yes"])[Y], ([1, 2, 3, 4, 5], Y)
+    assert functions["auc"](words, P) == pm.score_function("auc", positive="no")(words, P) == 0.25
+    assert functions["fbeta"](Y, P, W) == pm.score_function("fbeta", beta=2, threshold=0.5)(Y, P, W)
+    uno = pm.score_function("uno_c", censoring=([1, 2, 3, 9], [0, 1, 0, 1]))
+    assert functions["uno_c"](outcome, P) == uno(outcome, P)
+    assert inspect.signature(functions["auc"]).parameters["pos_label"].default == "no"
+    # This one lacks an option that is required, and the search that holds it must open all the same.
+    assert repr(functions["cox_slope"]) == "score_function('cox_slope')"

@@ -143,6 +143,7 @@ def decisions():
     yield from line("cohen_kappa", sk.cohen_kappa_score)
     yield from line("f1", sk.f1_score, weighted=True)
     yield from line("fbeta", sk.fbeta_score, theirs={"beta": 2}, beta=2)
+    yield from line("jaccard", sk.jaccard_score)
     yield from line("recall", sk.recall_score)
     yield from line("precision", sk.precision_score)
     yield from line("specificity", sk.recall_score, theirs={"pos_label": 0})

@@ -4,16 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import polars as pl
 
-from polars_metrics._core.binding import Table, field
+from polars_metrics._core.binding import Table, field, record
+from polars_metrics._core.totals import indicator
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels.quantiles import quantile_bin
 
 MAX_STREAMED = 128
 """Streaming takes a pass over the rows for each bin and each total, so its time grows with the bins."""
+MAX_SLIDING = 24
+"""With more bins, each total first filters its rows. That still streams, and is two to four times faster,
+but in overlapping windows it visits every row of every window."""
 
 BIN = field("bin")
 _X, _W = field("x"), field("w")
@@ -69,18 +74,33 @@ def totals_by_bin(
     if bins.members is None or bins.size > MAX_STREAMED or rows.reweighted:
         return _held(rows, bins, counts, sums, squares)
 
-    def row(index: int, member: pl.Expr) -> pl.Expr:
-        totals = rows.totals(
-            [member if condition is None else member & condition for condition in counts.values()],
-            [pl.when(member).then(value).otherwise(0.0) for value in sums.values()],
-        )
-        totals += [rows.squares(member & condition) for condition in squares.values()]
-        named = (total.expr.cast(pl.Float64).alias(name) for name, total in zip(names, totals, strict=True))
-        return pl.struct(*named, bin=pl.lit(index, pl.UInt32))
-
-    names = (*counts, *sums, *squares)
-    table = Table(pl.list([row(*each) for each in enumerate(bins.members())]), (*names, "bin"))
+    members = bins.members()
+    total = partial(_filtered, rows.keep) if bins.size > MAX_SLIDING else _sliding
+    weighted = {name: value if rows.weight is None else value * rows.weight for name, value in sums.items()}
+    terms = {name: (condition, rows.weight) for name, condition in counts.items()}
+    terms |= {name: (None, value) for name, value in weighted.items()}
+    terms |= {name: (condition, rows.squared_weight) for name, condition in squares.items()}
+    columns = {}
+    for name, (condition, value) in terms.items():
+        chosen = rows.keep if condition is None else rows.keep & condition
+        totals = pl.list([total(member & chosen, value) for member in members])
+        columns[name] = rows.bind(totals).expr.explode().cast(pl.Float64)
+    row = record(columns | {"bin": pl.lit(pl.Series(range(bins.size), dtype=pl.UInt32))})
+    table = Table(row.implode(), (*terms, "bin"))
     return table.filter(pl.any_horizontal(field(name) > 0 for name in counts))
+
+
+def _sliding(chosen: pl.Expr, value: pl.Expr | None) -> pl.Expr:
+    """The sum of a value, or of 1, over some rows, which Polars can update from one window to the next."""
+    if value is None:
+        return indicator(chosen, pl.Int64).sum()
+    # The updates would leave a rounding residue in a bin whose rows have all left the window.
+    return pl.when(chosen.any()).then(pl.when(chosen).then(value).otherwise(0.0).sum()).otherwise(0.0)
+
+
+def _filtered(keep: pl.Expr, chosen: pl.Expr, value: pl.Expr | None) -> pl.Expr:
+    """The same from those rows alone. Past 2^32 rows, `len` fails where a Boolean sum would wrap."""
+    return keep.filter(chosen).len() if value is None else value.filter(chosen).sum()
 
 
 def rows_by_bin(rows: Rows, bins: Bins, **columns: pl.Expr) -> Table:

@@ -1,4 +1,4 @@
-"""Few bins are streamed, and many are read from a table. The two routes must agree."""
+"""Few bins are summed, more are filtered as they stream, and many are held. The routes must agree."""
 
 import polars as pl
 import pytest
@@ -9,10 +9,13 @@ import polars_metrics as pm
 from polars_metrics._kernels import bins
 
 P = pm.col("p").metrics
+COPIES = pl.col("copies").fill_null(0)
 
 
-@pytest.mark.parametrize("weight", [None, "w", pm.frequency(pl.col("copies").fill_null(0), weight="w")])
-def test_held_bins_equal_streamed_ones(weight, engine, monkeypatch):
+@pytest.mark.parametrize(
+    "weight", [None, "w", pl.lit(2.0), pm.frequency(COPIES), pm.frequency(COPIES, weight="w")]
+)
+def test_all_routes_agree(weight, engine, monkeypatch):
     def results():
         query = (
             samples.awkward()
@@ -23,14 +26,16 @@ def test_held_bins_equal_streamed_ones(weight, engine, monkeypatch):
                 P.calibration_curve("y", bins=4, strategy="uniform", ci=0.9, weight=weight),
                 P.confusion_curve("y", thresholds=[0.5, 2, 0.1, 0.5, -1], weight=weight),
                 P.decision_curve("y", thresholds=[0.3, 0], weight=weight),
+                pm.Metrics(pl.lit(0.3)).ece("y", weight=weight).alias("constant"),
                 P.psi(samples.TRAINING["q"], bins=4, weight=weight),
             )
         )
         return query.sort("g").collect(engine=engine).to_dicts()
 
     streamed = results()
-    monkeypatch.setattr(bins, "MAX_STREAMED", 0)
-    assert agree(results(), streamed)
+    for limit in ("MAX_SLIDING", "MAX_STREAMED"):
+        monkeypatch.setattr(bins, limit, 0)
+        assert agree(results(), streamed)
 
 
 def test_one_bin_holds_every_row():

@@ -7,6 +7,7 @@ uses the distance between pixels, and the other that between ten principal compo
 
 import numpy as np
 import polars as pl
+import polars_metrics  # noqa: F401  (registers .metrics)
 from sklearn.datasets import load_digits
 from sklearn.decomposition import PCA
 

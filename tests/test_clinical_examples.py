@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy.stats import bernoulli
+from scripts import find, numbers
+from scripts import run as run
 from sklearn.metrics import roc_curve
-from test_examples import find, numbers
-from test_examples import run as run
 
 import polars_metrics as pm
 

@@ -1,52 +1,20 @@
-"""Run the examples as scripts, in this process so that the imports are paid for once."""
+"""The examples on comparing and auditing models."""
 
 import re
-import runpy
 from pathlib import Path
 
-import polars as pl
 import pytest
-
-EXAMPLES = Path(__file__).parents[1] / "examples"
-
-
-@pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
-    """Give the tables that a script prints, each as a list of rows, and the names of its charts."""
-
-    def run(name):
-        tables = []
-
-        def record(shown):
-            print(shown)
-            if isinstance(shown, pl.DataFrame):
-                tables.append([{key: value(cell) for key, cell in row.items()} for row in shown.to_dicts()])
-
-        monkeypatch.syspath_prepend(EXAMPLES)
-        monkeypatch.chdir(tmp_path)
-        with pl.Config():
-            runpy.run_path(str(EXAMPLES / name), {"print": record}, run_name="__main__")
-        printed = capsys.readouterr()
-        assert printed.err == ""
-        assert not re.search(r"[ |](\N{HORIZONTAL ELLIPSIS}|\.\.\.) ", printed.out), "A table was cut short."
-        assert printed.out.isascii() or name != "quickstart.py"
-        return tables, {path.stem for path in tmp_path.glob("*.svg") if path.read_bytes().startswith(b"<svg")}
-
-    return run
+from scripts import EXAMPLES, find, numbers
+from scripts import run as run
 
 
-def value(cell):
-    """A formatted report holds its numbers as text."""
-    return float(cell) if isinstance(cell, str) and re.fullmatch(r"-?[\d.]+", cell) else cell
-
-
-def numbers(cell):
-    return [float(number) for number in re.findall(r"-?\d+\.\d+", str(cell))]
-
-
-def find(table, **wanted):
-    (row,) = (row for row in table if wanted.items() <= row.items())
-    return row
+def test_every_example_is_run_by_a_test_or_imported_by_another():
+    tests = "".join(path.read_text("utf-8") for path in Path(__file__).parent.glob("test_*examples.py"))
+    sources = "".join(path.read_text("utf-8") for path in EXAMPLES.glob("*.py"))
+    used = re.findall(r'run\("(\w+)\.py"\)', tests) + re.findall(
+        r"^(?:from|import) (\w+)", sources, re.MULTILINE
+    )
+    assert {path.stem for path in EXAMPLES.glob("*.py")} <= set(used)
 
 
 def test_quickstart(run):

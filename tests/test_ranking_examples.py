@@ -1,8 +1,8 @@
 """The examples on ranking and on monitoring."""
 
 import pytest
-from test_examples import find
-from test_examples import run as run
+from scripts import find
+from scripts import run as run
 
 
 def test_compare_rankers(run):

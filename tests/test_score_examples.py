@@ -5,8 +5,8 @@ from math import comb
 
 import polars as pl
 import pytest
-from test_examples import EXAMPLES, find
-from test_examples import run as run
+from scripts import EXAMPLES, find
+from scripts import run as run
 
 
 def test_compare_language_models(run):

@@ -15,6 +15,7 @@ __version__ = "0.3.0"
 
 __all__ = [
     "Metrics",
+    "Validation",
     "adjust_p",
     "bootstrap",
     "classification_report",
@@ -34,6 +35,7 @@ __all__ = [
     "survival_report",
     "tally",
     "uncensored",
+    "validate",
     "write_html",
 ]
 
@@ -42,6 +44,8 @@ _HOMES = {
     "bootstrap": "_bootstrap.bootstrap",
     "format_report": "_pages.formatting",
     "write_html": "_pages.page",
+    "Validation": "_pages.validation",
+    "validate": "_pages.validation",
     "fairness_table": "_reports.fairness",
     "metric": "_reports.metric_choice",
     "classification_report": "_reports.tasks",
@@ -63,6 +67,7 @@ if _TYPE_CHECKING:
     from polars_metrics._bootstrap.bootstrap import bootstrap
     from polars_metrics._pages.formatting import format_report
     from polars_metrics._pages.page import write_html
+    from polars_metrics._pages.validation import Validation, validate
     from polars_metrics._reports.fairness import fairness_table
     from polars_metrics._reports.metric_choice import metric
     from polars_metrics._reports.tasks import classification_report, regression_report, survival_report

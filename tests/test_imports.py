@@ -39,7 +39,7 @@ def test_no_module_imports_a_layer_above_its_own():
         (path.relative_to(PACKAGE), name[1])
         for path in PACKAGE.rglob("*.py")
         for name in imports(path)
-        if name[0] == "polars_metrics" and path != PACKAGE / "__init__.py"
+        if name[0] == "polars_metrics" and name[1] != "__version__" and path != PACKAGE / "__init__.py"
     ]
     assert len(edges) > 500
     assert [(path, part) for path, part in edges if depth(part) < depth(Path(path.parts[0]).stem)] == []

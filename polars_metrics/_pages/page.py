@@ -65,14 +65,18 @@ def write_html(
     """
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"`path`, the first argument, is the file to write, not a {type(path).__name__}.")
-    if not isinstance(title, str | None):
-        raise TypeError(f"`title` takes a string, not {type(title).__name__}.")
+    check_title(title)
     target = Path(path).expanduser().resolve()
     if target.is_dir():
         raise IsADirectoryError(f"`path`: {str(target)!r} is a folder. Give the name of a file in it.")
     if not target.parent.is_dir():
         raise FileNotFoundError(f"`path`: there is no folder {str(target.parent)!r}. Create it first.")
     _replace(target, document(parts, title, target.stem))
+
+
+def check_title(title: object) -> None:
+    if not isinstance(title, str | None):
+        raise TypeError(f"`title` takes a string, not {type(title).__name__}.")
 
 
 def document(parts: Iterable[Part], title: str | None, name: str) -> str:

@@ -48,11 +48,13 @@ def design_of(
 
 def _names(given: Given) -> str:
     listed = [] if given is None else [given] if isinstance(given, str | pl.Expr) else given
-    return ", ".join(each if isinstance(each, str) else _name(each) for each in listed)
+    return ", ".join(map(name_of, listed))
 
 
-def _name(expr: pl.Expr) -> str:
+def name_of(expr: IntoColumn) -> str:
     """A column's name or an alias. `1 / p` must not be called `p`, as Polars would call it."""
+    if isinstance(expr, str):
+        return expr
     name = expr.meta.output_name(raise_if_undetermined=False)
     if name is not None and (expr.meta.is_column() or not expr.meta.undo_aliases().meta.eq(expr)):
         return name

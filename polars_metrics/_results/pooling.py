@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Literal
+from typing import Literal, get_args
 
 import polars as pl
 
@@ -23,6 +23,7 @@ from polars_metrics._results.order import by_cell
 Scale = Literal["logit", "log", "identity"]
 
 _CELL, _SCALE, _Y, _V, _W, _N = map(pl.col, ("cell", "scale", "y", "v", "w", "n"))
+_ON_SCALE = "pooled on the {} scale"
 _METRIC = pl.col("metric").cast(pl.String)
 # Up to this many groups, the interval is wide enough for the bias of groups of any size.
 _FEW_GROUPS = 5
@@ -132,6 +133,9 @@ def pool(
     fitted = (_random_effects if random else _rubin)(rows.drop_nulls("v"), level)
     defined = pl.col("pooled") if random else pl.col("n_undefined") == 0
     cells = cells.join(fitted, on="cell", how="left", maintain_order="left")
+    if scale is not None:
+        stated = pl.concat_str(pl.lit(_ON_SCALE.format(scale)), DESIGN, separator="; ", ignore_nulls=True)
+        cells = cells.with_columns(stated.alias(DESIGN))
     result = cells.with_columns(ci_level=level).select(
         *kept.values(),
         *POOLED[:5],
@@ -147,6 +151,15 @@ def _declared(
     labels = table.select(_METRIC.drop_nulls().unique()).to_series()
     facts = {label: fact(known) for label in labels if (known := declaration_of(label))}
     return _METRIC.replace_strict(facts, default=None, return_dtype=dtype)
+
+
+def scale_of(label: str, stated: str | None) -> Scale | None:
+    """The scale of a pooled row, and so of its `between_sd`: the one in its design, or else its metric's."""
+    given: list[Scale] = [
+        each for each in get_args(Scale) if (stated or "").startswith(_ON_SCALE.format(each))
+    ]
+    declaration = declaration_of(label)
+    return given[0] if given else _natural_scale(declaration) if declaration else None
 
 
 def _natural_scale(declaration: Declaration) -> Scale:

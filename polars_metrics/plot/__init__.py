@@ -1,8 +1,8 @@
 """Charts of the metrics, on Altair. They need the `plot` extra.
 
-Each function takes a DataFrame or a LazyFrame, aggregates it in Polars and returns an Altair chart. Models
+Each function takes a frame, aggregates it in Polars and returns an Altair chart. Models
 are told apart by colour and by dash or shape, and are compared on the rows complete for all of them. A chart
-holds at most 8 models and 24 panels.
+of predictions holds at most 8 models and 24 panels.
 """
 
 try:
@@ -18,6 +18,7 @@ from polars_metrics.plot._decision import decision
 from polars_metrics.plot._distribution import risk_distribution
 from polars_metrics.plot._forest import forest
 from polars_metrics.plot._gains import gains
+from polars_metrics.plot._residuals import residuals
 from polars_metrics.plot._scores import precision_recall, roc
 from polars_metrics.plot._survival import brier_over_time
 from polars_metrics.plot._trend import trend
@@ -30,6 +31,7 @@ __all__ = [
     "forest",
     "gains",
     "precision_recall",
+    "residuals",
     "risk_distribution",
     "roc",
     "trend",

@@ -9,7 +9,7 @@ import polars as pl
 
 from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import IntoColumn
-from polars_metrics._inputs.frames import Names
+from polars_metrics._inputs.frames import AnyFrame, Names
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._inputs.weights import Weight
@@ -35,7 +35,7 @@ from polars_metrics.plot._style import Chart
 
 
 def calibration(
-    frame: pl.DataFrame | pl.LazyFrame,
+    frame: AnyFrame,
     pred: Names,
     y: Outcome,
     *,
@@ -135,12 +135,17 @@ def calibration(
         )
     if distribution:
         extras.append(_distribution.strips(models, y, positive, weight, across))
+    detail = ": observed against predicted risk"
+    detail += (", smoothed" + _text.with_level(ci, "bands")) if smooth else _text.with_level(ci, "intervals")
+    detail += ". Histograms of the risks lie beneath" * distribution
+    detail += ". ICI is the mean distance between predicted and observed risk"
     return draw(
         curves.with_columns(n=as_text("n", "bins")),
         {"Perfect calibration": per_panel(curves, pair(0, top), pair(0, top))},
         across,
         up,
         extras,
+        models.about("Calibration", detail),
         details=None if smooth else {"n": "Rows" if counted else "Weight"},
         markers=not smooth,
     )

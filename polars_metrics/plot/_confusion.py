@@ -8,9 +8,9 @@ import altair as alt
 import polars as pl
 
 from polars_metrics._inputs import options
-from polars_metrics._inputs.frames import Names
+from polars_metrics._inputs.frames import AnyFrame, Names
 from polars_metrics._inputs.options import Label
-from polars_metrics._inputs.outcomes import Outcome
+from polars_metrics._inputs.outcomes import EventBy, Outcome
 from polars_metrics._inputs.weights import MAX_ROWS, Weight
 from polars_metrics._metrics import Metrics
 from polars_metrics._metrics.classification.labelling import Threshold
@@ -27,7 +27,7 @@ _SHADES = ["#f3f8fc", "#005a8f"]
 
 
 def confusion_matrix(
-    frame: pl.DataFrame | pl.LazyFrame,
+    frame: AnyFrame,
     pred: Names,
     y: Outcome,
     *,
@@ -86,7 +86,10 @@ def confusion_matrix(
     upright = min(_style.column_width(names) - 8, 300 // len(names))
     size = max(_LEAST_SIZE, max(step, upright) * len(names))
     columns = len(models.names) if len(models.names) > 1 else None
-    return _style.in_panels(_layers(names, title, counted, size, widest), data, size, size, columns)
+    detail = ". Shading shows each cell's share of its actual class"
+    detail += ". The counts are estimates, weighted for censoring" * isinstance(y, EventBy)
+    about = models.about("Confusion matrix", detail)
+    return _style.in_panels(_layers(names, title, counted, size, widest), data, size, size, about, columns)
 
 
 def _cells(tables: pl.DataFrame, names: list[str]) -> pl.DataFrame:

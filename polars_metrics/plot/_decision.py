@@ -13,7 +13,7 @@ import polars as pl
 
 from polars_metrics._inputs import frames, options
 from polars_metrics._inputs.columns import IntoColumn, named
-from polars_metrics._inputs.frames import Names
+from polars_metrics._inputs.frames import AnyFrame, Names
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import EventBy, Outcome
 from polars_metrics._inputs.weights import Weight
@@ -36,7 +36,7 @@ _SEARCHED = sorted({step / scale for scale in (100, 1_000, 10_000) for step in r
 
 
 def decision(
-    frame: pl.DataFrame | pl.LazyFrame,
+    frame: AnyFrame,
     pred: Names,
     y: Outcome,
     *,
@@ -129,7 +129,8 @@ def decision(
         "Treat all": per_group(curves, pl.col("x"), pl.col("treat_all")),
         "Treat none" + " (0, below the axis)" * zoomed: per_panel(curves, pair(*span), pair(0, 0)),
     }
-    return draw(curves, references, across, up, extras, above=_odds())
+    detail = f": net benefit by threshold{_text.with_level(ci, 'bands')}"
+    return draw(curves, references, across, up, extras, models.about("Decision curve", detail), above=_odds())
 
 
 def _useful_end(curves: pl.DataFrame) -> float:

@@ -9,7 +9,7 @@ import altair as alt
 import polars as pl
 
 from polars_metrics._inputs import options
-from polars_metrics._inputs.frames import Names
+from polars_metrics._inputs.frames import AnyFrame, Names
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._inputs.weights import Weight
@@ -27,7 +27,7 @@ _STRIP = 2 * _SPIKE + 6
 
 
 def risk_distribution(
-    frame: pl.DataFrame | pl.LazyFrame,
+    frame: AnyFrame,
     pred: Names,
     y: Outcome,
     *,
@@ -118,7 +118,8 @@ def risk_distribution(
         for sign, edge in ((1, 0), (-1, "height"))
     ]
     columns = len(models.names) if len(models.names) > 1 else None
-    return _style.in_panels([bars.mark_rect(x2Offset=-0.5), *notes], data, SIZE, _HEIGHT, columns)
+    about = models.about("Predicted risks", ", as shares of the rows with each outcome")
+    return _style.in_panels([bars.mark_rect(x2Offset=-0.5), *notes], data, SIZE, _HEIGHT, about, columns)
 
 
 def highest_risk(model: pl.Expr) -> pl.Expr:

@@ -8,11 +8,14 @@ from typing import Literal
 import polars as pl
 
 from polars_metrics._inputs import frames, options
+from polars_metrics._inputs.frames import AnyFrame
+from polars_metrics._results import design
 from polars_metrics._results.columns import WHERE, result_roles
 from polars_metrics._results.group_labels import OVERALL
 from polars_metrics._results.metric_names import declaration_of, title_of
 from polars_metrics._results.notation import CHART, has_ratio
 from polars_metrics.plot import _style, _text
+from polars_metrics.plot._style import About
 
 Show = Literal["estimate", "difference", "ratio", "delta"]
 
@@ -32,9 +35,8 @@ _TITLES = {
     "difference": "Difference from reference",
     "ratio": "Ratio to reference",
 }
-_NUMBERS = ("value", *_ENDS, "prediction_lower", "prediction_upper", "p_value", "p_adjusted")
-# This must also be true of a small group whose estimate is undefined, since the two look alike in a report.
-_HIDDEN = "not reported"
+_HETEROGENEITY = ("prediction_lower", "prediction_upper", "between_sd", "i_squared")
+_NUMBERS = ("value", *_ENDS, *_HETEROGENEITY, "p_value", "p_adjusted")
 _NEUTRAL = {"difference": (0.0, "No difference"), "delta": (0.0, "No difference"), "ratio": (1.0, "Parity")}
 
 
@@ -44,8 +46,9 @@ class Estimates:
 
     Whatever the report held, `table` has these columns:
 
-    - the texts `attribute, group, model, metric, class_label`, and the numbers `n`, `events` and `_NUMBERS`;
-    - the flag `is_reference`, and the position of any reference `line` with its `line_name`;
+    - the texts `attribute, group, model, metric, class_label, design`;
+    - the numbers `n, events, ci_level` and `_NUMBERS`;
+    - the flags `is_reference` and `is_pooled`, and any reference `line` with its `line_name`;
     - `absence`, the text to write for a null value;
     - the columns of `by` and `points`.
     """
@@ -72,16 +75,45 @@ class Estimates:
         points = (_point(name, self.table.schema[name]) for name in self.points)
         return _text.joined(pl.col("metric").replace(titles), *points)
 
+    @property
+    def levels(self) -> list[float | None]:
+        """The confidence levels of the intervals. None is one that the table does not state."""
+        return self.table.filter(pl.col("lower").is_not_null())["ci_level"].unique().sort().to_list()
+
+    @property
+    def level_label(self) -> pl.Expr:
+        names = {level: _text.level_name(level) for level in self.levels if level}
+        return pl.col("ci_level").replace_strict(names, default=None, return_dtype=pl.String)
+
+    def about(self, detail: str, *notes: str) -> About:
+        first, *others = self.table["metric"].unique(maintain_order=True).to_list() or [""]
+        subject = _text.listed([title_of(first), *map(_text.in_text, others)])
+        if models := list(filter(None, self.table["model"].unique(maintain_order=True))):
+            subject += f" of {_text.listed(models, 4)}"
+        attributes = self.table.filter(~EVERYONE)["attribute"].unique(maintain_order=True).to_list()
+        if groups := [*self.by, *attributes * (not self.are_slices)]:
+            subject += f", by {_text.listed(groups)}"
+        subject += "" if self.shown == "estimate" else f" ({self.title})"
+        designs = self.table["design"].drop_nulls().unique(maintain_order=True).to_list()
+        everywhere = self.table["design"].n_unique() == 1
+        notes += tuple(
+            _text.capitalised(each) if everywhere else f"Some rows: {each}" for each in designs[:8]
+        )
+        return About(f"{subject}{detail}.", notes)
+
     def group_label(self, *, with_attribute: bool = True) -> pl.Expr:
         """The subgroup and the class, or "" for everyone."""
         group, of_class = (_text.text(pl.col(name), pl.String()) for name in ("group", "class_label"))
+        is_across = pl.col("is_pooled") & pl.col("group").is_null()
         return _text.joined(
-            pl.when(~EVERYONE).then(pl.col("attribute") + ": " + group if with_attribute else group),
+            pl.when(~EVERYONE & ~is_across).then(
+                pl.col("attribute") + ": " + group if with_attribute else group
+            ),
             pl.when(pl.col("class_label").is_not_null()).then("class: " + of_class),
         )
 
 
-def read(report: pl.DataFrame | pl.LazyFrame, show: Show, min_n: int, limit: int) -> Estimates:
+def read(report: AnyFrame, show: Show, min_n: int, limit: int) -> Estimates:
     source = frames.lazy(report)
     options.choice("show", show, "estimate", "difference", "ratio", "delta")
     min_n = options.integer("min_n", min_n, 0)
@@ -107,14 +139,13 @@ def read(report: pl.DataFrame | pl.LazyFrame, show: Show, min_n: int, limit: int
         *(text(name).fill_null("").alias(name) for name in ("model", "metric")),
         *(text(name).alias(name) for name in ("group", "class_label", "reference", "versus")),
         *(number(name).alias(name) for name in ("n", "events")),
-        *(
-            number(f"prediction_{end}" if shown == "estimate" else "").alias(f"prediction_{end}")
-            for end in _ENDS
-        ),
+        *(number(name if shown == "estimate" else "").alias(name) for name in _HETEROGENEITY),
+        design.levels(numbers),
+        design.designs(numbers),
         *(number(old).alias(new) for old, new in zip(_SHOWN[shown], ("value", *_ENDS), strict=True)),
         p_value=number(f"{shown}_p_value" if shown == "delta" else ""),
         p_adjusted=number("" if shown == "delta" else "difference_p_adjusted"),
-        may_be_hidden=_may_be_hidden(number("n"), number("estimate")),
+        is_pooled=number("n_groups").is_not_null() & (shown == "estimate"),
     ).with_columns(group=pl.when(~EVERYONE).then("group"))
 
     is_reference = pl.lit(False)
@@ -139,27 +170,19 @@ def read(report: pl.DataFrame | pl.LazyFrame, show: Show, min_n: int, limit: int
     return Estimates(_blanked(table, shown, min_n), by, points, shown, title, WHERE in numbers)
 
 
-def _may_be_hidden(n: pl.Expr, estimate: pl.Expr) -> pl.Expr:
-    """Whether the report's own `min_n` may be why an estimate is null.
-
-    A report does not record its `min_n`. It can only have hidden rows with a smaller `n` than all those that
-    have an estimate.
-    """
-    return (n > 0) & (n < pl.when(estimate.is_not_null()).then(n).min())
-
-
 def _blanked(table: pl.DataFrame, shown: str, min_n: int) -> pl.DataFrame:
-    """Remove the numbers of groups under `min_n`, and the ratios of metrics that can be negative."""
+    """Remove the numbers under our or the report's `min_n`, and ratios of metrics that can be negative."""
     signed = [label for label in table["metric"].unique() if shown == "ratio" and not has_ratio(label)]
+    least = pl.max_horizontal(min_n, design.min_n_of(pl.col("design")))
     reason = (
         pl.when(pl.col("metric").is_in(signed))
         .then(pl.lit("not applicable"))
-        .when(pl.col("n") < min_n)
-        .then(pl.lit(_text.too_few(min_n)))
+        .when(pl.col("n") < least)
+        .then(pl.format(_text.TOO_FEW, _text.count(least)))
     )
     return table.with_columns(
         *(pl.when(reason.is_null()).then(name) for name in _NUMBERS),
-        absence=pl.coalesce(reason, pl.when("may_be_hidden").then(pl.lit(_HIDDEN)), pl.lit(CHART.undefined)),
+        absence=pl.coalesce(reason, pl.lit(CHART.undefined)),
     )
 
 

@@ -8,20 +8,23 @@ import altair as alt
 import polars as pl
 
 from polars_metrics._inputs import frames, options
-from polars_metrics._results.design import level_of
-from polars_metrics.plot import _forest_rows, _style
+from polars_metrics._inputs.frames import AnyFrame
+from polars_metrics._results import design
+from polars_metrics._results.columns import result_roles
+from polars_metrics.plot import _forest_rows, _style, _text
 from polars_metrics.plot._estimates import Show, read
 from polars_metrics.plot._forest_axis import FOUR_FIFTHS, WIDTH, ValueAxis, on_axis
 from polars_metrics.plot._style import Chart
 
 _MAX_ESTIMATES = 5_000
+_PADDING = 0.4
 _ARROWS = {"start": "M2,-1L0,0L2,1", "end": "M-2,-1L0,0L-2,1"}
-_KEY_DROP = 56
 
 
 def forest(
-    report: pl.DataFrame | pl.LazyFrame,
+    report: AnyFrame,
     *,
+    pooled: AnyFrame | None = None,
     show: Show = "estimate",
     min_n: int = 0,
     level: float | None = None,
@@ -31,8 +34,8 @@ def forest(
     Rows and metrics keep the report's order, with the overall estimate first, so filter and sort the report
     to choose them. Each threshold and time has its own panel, and each class and each group of `by` its own
     rows. An estimate without an interval is hollow, and one that is null or infinite is written as
-    "undefined", or as "not reported" where the report's own `min_n` may have hidden it. A report made with
-    `test=` also shows its adjusted p-values.
+    "undefined". A report made with `test=` also shows its adjusted p-values. Up to 8 models share a row, in
+    colours; more get a row each.
 
     Groups of under 10 rows, and intervals over four times as wide as a panel's median, do not stretch the
     axis. An arrowhead marks whatever lies beyond it.
@@ -42,7 +45,10 @@ def forest(
     report
         Any report, or the result of `pm.find_slices`, `pm.bootstrap`, `pm.pool`, `pm.compare_folds` or
         `pm.summarize`. For `pm.summarize`, the bars show the range of the folds. It may be eager or lazy, and
-        have at most 8 models, 24 panels, 100 rows of the chart and 5,000 estimates.
+        have at most 100 models, 100 groups, 24 panels and 5,000 estimates.
+    pooled
+        What `pm.pool` made of the report. It is drawn beneath the centres as a diamond, with its prediction
+        interval and the SD between the centres.
     show
         `"difference"` and `"ratio"` need a `pm.fairness_table` or a report with `reference`.
         Ratios have a log axis, on which 0.8 to 1.25 is shaded for selection rates. A metric
@@ -53,8 +59,7 @@ def forest(
     min_n
         Hide each estimate that rests on fewer rows than this. Its row and its counts stay.
     level
-        The confidence level to print in the heading. It changes no interval. By default it is the
-        report's `ci_level`.
+        The confidence level to print for a table that has no `ci_level`. It changes no interval.
 
     Examples
     --------
@@ -63,19 +68,24 @@ def forest(
     >>> pm.plot.forest(table, show="difference")
     alt.FacetChart(...)
     """
-    report = frames.collect(frames.lazy(report).head(_MAX_ESTIMATES + 1))
-    estimates = read(report, show, min_n, _MAX_ESTIMATES)
-    level = level_of(report) if level is None else options.number("level", level, 0, 1, "()")
-    models = estimates.table["model"].unique(maintain_order=True).to_list()
-    _style.refuse_many_models(models)
+    table = frames.collect(frames.lazy(report).head(_MAX_ESTIMATES + 1))
+    if pooled is not None:
+        table = _with_pooled(table, frames.collect(frames.lazy(pooled).head(_MAX_ESTIMATES + 1)), show)
+    if level is not None:
+        stated = design.levels(table.columns).fill_null(options.number("level", level, 0, 1, "()"))
+        table = table.with_columns(stated)
+        if not table["ci_level"].is_close(level, rel_tol=1e-6).all():
+            raise ValueError(f"`level` is {level}, but the report's `ci_level` differs. Leave `level` out.")
+    estimates = read(table, show, min_n, _MAX_ESTIMATES)
     data, rows = _forest_rows.lay_out(estimates)
-    data = data.with_columns(slot=pl.col("model").cast(pl.Enum(models)).to_physical())
+    models = data["series"].unique(maintain_order=True).to_list()
+    data = data.with_columns(slot=pl.col("series").cast(pl.Enum(models)).to_physical())
     data, x = on_axis(data, estimates)
-    data = data.with_columns(key=_key())
+    step = 10 + 13 * max(1, len(models))
 
     legend = _style.legend(orient="top", columns=4, symbolOpacity=1) if len(models) > 1 else None
-    colour = alt.Color("model:N", scale=_style.scale(models, _style.COLOURS), legend=legend)
-    shape = alt.Shape("model:N", scale=_style.scale(models, _style.SHAPES), legend=legend)
+    colour = alt.Color("series:N", scale=_style.scale(models, _style.COLOURS), legend=legend)
+    shape = alt.Shape("series:N", scale=_style.scale(models, _style.SHAPES), legend=legend)
     y_axis = _style.axis(
         labelLimit=0,
         ticks=False,
@@ -87,13 +97,16 @@ def forest(
             f"datum.value && datum.value[0] == {_forest_rows.HEADING!r} ? 'bold' : 'normal'"
         ),
     )
+    y = alt.Y(
+        "tick:N", title=None, scale=_style.categories(rows, paddingInner=0, paddingOuter=0), axis=y_axis
+    )
     places = alt.Chart().encode(
-        y=alt.Y(
-            "tick:N", title=None, scale=_style.categories(rows, paddingInner=0, paddingOuter=0), axis=y_axis
-        ),
+        y=y,
         # Without `sort`, Vega-Lite pastes the models' names into an expression.
         yOffset=alt.YOffset(
-            "slot:O", sort="ascending", scale=alt.Scale(domain=list(range(len(models))), paddingOuter=0.4)
+            "slot:O",
+            sort="ascending",
+            scale=alt.Scale(domain=list(range(len(models))), paddingOuter=_PADDING),
         ),
     )
     marks = places.encode(
@@ -108,34 +121,63 @@ def forest(
     layers = [
         *_references(x, colour),
         *_estimates(marks, x, shape),
-        *_columns(places, data, _forest_rows.heading(estimates, level)),
-        alt.Chart()
-        .transform_filter("isValid(datum.key)")
-        .mark_text(dy=_KEY_DROP, lineBreak="\n", fontSize=10, fontStyle="italic", color=_style.INK)
-        .encode(y=alt.value("height"), text="key:N"),
+        *_diamonds(data, x, colour, y, step, len(models)),
+        *_columns(places, data, _forest_rows.heading(estimates)),
     ]
-    height = max(1, len(rows)) * (10 + 13 * max(1, len(models)))
     panels = data["panel"].n_unique()
-    columns = 1 if len(rows) == 1 and panels <= 8 else 3 if panels == 3 or panels > 8 else 2
-    chart = _style.in_panels(layers, data, WIDTH, height, columns)
+    columns = 1 if (panels <= 3 and len(rows) <= 12) or (len(rows) == 1 and panels <= 8) else 2 + (panels > 8)
+    levels = estimates.levels
+    detail = _text.with_level(levels[0], "intervals") if len(levels) == 1 else ""
+    if data["is_diamond"].any():
+        detail += ". A diamond spans the interval of a pooled estimate"
+    if data["p_text"].count():
+        detail += ". An adjusted p-value tests a subgroup against its reference"
+    about = estimates.about(detail, *_key(data))
+    chart = _style.in_panels(layers, data, WIDTH, max(1, len(rows)) * step, about, columns)
     return chart.resolve_scale(x="independent") if isinstance(chart, alt.FacetChart) else chart
 
 
-def _key() -> pl.Expr:
-    """For the first row of each panel, what the less usual marks in that panel mean."""
+def _with_pooled(report: pl.DataFrame, pooled: pl.DataFrame, show: Show) -> pl.DataFrame:
+    if not {"n_groups", "estimate"} <= set(pooled.columns):
+        raise ValueError("`pooled` takes the result of pm.pool, as in pm.pool(report, across='centre').")
+    if show != "estimate":
+        raise ValueError(f"`pooled` holds estimates, so it does not go with `show={show!r}`.")
+    # Filtering the report chooses the panels and the models, also of the pooled rows.
+    shared = [name for name in result_roles(pooled.schema).keys if name in report]
+    chosen = pooled.join(report, on=shared, how="semi", nulls_equal=True, maintain_order="left")
+    return pl.concat([report, chosen], how="diagonal_relaxed")
+
+
+def _key(data: pl.DataFrame) -> list[str]:
+    """What the less usual marks mean."""
     bare = pl.col("point").is_not_null() & pl.col("lower").is_null() & ~pl.col("is_reference")
     notes = {
         "Shaded: {} to {}".format(*FOUR_FIFTHS): pl.col("band_start").is_not_null(),
         "Hollow: no interval": bare & (pl.col("lower").count() > 0),
-        "Dotted: prediction interval": pl.col("prediction_lower").is_not_null(),
         "Arrow: beyond the axis": pl.col("arrow_start").is_not_null() | pl.col("arrow_end").is_not_null(),
     }
-    lines = (
-        pl.when(pl.col("panel").is_in(pl.col("panel").filter(has).implode())).then(pl.lit(note))
-        for note, has in notes.items()
+    return [note for note, has in notes.items() if data.select(has.any()).item()]
+
+
+def _diamonds(
+    data: pl.DataFrame, x: ValueAxis, colour: alt.Color, y: alt.Y, step: int, models: int
+) -> list[alt.Chart]:
+    """A closed line through the four corners of each pooled estimate, which spans its interval."""
+    if not data["is_diamond"].any():
+        return []
+    offset = (
+        f"(datum.slot - {(models - 1) / 2}) * {step / (models + 2 * _PADDING)} + [0, -6, 0, 6][datum.corner]"
     )
-    key = pl.concat_str(lines, separator="\n", ignore_nulls=True)
-    return pl.when("is_first").then(key.replace("", None))
+    corners = (
+        alt.Chart()
+        .transform_calculate(corner="[0, 1, 2, 3]")
+        .transform_flatten(["corner"])
+        .transform_filter("datum.is_diamond")
+        .transform_calculate(place="[datum.start, datum.point, datum.end, datum.point][datum.corner]")
+        .mark_line(interpolate="linear-closed", filled=True, opacity=1, yOffset=alt.ExprRef(offset))
+    )
+    order, detail = alt.Order("corner:Q"), alt.Detail("tick:N")
+    return [corners.encode(x=x("place"), y=y, color=colour, order=order, detail=detail)]
 
 
 def _references(x: ValueAxis, colour: alt.Color) -> list[alt.Chart]:
@@ -163,7 +205,7 @@ def _estimates(marks: alt.Chart, x: ValueAxis, shape: alt.Shape) -> list[alt.Cha
         marks.transform_filter("isValid(datum.prediction_lower)")
         .mark_rule(strokeDash=[1, 2], strokeWidth=1.5)
         .encode(x=x("prediction_lower"), x2="prediction_upper:Q"),
-        marks.transform_filter("isValid(datum.start)")
+        marks.transform_filter("isValid(datum.start) && !datum.is_diamond")
         .mark_rule(strokeWidth=1.5)
         .encode(x=x("start"), x2="end:Q"),
         *(
@@ -173,7 +215,9 @@ def _estimates(marks: alt.Chart, x: ValueAxis, shape: alt.Shape) -> list[alt.Cha
             for side, arrow in _ARROWS.items()
         ),
     ]
-    points = marks.transform_filter("isValid(datum.point)").encode(x=x("point"), shape=shape)
+    points = marks.transform_filter("isValid(datum.point) && !datum.is_diamond").encode(
+        x=x("point"), shape=shape
+    )
     return [
         *layers,
         points.transform_filter("isValid(datum.lower)").mark_point(filled=True, size=50, opacity=1),

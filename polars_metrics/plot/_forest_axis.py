@@ -42,7 +42,7 @@ class ValueAxis:
             scale = alt.Scale(type="log", domain=list(self.log_span), nice=False, padding=4)
             ticks = {"values": _log_ticks(*self.log_span), "tickCount": len(_TICKS)}
         # Without a format, the one tick of a panel with a single value would be rounded to a whole number.
-        axis = _style.axis(title=self.title, labelFlush=False, labelSeparation=4, format=",.6~g", **ticks)
+        axis = _style.axis(title=self.title, labelFlush=False, labelSeparation=8, format=",.6~g", **ticks)
         return alt.X(f"{field}:Q", title="Value", scale=scale, axis=axis)
 
 
@@ -84,6 +84,7 @@ def on_axis(data: pl.DataFrame, estimates: Estimates) -> tuple[pl.DataFrame, Val
         arrow_start=pl.when((lower < low) | (beyond & (value < middle))).then(low),
         arrow_end=pl.when((upper > high) | (beyond & (value > middle))).then(high),
     )
+    placed = placed.with_columns(is_diamond=pl.col("is_pooled") & ~beyond & lower.is_not_null())
     span = (data["low", "high"].row(0) if data.height else (0.5, 2)) if is_log else None
     return placed.drop("low", "high", "fits"), ValueAxis(estimates.title, span)
 

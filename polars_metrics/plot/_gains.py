@@ -5,7 +5,7 @@ from __future__ import annotations
 import polars as pl
 
 from polars_metrics._inputs import options
-from polars_metrics._inputs.frames import Names
+from polars_metrics._inputs.frames import AnyFrame, Names
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._inputs.weights import Weight, weight_columns
@@ -19,7 +19,7 @@ _MAX_MARKERS = 20
 
 
 def gains(
-    frame: pl.DataFrame | pl.LazyFrame,
+    frame: AnyFrame,
     pred: Names,
     y: Outcome,
     *,
@@ -49,7 +49,8 @@ def gains(
     alt.LayerChart(...)
     """
     bins = options.integer("bins", bins, 1, _style.MAX_BINS)
-    curves = Models(frame, pred, y, by, weight, min_n, color).evaluate(
+    models = Models(frame, pred, y, by, weight, min_n, color)
+    curves = models.evaluate(
         lambda model: {"curve": Metrics(model).gains_curve(y, bins=bins, positive=positive, weight=weight)}
     )
     # No row is selected at the origin, so it has no lift.
@@ -66,6 +67,7 @@ def gains(
         Axis(f"Share of the {selected}, highest scores first"),
         Axis("Share of the outcome captured" + _text.horizon(y, "by")),
         [_notes.summary(curves, f"Top {100 / bins:.3g}% lift", None, "lower right", decimals=2)],
+        models.about("Cumulative gains"),
         details={"lift": "Lift"},
         markers=bins <= _MAX_MARKERS,
     )

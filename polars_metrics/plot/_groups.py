@@ -8,15 +8,17 @@ import polars as pl
 
 from polars_metrics._inputs import frames, options
 from polars_metrics._inputs.columns import Column, IntoColumn, is_row_wise, named, parse
-from polars_metrics._inputs.frames import Names
+from polars_metrics._inputs.frames import AnyFrame, Names
 from polars_metrics._inputs.lookalikes import refuse_lookalikes
 from polars_metrics._inputs.outcomes import EventBy, Outcome, columns_of, endpoint_of
 from polars_metrics._inputs.tallied import counted
 from polars_metrics._inputs.uncensored import censoring_columns
 from polars_metrics._inputs.weights import Weight, frequency, weight_columns
 from polars_metrics._metrics import Metrics
+from polars_metrics._results.design import design_of
 from polars_metrics._results.notation import CHART
 from polars_metrics.plot import _style, _text
+from polars_metrics.plot._style import About
 
 _MAX_CURVES = 24
 
@@ -26,7 +28,7 @@ class Groups:
 
     def __init__(
         self,
-        frame: pl.DataFrame | pl.LazyFrame,
+        frame: AnyFrame,
         by: Names | None,
         weight: Weight | None,
         color: str | None = None,
@@ -60,6 +62,13 @@ class Groups:
         self._groups = groups.sort("panel_place", "group_place").drop("panel_place")
         self.colours = groups["group"].n_unique()
 
+    def numbered(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Replace the keys with `group`, the position of each row's group in the order of `label`."""
+        if not self.keys:
+            return rows.with_columns(group=pl.lit(0, pl.UInt32))
+        places = self._groups.select(self.keys).with_row_index("group")
+        return rows.join(places, on=self.keys, nulls_equal=True).drop(self.keys)
+
     def label(self, results: pl.DataFrame) -> pl.DataFrame:
         """Sort results by their keys, and replace those with `panel`, `group` and `group_place`."""
         if not self.keys:
@@ -77,9 +86,16 @@ def _as_number(role: str, column: IntoColumn) -> pl.Expr:
     return parse(role, column).cast(pl.Float64, strict=False)
 
 
+def about(description: str, weights: Mapping[str, IntoColumn], cluster: IntoColumn | None = None) -> About:
+    """Counts go unmentioned, since the chart is that of the rows that they stand for."""
+    design = design_of((), weight=weights.get("weight"), cluster=cluster)
+    return About(description, [_text.capitalised(design)] if design else [])
+
+
 def absence(min_n: int) -> pl.Expr:
     """What to write for a null result, from the column `n`."""
-    return pl.when(pl.col("n") < min_n).then(pl.lit(_text.too_few(min_n))).otherwise(pl.lit(CHART.undefined))
+    too_few = _text.TOO_FEW.format(f"{min_n:,}")
+    return pl.when(pl.col("n") < min_n).then(pl.lit(too_few)).otherwise(pl.lit(CHART.undefined))
 
 
 def _labelled(
@@ -100,7 +116,7 @@ class Models:
 
     def __init__(
         self,
-        frame: pl.DataFrame | pl.LazyFrame,
+        frame: AnyFrame,
         pred: Names,
         y: Outcome,
         by: Names | None,
@@ -111,22 +127,36 @@ class Models:
     ) -> None:
         self.min_n = options.integer("min_n", min_n, 0)
         self.groups = Groups(frame, by, weight, color)
-        self._y, self._weight = y, weight_columns(weight)
+        self._y, self.weights, self._cluster = y, weight_columns(weight), cluster
         self.names = frames.model_names("pred", pred, self.groups.schema)
         _style.refuse_many_models(self.names)
         curves = range(len(self.names) * self.groups.colours)
         _style.refuse_beyond(_MAX_CURVES, curves, "curves in a panel", "Use `by` in place of `color`.")
         chances = censoring_columns(endpoint_of(y).censoring) if isinstance(y, EventBy) else {}
-        inputs = {**columns_of(y), **chances, **self._weight, "cluster": cluster}
+        inputs = {**columns_of(y), **chances, **self.weights, "cluster": cluster}
         for role, column in inputs.items():
             _check_name(role, column, self.groups.schema)
+        self._inputs = {role: column for role, column in inputs.items() if column is not None}
         computed = [column for column in inputs.values() if isinstance(column, pl.Expr)]
         self.is_as_in_reports = not self.groups.keys or all(map(is_row_wise, computed))
         """A chart evaluates an input such as `x > x.median()` in each group, and a report in the frame."""
 
+    def about(self, subject: str, detail: str = "") -> About:
+        return about(f"{subject} of {_text.listed(self.names)}{detail}.", self.weights, self._cluster)
+
+    def rows(self) -> pl.DataFrame:
+        """The complete rows: each input under its role, `pred0` and so on, and the place of the `group`."""
+        keys = self.groups.keys
+        inputs = {role: parse(role, column) for role, column in self._inputs.items()}
+        if not self.is_as_in_reports:
+            inputs = {role: column.over(keys) for role, column in inputs.items()}
+        inputs |= {f"pred{place}": named(name) for place, name in enumerate(self.names)}
+        rows = frames.collect(self.groups.frame.select(*keys, **inputs))
+        return self.groups.numbered(rows.drop_nulls([role for role in inputs if role != "cluster"]))
+
     def _size(self, model: pl.Expr) -> pl.Expr:
         """The number of rows that the metrics use, as in a report's `n`."""
-        weight, counts = map(self._weight.get, ("weight", "frequency"))
+        weight, counts = map(self.weights.get, ("weight", "frequency"))
         weighed = [] if weight is None else [_as_number("weight", weight).replace(0, None)]
         return Metrics(model).count(self._y, *weighed, weight=None if counts is None else frequency(counts))
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import altair as alt
 import polars as pl
 
-from polars_metrics.plot import _key, _style, _text
+from polars_metrics._results.design import percent
+from polars_metrics.plot import _key, _style
 from polars_metrics.plot._lines import COLOUR, Axis, Extra
 
 ENDS = ("lower", "upper")
@@ -30,7 +31,7 @@ def around(curves: pl.DataFrame, x: Axis, y: Axis, ci: float, *, bars: bool = Fa
     width = (upper - lower).list.mean()
     usual = (2 * width.min().over("panel")).clip(lower_bound=(y.domain[1] - y.domain[0]) / 10)
     strength = curves.select(((usual / width) ** 2).clip(_FAINTEST, 1).round(2).fill_null(1)).to_series()
-    named = [f"{_text.percent(ci)} {_key.BAR if bars else _key.BAND}"]
+    named = [f"{percent(ci)} {_key.BAR if bars else _key.BAND}"]
     if (strength < 0.5).any():
         named.append(_key.FAINT)
     return Extra({"lower": lower, "upper": upper, "strength": strength}, [layer], named)

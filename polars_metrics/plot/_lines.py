@@ -18,7 +18,7 @@ import polars.selectors as cs
 
 from polars_metrics.plot import _style, _text
 from polars_metrics.plot._key import key
-from polars_metrics.plot._style import Chart
+from polars_metrics.plot._style import About, Chart
 
 SIZE = 260
 # Extra layers read their colour from the data. If they encoded it, their opacity would fade the legend.
@@ -49,12 +49,20 @@ class Axis:
         return alt.Scale(domain=[float(f"{end:.12g}") for end in self.domain], nice=False, zero=False)
 
     @property
+    def digits(self) -> int:
+        """How many significant digits place a point well within a pixel, also on a short axis far from 0."""
+        low, high = self.domain
+        return (
+            5 + max(0, math.floor(math.log10(max(abs(low), abs(high)) / (high - low)))) if low < high else 5
+        )
+
+    @property
     def _settings(self) -> dict[str, Any]:
         title = f"{self.title} ({self.unit})" if self.unit else self.title
         return {
             "title": self.title,
             "scale": self.scale,
-            "axis": _style.axis(title=title, offset=self.offset, labelFlush=False, labelSeparation=4),
+            "axis": _style.axis(title=title, offset=self.offset, labelFlush=False, labelSeparation=10),
         }
 
 
@@ -113,11 +121,13 @@ def draw(
     x: Axis,
     y: Axis,
     extras: Sequence[Extra],
+    about: About,
     *,
     details: Mapping[str, str] | None = None,
     markers: bool = False,
     steps: bool = False,
     above: alt.Axis | None = None,
+    columns: int | None = None,
 ) -> Chart:
     """Draw `curves`, which has the columns `panel, series, hue, pattern` and the Lists `x, y`.
 
@@ -136,9 +146,10 @@ def draw(
         for place, (name, line) in enumerate(references.items())
     ]
     data, looks = _with_looks(pl.concat([*lines, models], how="diagonal_relaxed"), markers)
+    digits = max(x.digits, y.digits)
     # VegaFusion cannot write Lists of text.
     data = data.with_columns(pl.col(name).list.join(" ").fill_null("") for name in details).with_columns(
-        cs.list().list.eval(pl.element().cast(pl.Float64).round_sig_figs(5)).fill_null([])
+        cs.list().list.eval(pl.element().cast(pl.Float64).round_sig_figs(digits)).fill_null([])
     )
 
     symbol_size = 100 if markers else 700
@@ -182,7 +193,7 @@ def draw(
     if named := [label for extra in extras for label in extra.named]:
         layers.append(key(named, symbol_size))
     second = None if above is None else alt.X("x:Q", scale=x.scale, axis=above)
-    chart = _style.in_panels(layers, data, SIZE, SIZE, second_axis=second)
+    chart = _style.in_panels(layers, data, SIZE, SIZE, about, columns, second)
     if (x.offset or above) and isinstance(chart, alt.FacetChart):
         # The labels of a histogram or a second axis would push a shared axis away from the panel.
         chart = chart.resolve_axis(x="independent", y="independent")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import polars as pl
 
 from polars_metrics._inputs.columns import IntoColumn
-from polars_metrics._inputs.frames import Names
+from polars_metrics._inputs.frames import AnyFrame, Names
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._inputs.weights import Weight
@@ -18,7 +18,7 @@ from polars_metrics.plot._thinning import thinned
 
 
 def roc(
-    frame: pl.DataFrame | pl.LazyFrame,
+    frame: AnyFrame,
     pred: Names,
     y: Outcome,
     *,
@@ -68,11 +68,8 @@ def roc(
         auc = Metrics(model).auc(y, positive=positive, weight=weight, ci=ci, cluster=cluster)
         return {"curve": curve, "summary": auc}
 
-    curves = (
-        Models(frame, pred, y, by, weight, min_n, color, cluster)
-        .evaluate(measure)
-        .with_columns(thinned(pl.col("curve"), "fpr", "tpr"))
-    )
+    models = Models(frame, pred, y, by, weight, min_n, color, cluster)
+    curves = models.evaluate(measure).with_columns(thinned(pl.col("curve"), "fpr", "tpr"))
     curves = curves.with_columns(x=values("fpr"), y=values("tpr"), threshold=as_text("threshold"))
     return draw(
         curves,
@@ -80,12 +77,13 @@ def roc(
         Axis("False positive rate (1 \N{MINUS SIGN} specificity)"),
         Axis("True positive rate (sensitivity)" + _text.horizon(y, "at")),
         [_notes.summary(curves, "AUC", ci, "lower right")],
+        models.about("ROC curve", ", and the area under it (AUC)"),
         details={"threshold": "Threshold"},
     )
 
 
 def precision_recall(
-    frame: pl.DataFrame | pl.LazyFrame,
+    frame: AnyFrame,
     pred: Names,
     y: Outcome,
     *,
@@ -115,11 +113,8 @@ def precision_recall(
         }
 
     curve = pl.col("curve")
-    curves = (
-        Models(frame, pred, y, by, weight, min_n, color)
-        .evaluate(measure)
-        .with_columns(thinned(curve, "recall", "precision"))
-    )
+    models = Models(frame, pred, y, by, weight, min_n, color)
+    curves = models.evaluate(measure).with_columns(thinned(curve, "recall", "precision"))
     # The first step starts at a recall of 0. The last point selects every row, so its PPV is the prevalence.
     origin = curve.list.head(1).list.eval(pl.element().struct.with_fields(recall=pl.lit(0.0)))
     prevalence = values("precision").list.last()
@@ -137,6 +132,7 @@ def precision_recall(
         Axis("Recall (sensitivity)"),
         Axis("Precision (PPV)" + _text.horizon(y, "at")),
         [_notes.summary(curves, "AP", None, "upper right" if weak else "lower left", floor)],
+        models.about("Precision-recall curve", ", and the average precision (AP)"),
         details={"threshold": "Threshold"},
         steps=True,
     )

@@ -7,6 +7,7 @@ Encodings are given as `alt.Text`, `alt.XValue` and the like: Altair takes milli
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence, Sized
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 from unicodedata import east_asian_width
 
@@ -41,8 +42,21 @@ BAND = 0.18
 INK = alt.ExprRef("luminance(background) < 0.18 ? '#ffffff' : '#222222'")
 
 
+@dataclass(frozen=True)
+class About:
+    description: str
+    """What the chart shows. It is the chart's text for screen readers, and its caption on a page."""
+    notes: Sequence[str] = ()
+    """Lines beneath the chart, such as `Clustered by site`."""
+
+
 class TooLarge(ValueError):
     """The arguments are valid, but one chart cannot hold the result."""
+
+    @property
+    def reason(self) -> str:
+        """The message without its cure."""
+        return str(self).partition(". ")[0] + "."
 
 
 def refuse_beyond(limit: int, items: Sized, what: str, cure: str) -> None:
@@ -107,6 +121,7 @@ def in_panels(
     data: pl.DataFrame,
     width: int,
     height: int,
+    about: About,
     columns: int | None = None,
     second_axis: alt.X | None = None,
 ) -> Chart:
@@ -119,13 +134,15 @@ def in_panels(
     data = data.with_columns(pl.col(pl.String).replace(respelt))
     panels = data["panel"].unique(maintain_order=True).to_list()
     data = data.with_columns(position=pl.col("panel").cast(pl.Enum(panels)).to_physical())
+    layers = [*layers, _footer(about.notes)] if about.notes else layers
+    description = _text.drawable(about.description)
     chart = _layered(layers, width=width, height=height)
     if second_axis is not None:
         # Nest the other layers, so that they still share one axis among themselves.
         chart.layer = [_layered(layers), without_marks().encode(x=second_axis)]
         chart.resolve = alt.Resolve(axis=alt.AxisResolveMap(x="independent"))
     if not any(panels):
-        chart.data = data
+        chart.data, chart.description = data, description
         return chart
     header = alt.Header(labelFontSize=12, labelFontWeight="bold", labelPadding=6, labelLimit=0)
     facet = alt.Facet("panel:N", title=None, header=header, sort=alt.EncodingSortField("position", op="min"))
@@ -133,7 +150,24 @@ def in_panels(
     # A shared axis would hang under the empty places of the last row.
     axes = alt.Resolve(axis=alt.AxisResolveMap(x="independent"))
     columns = min(columns, len(panels))
-    return alt.FacetChart(data, chart, facet, columns=columns, spacing=22, resolve=axes)
+    return alt.FacetChart(
+        data, chart, facet, columns=columns, spacing=22, resolve=axes, description=description
+    )
+
+
+def _footer(notes: Sequence[str]) -> alt.Chart:
+    """Lines beneath all the panels. They are a legend, so that a user's title does not replace them."""
+    lines = legend(
+        orient="bottom",
+        direction="vertical",
+        labelFontStyle="italic",
+        symbolOpacity=0,
+        labelOffset=0,
+        offset=12,
+    )
+    return without_marks().encode(
+        size=alt.Size("panel:N", scale=categories(notes, type="ordinal", range=[1]), legend=lines)
+    )
 
 
 def _layered(layers: Sequence[alt.Chart], **size: Any) -> alt.LayerChart:

@@ -10,20 +10,20 @@ import polars as pl
 
 from polars_metrics._inputs import frames, options
 from polars_metrics._inputs.columns import IntoColumn
-from polars_metrics._inputs.frames import Names
+from polars_metrics._inputs.frames import AnyFrame, Names
 from polars_metrics._inputs.options import Time
 from polars_metrics._inputs.uncensored import IntoCensoring
-from polars_metrics._inputs.weights import Weight
+from polars_metrics._inputs.weights import Weight, weight_columns
 from polars_metrics._metrics.survival.shared import Convention
 from polars_metrics._reports.tasks import Forecasts, survival_report
 from polars_metrics.plot import _notes, _observed, _style, _text
-from polars_metrics.plot._groups import Groups, absence
+from polars_metrics.plot._groups import Groups, about, absence
 from polars_metrics.plot._lines import Axis, Extra, ceiling, draw, highest, per_panel
 from polars_metrics.plot._style import Chart
 
 
 def brier_over_time(
-    frame: pl.DataFrame | pl.LazyFrame,
+    frame: AnyFrame,
     time: IntoColumn,
     event: IntoColumn,
     *,
@@ -116,7 +116,8 @@ def brier_over_time(
     if (baseline["y"].list.drop_nulls().list.len() == 1).any():
         extras.append(_dashes(x, y))
     name = f"No model ({_observed.estimator_name(cause)})"
-    return draw(curves, {name: baseline}, x, y, extras, markers=True)
+    described = about(f"Brier score of {_text.listed(models)} over time.", weight_columns(weight))
+    return draw(curves, {name: baseline}, x, y, extras, described, markers=True)
 
 
 def _dashes(x: Axis, y: Axis) -> Extra:

@@ -8,7 +8,7 @@ expressions.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 
 import polars as pl
@@ -16,8 +16,12 @@ import polars as pl
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import EventBy, Outcome, endpoint_of
 from polars_metrics._inputs.weights import Weight, weight_columns
+from polars_metrics._results.design import percent
 from polars_metrics._results.group_labels import group_label, refuse_unlabelled
+from polars_metrics._results.metric_names import title_of
 
+TOO_FEW = "fewer than {} rows"
+"""What a chart writes in place of a result that `min_n` hides."""
 _SECONDS = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
 # Labels that break Vega. It looks labels up in plain JavaScript objects, where these names exist already.
 _RESERVED = re.compile(
@@ -97,13 +101,27 @@ def outcomes(y: Outcome, positive: Label | None, *usual: str) -> list[str]:
     return list(usual) if positive is None else [str(positive), f"Not {positive}"]
 
 
-def too_few(min_n: int) -> str:
-    """What a chart writes in place of a result that `min_n` hides."""
-    return f"fewer than {min_n:,} rows"
+def capitalised(text: str) -> str:
+    """Unless it starts with the name of an option."""
+    return text if text.startswith("min_n") else text[:1].upper() + text[1:]
 
 
-def percent(share: float) -> str:
-    return f"{share * 100:.6g}%"
+def in_text(metric: str) -> str:
+    """A metric's title within a sentence. Abbreviations, people's names and a user's own label stay."""
+    title = title_of(metric)
+    is_word = re.match(r"(?!Brier|Cox|Gini|Jaccard|Poisson)[A-Z][a-z]+( |$)", title)
+    return title[0].lower() + title[1:] if is_word and title != metric else title
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    """`a, b and c`, or `a, b and 7 more`."""
+    names = [*names[: most - 1], f"{len(names) - most + 1:,} more"] if len(names) > most else names
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+
+
+def with_level(ci: float | None, what: str) -> str:
+    """`, with 95% confidence bands`, or nothing."""
+    return "" if ci is None else f", with {percent(ci)} confidence {what}"
 
 
 def level_name(ci: float | None) -> str:

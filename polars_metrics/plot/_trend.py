@@ -9,6 +9,7 @@ import altair as alt
 import polars as pl
 
 from polars_metrics._inputs import frames
+from polars_metrics._inputs.frames import AnyFrame
 from polars_metrics._results.group_labels import refuse_unlabelled
 from polars_metrics.plot import _style, _text
 from polars_metrics.plot._estimates import CURE, Estimates, Show, identify, read
@@ -21,9 +22,7 @@ _MAX_MARKERS = 40
 _LISTS = ("value", "lower", "upper", "n", "alone")
 
 
-def trend(
-    report: pl.DataFrame | pl.LazyFrame, *, over: str, show: Show = "estimate", min_n: int = 0
-) -> Chart:
+def trend(report: AnyFrame, *, over: str, show: Show = "estimate", min_n: int = 0) -> Chart:
     """Each metric of a report along a column such as a date, with its intervals as a band.
 
     There is a panel, with its own axis, for each combination of metric, threshold, time and group of the `by`
@@ -80,7 +79,11 @@ def trend(
     data = order.join(data, on=["panel", "series"], maintain_order="left_right")
     data = data.with_columns(is_first=pl.list(pl.col("panel").is_first_distinct()))
     title = "Mean (range)" if estimates.shown == "mean" else estimates.title
-    chart = _style.in_panels(_layers(x, tip, title, series, marked), data, _WIDTH, _HEIGHT, 2)
+    levels, notes = estimates.levels, []
+    if len(levels) == 1:
+        notes.append(f"Shaded: {'range' if estimates.shown == 'mean' else _text.level_name(levels[0])}")
+    about = estimates.about("", *notes)
+    chart = _style.in_panels(_layers(x, tip, title, series, marked), data, _WIDTH, _HEIGHT, about, 2)
     # Vega-Lite can fit each panel's axis only if the Lists are unpacked before the panels are made.
     chart = chart.transform_flatten([*lists, "is_first"])
     return chart.resolve_scale(y="independent") if isinstance(chart, alt.FacetChart) else chart
@@ -105,6 +108,8 @@ def _in_lines(estimates: Estimates, over: str, key: str) -> pl.DataFrame:
     model = pl.col("model").replace("", None)
     panel = [estimates.metric_label, *_text.described(by, table.schema)]
     line = [estimates.group_label().replace("", "Everyone" if estimates.has_subgroups else None)]
+    if len(estimates.levels) > 1:
+        line, line_keys = [*line, estimates.level_label], [*line_keys, "ci_level"]
     compared = table.select((pl.col("model").n_unique().over("metric") > 1).any()).item()
     if compared and table.select(*line_keys, "model").n_unique() <= _style.MAX_MODELS:
         line, line_keys = [model, *line], [*line_keys, "model"]

@@ -33,7 +33,7 @@ from polars_metrics.plot._thinning import STRIPS
 
 
 def test_the_public_names():
-    assert sorted(pm.plot.__all__) == sorted(ALL)
+    assert sorted(pm.plot.__all__) == sorted([*ALL, "residuals"])
 
 
 def test_without_altair_the_package_imports_and_says_what_to_install():
@@ -296,10 +296,10 @@ def test_an_unknown_column_lists_the_choices(name, wrong):
 @pytest.mark.parametrize("name", ALL)
 def test_too_many_models_or_groups_are_refused(name):
     models = [f"m{i}" for i in range(9)]
-    if name != "trend":  # It gives them panels.
+    if name not in ("trend", "forest"):  # They give them panels and rows.
         with pytest.raises(ValueError, match="at most 8 models"):
             chart_of(name, DF.with_columns(**dict.fromkeys(models, "a")), models)
-    with pytest.raises(ValueError, match="at most 100 rows" if name == "forest" else "at most 24 panels"):
+    with pytest.raises(ValueError, match="at most 100 groups" if name == "forest" else "at most 24 panels"):
         chart_of(name, DF, by="t")
 
 

@@ -1,6 +1,7 @@
 """Forest plots of reports, and of what other functions make of them."""
 
 import json
+import re
 
 import numpy as np
 import polars as pl
@@ -151,16 +152,52 @@ def test_a_summary_shows_the_range_of_the_folds():
     assert "Mean (range)" in texts(chart)
 
 
-def test_a_pooled_estimate_has_its_prediction_interval():
-    pooled = pm.pool(pm.classification_report(DF, "a", "y", by="w", metrics="auc", ci=0.95), across="w")
-    chart = pm.plot.forest(pooled)
-    ends = ["lower", "upper", "prediction_lower", "prediction_upper"]
-    assert chart.data.select("row", "value", *ends).row(0) == (
-        "Everyone (n = 200)",
-        *pooled["estimate", *ends].row(0),
-    )
-    assert len(marks(chart, "rule")) == 2
-    assert any("Dotted: prediction interval" in text for text in texts(chart))
+def test_a_pooled_estimate_is_a_diamond_above_its_prediction_interval():
+    report = pm.classification_report(DF, ["a", "b"], "y", by="w", metrics=["auc", "brier"], ci=0.95)
+    pooled = pm.pool(report, across="w")
+    chart = pm.plot.forest(report.filter(metric="auc"), pooled=pooled)
+    data, expected = chart.data.filter(model="a"), pooled.filter(model="a", metric="auc").row(0, named=True)
+    rows = ["w: 1", "w: 2", "w: 3", "Pooled", "Prediction interval", "Between-group SD"]
+    assert [row.split(" (")[0] for row in data["row"]] == rows
+    assert data["value", "lower", "upper"].row(3) == tuple(map(expected.get, ("estimate", "lower", "upper")))
+    assert data["text"][4].startswith(f"{expected['prediction_lower']:.2f} to ")
+    assert data["text"][5].startswith(f"{expected['between_sd']:.2g} (logit scale), I² = ")
+    stacked = pl.concat([report, pooled], how="diagonal").filter(metric="auc")
+    assert pm.plot.forest(stacked).data.equals(chart.data)
+
+    diamond, _ = marks(chart, "line")
+    left, top, right, bottom = np.reshape(list(map(float, re.findall(r"[\d.]+", diamond.get("d")))), (4, 2))
+    share = (expected["estimate"] - expected["lower"]) / (expected["upper"] - expected["lower"])
+    assert (top[0] - left[0]) / (right[0] - left[0]) == pytest.approx(share, abs=0.01)
+    assert top[0] == bottom[0] and top[1] < left[1] == right[1] < bottom[1]
+
+    plain = pm.plot.forest(pm.pool(report, across="w", scale="identity"))
+    assert sum("(identity scale)" in text for text in texts(plain)) == 4
+    with pytest.raises(ValueError, match=r"result of pm\.pool"):
+        pm.plot.forest(report, pooled=report)
+
+
+def test_many_models_get_a_row_each():
+    names = [f"m{i}" for i in range(100)]
+    table = pl.DataFrame({"model": names, "metric": "auc", "estimate": np.linspace(0.6, 0.9, 100)})
+    assert [text for text in texts(pm.plot.forest(table)) if text in names] == names
+    two = pl.concat(table.head(9).with_columns(site=site) for site in (1, 2)).sort("model")
+    data = pm.plot.forest(two).data
+    assert data["row"].to_list() == [f"site: {site}, {name}" for site in (1, 2) for name in names[:9]]
+    assert data["tick"].n_unique() == 18 and data["value"].to_list() == table["estimate"][:9].to_list() * 2
+    with pytest.raises(ValueError, match="at most 100 models"):
+        pm.plot.forest(table.vstack(table.head(1).with_columns(model=pl.lit("more"))))
+
+
+def test_the_level_and_the_design_are_printed():
+    numbers = {"metric": "auc", "estimate": 0.7, "lower": 0.6, "upper": 0.8}
+    table = pl.DataFrame({"year": [1, 2], **numbers, "ci_level": 0.9, "design": "clustered by site"})
+    assert {"Estimate (90% CI)", "Clustered by site"} <= set(texts(pm.plot.forest(table)))
+    assert {"Shaded: 90% CI", "Clustered by site"} <= set(texts(pm.plot.trend(table, over="year")))
+    mixed = table.with_columns(ci_level=pl.Series([0.9, 0.99]), design=pl.Series(["Holm", None]))
+    shown = {"0.70 (90% CI 0.60 to 0.80)", "0.70 (99% CI 0.60 to 0.80)", "Some rows: Holm"}
+    assert shown <= set(texts(pm.plot.forest(mixed)))
+    assert {"90% CI", "99% CI"} <= set(texts(pm.plot.trend(mixed, over="year")))
 
 
 @pytest.mark.parametrize("show", ["estimate", "delta"])
@@ -235,7 +272,7 @@ def test_either_order_gives_a_model_one_colour_in_curves_and_forests():
 
     for pred in (["a", "b"], ["b", "a"]):
         table = pm.classification_report(DF, pred, "y", metrics="auc")
-        assert colours(pm.plot.roc(DF, pred, "y"), "series") == colours(pm.plot.forest(table), "model")
+        assert colours(pm.plot.roc(DF, pred, "y"), "series") == colours(pm.plot.forest(table), "series")
 
 
 def test_an_attribute_is_named_once_above_its_groups():
@@ -247,20 +284,20 @@ def test_an_attribute_is_named_once_above_its_groups():
     assert {"g: u", "h: u", "g: v", "h: v"} <= set(texts(pm.plot.forest(report.sort("group"))))
 
 
-def test_a_level_that_the_result_does_not_hold_can_be_stated():
+def test_a_level_that_a_table_lacks_can_be_stated():
     result = pm.bootstrap(DF, lambda w: pl.col("a").metrics.f1("y", weight=w), replicates=20, ci=0.8)
-    assert "Estimate (80% CI)" in texts(pm.plot.forest(result))
-    result = result.drop("ci_level")
-    assert "Estimate (CI)" in texts(pm.plot.forest(result))
-    assert "Estimate (80% CI)" in texts(pm.plot.forest(result, level=0.8))
-    with pytest.raises(ValueError, match="`level`"):
-        pm.plot.forest(result, level=95)
+    stored = result.drop("ci_level", "design")
+    assert "Estimate (CI)" in texts(pm.plot.forest(stored))
+    assert "Estimate (80% CI)" in texts(pm.plot.forest(stored, level=0.8))
+    for table, level in ((stored, 95), (result, 0.95)):
+        with pytest.raises(ValueError, match="`level`"):
+            pm.plot.forest(table, level=level)
 
 
-def test_only_a_shaded_panel_says_so():
+def test_only_a_shaded_chart_says_so():
     table = pm.fairness_table(DF, "a", "y", sensitive="g", threshold=0.3, metrics=["fpr", "selection_rate"])
     chart = pm.plot.forest(table, show="ratio")
-    assert chart.data.drop_nulls("key")["metric"].to_list() == ["selection_rate"]
+    assert "Shaded: 0.8 to 1.25" not in texts(pm.plot.forest(table.filter(metric="fpr"), show="ratio"))
     assert sum("Shaded: 0.8 to 1.25" in text for text in texts(chart)) == 1
 
 
@@ -321,4 +358,4 @@ def test_a_group_that_the_report_hid_is_not_called_undefined(show):
     frame = pl.DataFrame({"g": list("aaaaaabbbbbcc"), "y": [1, 0] * 3 + [0] * 5 + [1, 0], "p": [1] * 13})
     table = pm.fairness_table(frame, "p", "y", sensitive="g", metrics=["accuracy", "sensitivity"], min_n=5)
     absent = pm.plot.forest(table, show=show).data.filter(pl.col("value").is_null())
-    assert sorted(absent["n", "text"].rows()) == [(2, "not reported"), (2, "not reported"), (5, "undefined")]
+    assert sorted(absent["n", "text"].rows()) == [(2, "fewer than 5 rows")] * 2 + [(5, "undefined")]

@@ -11,7 +11,6 @@ from polars_metrics import __version__
 from polars_metrics._inputs.columns import AT_HORIZON, OWN_TIME
 from polars_metrics._inputs.outcomes import EventBy, endpoint_of
 from polars_metrics._inputs.uncensored import censoring_columns
-from polars_metrics._inputs.weights import weight_columns
 from polars_metrics._pages.cell_texts import metric_styles
 from polars_metrics._pages.study import Study
 from polars_metrics._results.design import name_of, percent
@@ -49,7 +48,7 @@ def summary(study: Study, tables: Tables, metric: str) -> Iterator[str]:
 def _data(study: Study, row: Mapping[str, Any]) -> str:
     text = f"The validation uses {row['n']:,} rows"
     if row["n_missing"]:
-        cause = "a missing value" + " or a weight of 0" * ("weight" in weight_columns(study.weight))
+        cause = "a missing value" + " or a weight of 0" * ("weight" in study.weights)
         text += f", after leaving out {row['n_missing']:,} with {cause}"
     if isinstance(study.y, EventBy):
         end = endpoint_of(study.y)
@@ -161,7 +160,7 @@ def methods(study: Study, tables: Tables) -> str:
 
 
 def _methods(study: Study, tables: Tables) -> Iterator[str]:
-    weights = weight_columns(study.weight)
+    weights = study.weights
     yield "Rows with a missing outcome or prediction were left out, and nothing was imputed."
     yield from ["All models were evaluated on the same rows."] * (len(study.models) > 1)
     if study.cut is not None:

@@ -13,6 +13,7 @@ from polars_metrics._inputs import frames
 from polars_metrics._inputs.columns import Column, IntoColumn, named, parse
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import EventBy, Outcome, columns_of, endpoint_of
+from polars_metrics._inputs.tallied import counted
 from polars_metrics._inputs.uncensored import censoring_columns
 from polars_metrics._inputs.weights import Weight, frequency, weight_columns
 from polars_metrics._metrics import Metrics
@@ -67,6 +68,11 @@ class Study:
         study.frame = source
         return study
 
+    @property
+    def weights(self) -> dict[str, IntoColumn]:
+        """Any "weight" and "frequency", which a tally has by itself."""
+        return weight_columns(counted(self.weight, self.frame.schema))
+
     @cached_property
     def inputs(self) -> list[tuple[str, IntoColumn]]:
         """Each column or expression that is read, after its role."""
@@ -77,7 +83,7 @@ class Study:
                 yield from ((role, column) for column in selected(entry))
 
         chances = censoring_columns(endpoint_of(self.y).censoring) if isinstance(self.y, EventBy) else {}
-        single = {**columns_of(self.y), **chances, **weight_columns(self.weight)}
+        single = {**columns_of(self.y), **chances, **self.weights}
         single |= {} if self.cluster is None else {"cluster": self.cluster}
         return [
             *each("pred", self.models),
@@ -104,13 +110,16 @@ class Study:
             return "number"
         if not model.inner.is_numeric() or (self.classes is not None and not model.is_list):
             return "label"
+        rows = self.frame.lazy().filter(model.complete)
+        for role, column in self.weights.items():
+            rows = rows.filter(parse(role, column).cast(pl.Float64, strict=False) > 0)
         if model.inner.is_integer() and not model.is_list:
-            is_label = self.threshold is None and self.frame[model.name].drop_nulls().n_unique() <= 2
+            is_label = self.threshold is None and rows.select(model.expr.n_unique()).collect().item() <= 2
             return "label" if is_label else "score"
         fault = model.any(lambda value: ~value.is_between(0, 1))
         if model.is_list:
             fault |= (model.as_list.list.sum() - 1).abs() > _SUM_TOLERANCE
-        return "score" if self.frame.select((fault & model.complete).any()).item() else "probability"
+        return "score" if rows.select(fault.any()).collect().item() else "probability"
 
     @property
     def cut(self) -> float | None:
@@ -154,7 +163,7 @@ class Study:
 
     def missing(self) -> pl.DataFrame:
         """How many rows have a value, and how many have none, in each input."""
-        given = weight_columns(self.weight).get("frequency")
+        given = self.weights.get("frequency")
         weight = None if given is None else frequency(given)
         columns = [named(self.models[0]).is_null(), *(parse(role, column) for role, column in self.inputs)]
         counts = (Metrics(column).count(weight=weight).alias(str(i)) for i, column in enumerate(columns))

@@ -127,7 +127,7 @@ class Models:
     ) -> None:
         self.min_n = options.integer("min_n", min_n, 0)
         self.groups = Groups(frame, by, weight, color)
-        self._y, self.weights, self._cluster = y, weight_columns(weight), cluster
+        self._y, self.weights, self._cluster = y, weight_columns(counted(weight, self.groups.schema)), cluster
         self.names = frames.model_names("pred", pred, self.groups.schema)
         _style.refuse_many_models(self.names)
         curves = range(len(self.names) * self.groups.colours)

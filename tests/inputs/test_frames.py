@@ -27,7 +27,7 @@ CALLS = {
         ROWS,
         lambda rows: ROWS.select(pm.col("p").metrics.brier(pm.event_by("t", "y", at=0.5, censoring=rows))),
     ),
-    "tally": (ROWS, lambda rows: pm.tally(rows, "p", "y").sort("p", "y")),
+    "tally": (ROWS, lambda rows: pm.tally(rows, "p", keep="y").sort("p", "y")),
     "bootstrap": (ROWS, lambda rows: pm.bootstrap(rows, lambda _: pl.col("p").mean(), replicates=9, seed=1)),
     "slices": (ROWS, lambda rows: pm.find_slices(rows, "p", "t", features="g", metric="mae", min_n=10)),
     "roc": (ROWS, lambda rows: pm.plot.roc(rows, "p", "y").data),

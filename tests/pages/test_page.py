@@ -1,5 +1,6 @@
 """`write_html`: what the page says, that users' text stays text, and how a browser shows it."""
 
+import json
 import os
 import re
 import shutil
@@ -220,22 +221,70 @@ def test_a_missing_extra_names_its_command(write, monkeypatch, module):
         write("Text")
 
 
+def browse(page, *more, **environment):
+    """Open a local page in Chromium, which prints its DOM."""
+    options = [
+        *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
+        *("--disable-background-networking", "--disable-component-update", "--window-size=1100,1400"),
+        *("--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={page.parent / 'profile'}"),
+        *["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0),
+    ]
+    command = [CHROMIUM, *options, *more, "--dump-dom", page.as_uri()]
+    return subprocess.run(
+        command, capture_output=True, encoding="utf-8", timeout=120, check=True, env=os.environ | environment
+    )
+
+
+# Lists the texts that stick out of their chart or overlap another, and the width of a digit in the font.
+MEASURE = """<script>
+const faults = [];
+for (const svg of document.querySelectorAll("svg")) {
+  const frame = svg.getBoundingClientRect();
+  const texts = [...svg.querySelectorAll("text:not([opacity='0'])")].filter(text => text.textContent.trim());
+  const boxes = texts.map(text => text.getBoundingClientRect());
+  boxes.forEach((a, i) => {
+    if (a.left < frame.left - 1 || a.right > frame.right + 1) faults.push(texts[i].textContent);
+    const shared = (b, low, high) => Math.min(a[high], b[high]) - Math.max(a[low], b[low]);
+    if (boxes.slice(0, i).some(b => shared(b, "left", "right") > 1 && shared(b, "top", "bottom") > 5))
+      faults.push(texts[i].textContent);
+  });
+}
+const pen = document.createElement("canvas").getContext("2d");
+pen.font = "100px Arial, sans-serif";
+document.body.textContent = JSON.stringify([faults, Math.round(pen.measureText("0").width)]);
+</script>"""
+
+
+@pytest.mark.skipif(not (CHROMIUM and shutil.which("fc-list")), reason="needs Chromium and fontconfig")
+@pytest.mark.parametrize(("family", "digit_width"), [("DejaVu Sans", 64), ("Liberation Sans", 56)])
+def test_chart_text_fits_in_any_font(write, tmp_path, family, digit_width):
+    listing = ["fc-list", "--format=%{file}\\n", f"{family}:width=100:slant=0"]
+    files = subprocess.run(listing, capture_output=True, text=True, check=True).stdout.splitlines()
+    if not files:
+        pytest.skip(f"needs {family}")
+    (tmp_path / "fonts").mkdir()
+    for file in files:
+        shutil.copy(file, tmp_path / "fonts")
+    only = f"<fontconfig><dir>{tmp_path / 'fonts'}</dir><cachedir>{tmp_path}</cachedir></fontconfig>"
+    (tmp_path / "fonts.conf").write_text(only)
+
+    labels = {"F": "Female & African-American", "M": "Мужчины старше шестидесяти лет"}
+    frame = PATIENTS.with_columns(pl.col("sex").replace(labels), WWW_MMM_WWW="new")
+    write(
+        pm.plot.forest(report(frame, subgroups="sex", test="holm")),
+        pm.plot.calibration(frame, ["WWW_MMM_WWW", "old"], "y", ci=0.95, cluster="site", distribution=True),
+        pm.plot.confusion_matrix(frame, "new", "y"),
+    )
+    page = tmp_path / "page.html"
+    page.write_text(re.sub("<meta http-equiv.*", "", page.read_text("utf-8")) + MEASURE, "utf-8")
+    shown = browse(page, FONTCONFIG_FILE=str(tmp_path / "fonts.conf"))
+    assert json.loads(Page(shown.stdout).texts("body")[0]) == [[], digit_width]
+
+
 @pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
 def test_a_browser_without_a_network_shows_the_page(write, tmp_path):
     write(*parts_labelled(MARKUP))
-    options = [
-        *("--headless", "--no-sandbox", "--disable-gpu", f"--user-data-dir={tmp_path / 'profile'}"),
-        *("--host-resolver-rules=MAP * ~NOTFOUND", "--disable-background-networking"),
-        *("--enable-logging=stderr", "--window-size=1100,1400", f"--screenshot={tmp_path / 'page.png'}"),
-    ]
-    address = (tmp_path / "page.html").as_uri()
-    shown = subprocess.run(
-        [CHROMIUM, *options, "--dump-dom", address],
-        capture_output=True,
-        encoding="utf-8",
-        timeout=120,
-        check=True,
-    )
+    shown = browse(tmp_path / "page.html", "--enable-logging=stderr", f"--screenshot={tmp_path / 'page.png'}")
     page = Page(shown.stdout)
     for tag in ("h1", "td", "text"):
         assert any(MARKUP in text for text in page.texts(tag)), tag

@@ -149,6 +149,15 @@ def test_what_is_too_large_for_the_page_stays_in_the_tables():
         assert fact in prose(result)
 
 
+def test_a_tally_gives_the_validation_of_its_rows():
+    rows = ROWS.select(pl.col("old").round(1), "y", "sex")
+    tally = pm.tally(rows, "old", keep=["y", "sex"])
+    ours, theirs = (classified(frame, "old", subgroups="sex") for frame in (tally.lazy(), rows))
+    assert ours._parts[:3] == theirs._parts[:3] and "as many rows as its tally_count" in prose(ours)
+    assert ours.tables["missing"].row(0) == ("old", "pred", SIZE - 7, 7)
+    assert_frame_equal(ours.charts["calibration"].data, theirs.charts["calibration"].data, rel_tol=1e-4)
+
+
 def test_no_rows():
     assert "The AUC is undefined" in prose(classified(ROWS.clear(), subgroups="sex", by="site"))
 

@@ -33,7 +33,7 @@ def test_a_few_rows_are_a_dot_each_also_far_from_zero():
 
 def test_counts_and_weights():
     repeated = DF.select(pl.all().gather(pl.row_index().repeat_by("w").explode(empty_as_null=False)))
-    ours = pm.plot.residuals(DF, "a", "t", weight=pm.frequency("w", weight="b"), ci=0.95)
+    ours = pm.plot.residuals(DF.rename({"w": "tally_count"}), "a", "t", weight="b", ci=0.95)
     theirs = pm.plot.residuals(repeated, "a", "t", weight="b", ci=0.95)
     assert_frame_equal(ours.hconcat[1].data, theirs.hconcat[1].data, rel_tol=1e-4)
     whole = line(pm.plot.residuals(DF, "a", "t", weight="b", bins=1).hconcat[0], MEANS, "a")

@@ -16,6 +16,7 @@ COUNTED = pl.concat(
     [DF.with_columns(pl.col("a", "b") * 0.7, k=pl.row_index() % 4, c=pl.row_index() % 15), ABSENT],
     how="diagonal_relaxed",
 )
+TALLIED = COUNTED.rename({"k": "tally_count"})
 REPEATED = COUNTED.select(pl.all().gather(pl.row_index().repeat_by("k").explode(empty_as_null=False)))
 
 
@@ -35,7 +36,13 @@ def test_counted_rows_give_the_chart_of_the_repeated_rows(name, weight):
         "min_n": 20 if name == "trend" else REPEATED["g"].unique_counts().max(),
     }
     counted = chart_of(name, COUNTED, weight=pm.frequency("k", weight=weight), **shared)
-    assert_same(counted, chart_of(name, REPEATED, weight=weight, **shared))
+    tallied = chart_of(name, TALLIED, weight=weight, **shared)
+    repeated = chart_of(name, REPEATED, weight=weight, **shared)
+    for chart in (counted, tallied):
+        # The chart of a report prints its design, which names the counts.
+        assert_same(chart, repeated) if name in OF_PREDICTIONS else assert_frame_equal(
+            chart.data, repeated.data
+        )
 
 
 @pytest.mark.parametrize(
@@ -53,7 +60,7 @@ def test_counted_rows_give_the_chart_of_the_repeated_rows(name, weight):
 )
 def test_so_they_do_with_intervals(name, y, chosen):
     draw = getattr(pm.plot, name)
-    assert_same(draw(COUNTED, "a", y, weight=pm.frequency("k"), **chosen), draw(REPEATED, "a", y, **chosen))
+    assert_same(draw(TALLIED, "a", y, **chosen), draw(REPEATED, "a", y, **chosen))
 
 
 def test_a_table_of_a_trillion_rows_shows_its_counts():

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import polars as pl
 
-from polars_metrics._core.binding import Table, field, record
+from polars_metrics._core.binding import Table, field
 from polars_metrics._core.totals import indicator
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels.quantiles import quantile_bin
@@ -84,9 +84,12 @@ def totals_by_bin(
     for name, (condition, value) in terms.items():
         chosen = rows.keep if condition is None else rows.keep & condition
         totals = pl.list([total(member & chosen, value) for member in members])
-        columns[name] = rows.bind(totals).expr.explode().cast(pl.Float64)
-    row = record(columns | {"bin": pl.lit(pl.Series(range(bins.size), dtype=pl.UInt32))})
-    table = Table(row.implode(), (*terms, "bin"))
+        columns[name] = rows.bind(totals).expr
+    table = Table.row(**columns).select(
+        where=None,
+        **{name: field(name).explode().cast(pl.Float64) for name in columns},
+        bin=pl.lit(pl.Series(range(bins.size), dtype=pl.UInt32)),
+    )
     return table.filter(pl.any_horizontal(field(name) > 0 for name in counts))
 
 

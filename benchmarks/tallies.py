@@ -1,6 +1,6 @@
 """What a tally costs, what it saves, and how far its rounding moves each family of metrics.
 
-    python benchmarks/tallies.py [errors] [parquet] [spark] [billion]
+    python benchmarks/tallies.py [errors] [cost] [parquet] [spark] [billion]
 
 Without arguments it runs all but `billion`. It needs Linux, 1 GB of temporary disk space, and Java.
 """
@@ -116,6 +116,15 @@ def write(folder, rows):
         part.write_parquet(Path(folder) / f"{seed}.parquet")
 
 
+def cost(folder):
+    """The tally alone, on one file that is read ten times. It also runs on older releases, for comparison."""
+    write(folder, 5_000_000)
+    scan = pl.scan_parquet([Path(folder) / "0.parquet"] * 10)
+    for pred, keep, digits, repeats in (("p", ["y"], 3, 3), ("risk", OUTCOME, 2, 1)):
+        seconds, counted = timed(pm.tally(scan, pred, keep, digits=digits).collect, repeats=repeats)
+        yield ", ".join([pred, *keep]), f"{counted.height:,}", f"{seconds:.2f}"
+
+
 def on_spark(folder):
     os.environ |= {"SPARK_LOCAL_IP": "127.0.0.1", "SPARK_LOCAL_HOSTNAME": "127.0.0.1"}
     from pyspark.ml.evaluation import BinaryClassificationEvaluator
@@ -147,6 +156,9 @@ def main(sections):
     costs = ("work", "seconds", "peak MB", "estimate")
     if "errors" in sections:
         table("Largest absolute error of a tally", ("", "`digits=2`", "`digits=3`", "`digits=4`"), errors())
+    if "cost" in sections:
+        with tempfile.TemporaryDirectory() as folder:
+            table("A tally of 50 million rows", ("columns", "rows of the tally", "seconds"), cost(folder))
     if "parquet" in sections:
         with tempfile.TemporaryDirectory() as folder:
             write(folder, 50_000_000)
@@ -160,4 +172,6 @@ def main(sections):
 
 
 if __name__ == "__main__":
-    work(*sys.argv[2:]) if sys.argv[1:2] == ["work"] else main(sys.argv[1:] or ["errors", "parquet", "spark"])
+    work(*sys.argv[2:]) if sys.argv[1:2] == ["work"] else main(
+        sys.argv[1:] or ["errors", "cost", "parquet", "spark"]
+    )

@@ -56,6 +56,8 @@ class Declaration:
     """Whether the report of its task holds it by default."""
     reported_with_times: bool = False
     """Whether a survival report that is given whole curves and their `times` holds it by default."""
+    parts: tuple[str, ...] = ()
+    """For a Struct that a report takes, the fields that become its rows."""
     second_task: Task | None = None
     """Another task whose report takes it on request."""
     by_class: tuple[str | None, ...] = ()
@@ -63,6 +65,8 @@ class Declaration:
     audited: bool = False
     """Whether a fairness table holds it by default."""
     needs_outcome: bool = True
+    needs_threshold: bool = True
+    """False for a metric of decisions that is the same at any threshold, so that a report shows none."""
     known_as: tuple[str, ...] = ()
     """Its names in other tools, without `neg_` or `_score`. A user who tries one is told our name."""
     arguments: frozenset[str] = field(default_factory=frozenset)

@@ -167,7 +167,7 @@ def _from_confusion(
 
 
 class Custom(Family):
-    @of_numbers("Mean", shape="normal", needs_outcome=False)
+    @of_numbers("Mean", shape="normal", needs_outcome=False, second_task="classification")
     def mean(
         self,
         *,

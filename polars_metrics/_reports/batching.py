@@ -115,7 +115,9 @@ def _block(inputs: Inputs, sources: Sequence[_Source]) -> tuple[Stack, list[Outp
         origin = _of_source(quoted, pl.col(SOURCE).first()) if len(set(quoted)) > 1 else None
         call, name = replace(_call(inputs, cell, prediction), origin=origin), f"_estimate{index}"
         if cell.level is None:
-            aggregates[name], numbers = call.estimate(), {"estimate": pl.col(name)}
+            part = cell.entry.part
+            aggregates[name] = call.estimate().struct.field(part).cast(float) if part else call.estimate()
+            numbers = {"estimate": pl.col(name)}
         else:
             aggregates[name] = call.interval(cell.level)
             numbers = {key: pl.col(name).struct.field(key) for key in ("estimate", *INTERVAL)}

@@ -75,11 +75,15 @@ def cells(
         raise ValueError(f"`metrics`: {entry.name} needs the true labels. Give `y`, or leave it out.")
     found = report.cell(model, label, entry, prediction, **{**supplied, "y": truth or prediction})
     arguments = dict(found.arguments)
-    if not method.needs_outcome:
+    if not method.needs_outcome and "y" in method.arguments:
         arguments["y"] = always_known(truth, positive)
     found = replace(found, arguments=arguments, events=_events(truth, positive))
     if method.reads == "number":
-        return [_with_numeric_truth(report, found, positive)]
+        return [_with_numeric_truth(report, found, positive) if "y" in arguments else found]
+    if not method.needs_threshold:
+        # Any threshold will do. With one, the method takes scores that are no probabilities.
+        cut = {"threshold": 0.5} if is_number(prediction.dtype) else {}
+        return [replace(found, arguments=arguments | cut)]
 
     if "threshold" not in arguments:
         halved = method.reads == "decision" and prediction.dtype.is_float() and not found.of_several_classes

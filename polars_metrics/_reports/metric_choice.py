@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
@@ -22,6 +22,8 @@ class MethodCall:
 
     name: str
     options: Mapping[str, Any]
+    part: str | None = None
+    """The field to report, if the method has `parts`."""
 
     @property
     def declaration(self) -> Declaration:
@@ -63,7 +65,7 @@ def metric(name: str, /, **options: Any) -> MetricEntry:
     Parameters
     ----------
     name
-        A method of `Metrics` that gives one number.
+        A method of `Metrics` that gives one number, or `confusion_matrix`.
     options
         Arguments of that method, by name.
 
@@ -87,8 +89,8 @@ def metric(name: str, /, **options: Any) -> MetricEntry:
 
 
 def methods(*tasks: str) -> list[Declaration]:
-    """The methods of some tasks that give one number."""
-    numbers = (method for method in DECLARATIONS.values() if method.gives == "number")
+    """The methods of some tasks that a report takes."""
+    numbers = (method for method in DECLARATIONS.values() if method.gives == "number" or method.parts)
     return [method for method in numbers if method.task in tasks or method.second_task in tasks]
 
 
@@ -109,6 +111,7 @@ def chosen(
         given = [given]
     pairs = given.items() if isinstance(given, Mapping) else ((_label(entry), entry) for entry in given)
     entries: dict[str, MethodCall | Custom] = {}
+    origins: dict[str, MethodCall | Custom] = {}
     for label, item in pairs:
         entry = item._metric if isinstance(item, MetricEntry) else item
         if isinstance(entry, MethodCall):
@@ -125,11 +128,26 @@ def chosen(
                 "expression."
             )
         found = known[entry] if isinstance(entry, str) else entry
-        if entries.setdefault(label, found) is not found:
-            raise ValueError(f"`metrics` has two entries labelled {label!r}. Name them in a mapping.")
+        for shown, each in _parts(label, found).items():
+            if origins.setdefault(shown, found) is not found:
+                raise ValueError(f"`metrics` has two entries labelled {shown!r}. Name them in a mapping.")
+            entries[shown] = each
     if not entries:
         raise ValueError(f"`metrics` is empty. Choose from {list(known)}.")
     return entries
+
+
+def _parts(label: str, entry: MethodCall | Custom) -> dict[str, MethodCall | Custom]:
+    """A confusion matrix makes four rows, such as `tp`, `tp(threshold=0.3)` or, in a mapping, `key_tp`."""
+    if not isinstance(entry, MethodCall) or not entry.declaration.parts:
+        return {label: entry}
+    if "classes" in entry.options:
+        raise ValueError(f"`metrics`: give `classes` to the report, and not to {entry.name}.")
+    own = label != repr(entry)
+    return {
+        f"{label}_{part}" if own else part + label.removeprefix(entry.name): replace(entry, part=part)
+        for part in entry.declaration.parts
+    }
 
 
 def by_name(declarations: Iterable[Declaration]) -> dict[str, MethodCall]:

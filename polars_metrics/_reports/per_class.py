@@ -64,8 +64,10 @@ def _is_per_class(entry: MethodCall | Custom) -> bool:
     """
     if not isinstance(entry, MethodCall) or entry.options.get("average") is not None:
         return False
-    method = entry.declaration
-    return method.reads != "number" and ("classes" not in method.arguments or "average" in method.arguments)
+    taken = entry.declaration.arguments
+    if entry.declaration.reads == "number":
+        return "y" not in taken
+    return "classes" not in taken or "average" in taken or entry.part is not None
 
 
 class _Model:

@@ -81,6 +81,7 @@ def classification_report(
         `(pred, weight) -> Expr`. The default is accuracy, sensitivity, specificity, PPV, NPV and F1; for
         scores also AUC and average precision; and for floats without a `threshold`, which must be
         probabilities, also the Brier score, O/E ratio and calibration slope. A function's NaN becomes null.
+        `"confusion_matrix"` gives the rows `tp`, `fp`, `fn` and `tn`, and `"mean"` the mean prediction.
     weight
         Sampling weights, or a `pm.frequency` for rows that stand for several. Rows of weight 0 count in
         `n_missing`, and rows with a count of 0 do not exist.

@@ -139,7 +139,7 @@ def classification(layout, names, thresholds, outcome):
     for name in names:
         method = DECLARATIONS[name]
         truth = (y, needs) if method.needs_outcome else ("old", [])
-        for cut in thresholds if method.reads == "decision" else [None]:
+        for cut in thresholds if method.reads == "decision" and method.needs_threshold else [None]:
             arguments = {"y": truth[0]} | ({} if cut is None else {"threshold": cut})
             layout.expect((name, cut), name, pl.col, arguments, truth[1], events)
     metrics = {name: pm.metric(name, **required(name)) for name in names}

@@ -45,7 +45,7 @@ def _of_classes(rows: Rows, classes: Sequence[Label]) -> pl.Expr:
 
 
 class Confusion(Family):
-    @of_decisions("Confusion matrix", gives="struct")
+    @of_decisions("Confusion matrix", gives="struct", parts=tuple(CELLS))
     def confusion_matrix(
         self,
         y: Outcome,

@@ -371,7 +371,7 @@ class Rates(Family):
         """
         return Labelling(y, threshold, positive).binary(Rate(("fn",), ("tn",)))
 
-    @_rate("Prevalence")
+    @_rate("Prevalence", needs_threshold=False)
     def prevalence(
         self,
         y: Outcome,

@@ -19,8 +19,11 @@ from polars_metrics._inputs.columns import Column, IntoColumn, is_number
 from polars_metrics._inputs.outcomes import EventBy
 from polars_metrics._inputs.weights import Sampling
 from polars_metrics._metrics.call import Call
+from polars_metrics._reports.case_mix import CaseMix, denominator
 from polars_metrics._reports.designs import PAIRED_LEVEL
 from polars_metrics._reports.estimates import Cell, Censored, Chances, Counts, OutputLine
+from polars_metrics._reports.groups import Groups
+from polars_metrics._reports.layout import Evaluated
 from polars_metrics._reports.merging import Merger
 from polars_metrics._reports.metric_choice import MethodCall
 from polars_metrics._reports.stacking import COMPLETE, POINT, SOURCE, Stack
@@ -84,10 +87,14 @@ class _Source:
         return self.points if len(self.points) > 1 else len(self.points), *self.masks.items(), *reads
 
 
-def blocks(
-    inputs: Inputs, cells: Sequence[Cell[MethodCall]], complete: Mapping[str, Column]
-) -> Iterator[tuple[Stack, list[OutputLine]]]:
-    """The stacks to evaluate. Each comes with the report's lines that are read from a row of its result."""
+def evaluated(
+    inputs: Inputs,
+    groups: Groups,
+    strata: Sequence[Column],
+    cells: Sequence[Cell[MethodCall]],
+    complete: Mapping[str, Column],
+) -> Iterator[Evaluated]:
+    """Evaluate the cells in as few stacks as will do."""
     predictions = {(cell.model, cell.form, cell.points): cell.prediction for cell in cells}
     sources: dict[object, _Source] = {}
     for cell in cells:
@@ -100,11 +107,20 @@ def blocks(
     alike = defaultdict(list)
     for source in sources.values():
         alike[source.shape].append(source)
-    return (_block(inputs, same) for same in alike.values())
+    table, every = inputs.table(), range(len(groups.columns))
+    for same in alike.values():
+        # Everyone's rows are not adjusted, and must give exactly what they give without `adjust_for`.
+        for attributes, mix in (
+            ((every[:1], None), (every[1:], CaseMix(strata))) if strata else [(every, None)]
+        ):
+            stack, lines = _stack(inputs, groups, attributes, same, mix)
+            yield stack.evaluate(table), lines
 
 
-def _block(inputs: Inputs, sources: Sequence[_Source]) -> tuple[Stack, list[OutputLine]]:
-    """Build one stack. The sources have the same `shape`, so the expressions of the first serve them all."""
+def _stack(
+    inputs: Inputs, groups: Groups, attributes: range, sources: Sequence[_Source], mix: CaseMix | None
+) -> tuple[Stack, list[OutputLine]]:
+    """The sources have the same `shape`, so the expressions of the first serve them all."""
     first, lines, merger = sources[0], [], _merger(sources[0])
     counts, aggregates = Counts(), {}
     model = _of_source([source.model for source in sources], pl.col(SOURCE))
@@ -113,7 +129,17 @@ def _block(inputs: Inputs, sources: Sequence[_Source]) -> tuple[Stack, list[Outp
             cell = replace(cell, sampling=merger.merged)
         quoted = [repr(source.cells[index][1].name) for source in sources]
         origin = _of_source(quoted, pl.col(SOURCE).first()) if len(set(quoted)) > 1 else None
-        call, name = replace(_call(inputs, cell, prediction), origin=origin), f"_estimate{index}"
+        call, lacks, comparable = replace(_call(inputs, cell, prediction), origin=origin), None, True
+        if mix is not None:
+            dtypes = {column.role: column.dtype for column in cell.columns}
+            dtypes |= {"prediction": _read(cell, prediction).dtype, "threshold": pl.Float64()}
+            among, by_prediction = denominator(call, dtypes)
+            factor, lacks = mix.add(cell.sampling, cell.kept, among)
+            call = replace(call, sampling=_expressions(mix.scaled(cell.sampling, factor)))
+            aggregates[lacks] = pl.col(lacks).first()
+            # A paired test gives both models the same weights, but each has its own for a PPV or an NPV.
+            comparable = not by_prediction
+        name = f"_estimate{index}"
         if cell.level is None:
             part = cell.entry.part
             aggregates[name] = call.estimate().struct.field(part).cast(float) if part else call.estimate()
@@ -125,14 +151,19 @@ def _block(inputs: Inputs, sources: Sequence[_Source]) -> tuple[Stack, list[Outp
             aggregates[name := f"_linear{index}"] = call.influences(with_units=cell.with_units)
             numbers[LINEAR] = pl.col(name)
         if other is not None:
-            aggregates[name := f"_delta{index}"] = call.test(_read(cell, other), cell.level or PAIRED_LEVEL)
-            tested = zip(DELTA, [pl.lit(cell.versus), *map(pl.col(name).struct.field, _TESTED)], strict=True)
-            numbers |= {key: pl.when(model != cell.versus).then(value) for key, value in tested}
-        lines.append(counts.line(cell, model, numbers, other))
+            numbers["versus"] = pl.lit(cell.versus)
+        if other is not None and comparable:
+            aggregates[name := f"_delta{index}"] = call.test(
+                _read(cell, other).expr, cell.level or PAIRED_LEVEL
+            )
+            numbers |= zip(DELTA[1:], map(pl.col(name).struct.field, _TESTED), strict=True)
+        lines.append(counts.line(cell, model, numbers, other, lacks))
 
     read = _roots(expr for cell, *_ in first.cells for expr in cell.reads)
     stack = Stack(
-        shared=[name for name in read if name not in first.names.values()],
+        groups=groups,
+        attributes=attributes,
+        shared=[name for name in read if name not in first.names.values()] + (mix.keys if mix else []),
         sources=[source.columns for source in sources],
         points=pl.Series(POINT, first.points, strict=False) if len(first.points) > 1 else None,
         constants=pl.Series([source.points[0] for source in sources]) if len(first.points) == 1 else None,
@@ -141,6 +172,7 @@ def _block(inputs: Inputs, sources: Sequence[_Source]) -> tuple[Stack, list[Outp
         aggregates=counts.aggregates | aggregates,
         holds=not all(cell.streams for cell, *_ in first.cells),
         merger=merger,
+        mix=mix,
     )
     return stack, lines
 
@@ -172,13 +204,19 @@ def _roots(exprs: Iterable[pl.Expr]) -> list[str]:
 
 
 def _of_source(texts: Sequence[str], source: pl.Expr) -> pl.Expr:
+    if len(set(texts)) == 1:
+        return pl.lit(texts[0])
     return source.replace_strict(range(len(texts)), texts, return_dtype=pl.String)
 
 
-def _read(cell: Cell[MethodCall], prediction: Column) -> pl.Expr:
+def _read(cell: Cell[MethodCall], prediction: Column) -> Column:
     """The prediction to pass to the method. A decision for one class is whether that class is predicted."""
     against_rest = cell.per_class and cell.entry.declaration.reads == "decision"
-    return prediction.expr == pl.col(POINT) if against_rest else prediction.expr
+    return Column("", prediction.expr == pl.col(POINT), pl.Boolean()) if against_rest else prediction
+
+
+def _expressions(sampling: Sampling[Column]) -> Sampling[IntoColumn]:
+    return sampling.map(lambda _, column: column.expr)
 
 
 def _call(inputs: Inputs, cell: Cell[MethodCall], prediction: Column) -> Call:
@@ -200,8 +238,7 @@ def _call(inputs: Inputs, cell: Cell[MethodCall], prediction: Column) -> Call:
     if isinstance(y := arguments.get("y"), Censored):
         source = moved(y.chances or y.outcome.censoring)
         arguments["y"] = EventBy(replace(y.outcome, time=y.time.expr, event=y.event.expr, censoring=source))
-    sampling: Sampling[IntoColumn] = cell.sampling.map(lambda _, column: column.expr)
-    call = partial(cell.entry.call, _read(cell, prediction), sampling, **arguments)
+    call = partial(cell.entry.call, _read(cell, prediction).expr, _expressions(cell.sampling), **arguments)
     if len(cell.thresholds) > 1:
         # The method refuses a bad number at once, but a bad column only when the query runs.
         for cut in (min(cell.thresholds), max(cell.thresholds)):

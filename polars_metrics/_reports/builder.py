@@ -4,26 +4,23 @@
 2. The task's module, such as `classification.py`, lists the cells (`estimates.py`). A *cell* is one metric of
 one model, to be estimated in every group.
 3. `Report.build` batches the cells (`batching.py`), evaluates them (`stacking.py`), and unpacks the
-aggregates into one row for each group and cell.
+aggregates into one row for each group and cell (`layout.py`).
 4. `Report.finish` collects the plan if the input was eager, and compares the subgroups.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
 from typing import Any, Literal
 
 import polars as pl
 
-from polars_metrics._core.binding import plain_errors, record
-from polars_metrics._inference import linearisation
+from polars_metrics._core.binding import plain_errors
 from polars_metrics._inputs import frames, options
 from polars_metrics._inputs.columns import AT_HORIZON, OWN_TIME, Column, IntoColumn, named
 from polars_metrics._inputs.frames import Frame
-from polars_metrics._inputs.lookalikes import lookalikes
 from polars_metrics._inputs.outcomes import EventBy, Outcome, endpoint_of
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._inputs.tallied import counted
@@ -31,22 +28,21 @@ from polars_metrics._inputs.uncensored import IntoCensoring, censoring_columns
 from polars_metrics._inputs.weights import Sampling, Weight
 from polars_metrics._metrics.arguments import COLUMNS
 from polars_metrics._metrics.custom import columns_of_loss
-from polars_metrics._reports import user_functions
+from polars_metrics._reports import batching, user_functions
 from polars_metrics._reports.attributes import Subgroups, attributes, keys
-from polars_metrics._reports.batching import blocks
+from polars_metrics._reports.case_mix import read_strata, refuse_truth
 from polars_metrics._reports.comparison import Comparison
-from polars_metrics._reports.designs import PAIRED_LEVEL, stamps
+from polars_metrics._reports.designs import PAIRED_LEVEL, made
 from polars_metrics._reports.disparities import compare
-from polars_metrics._reports.estimates import AnyCell, Cell, Censored, Chances, Entry, OutputLine
+from polars_metrics._reports.estimates import AnyCell, Cell, Censored, Chances, Entry
+from polars_metrics._reports.groups import Groups
+from polars_metrics._reports.layout import Evaluated, Layout
 from polars_metrics._reports.metric_choice import MethodCall
 from polars_metrics._reports.references import Reference
-from polars_metrics._reports.stacking import PLACE, POINT
-from polars_metrics._reports.stand_ins import Columns, Inputs, stand_in
+from polars_metrics._reports.stand_ins import Columns, Inputs
 from polars_metrics._reports.subgroup_tests import LINEAR
 from polars_metrics._results.adjustment import Adjustment, adjust_p
-from polars_metrics._results.checks import checked
 from polars_metrics._results.columns import DELTA, DELTA_ADJUSTED, DESIGN, INTERVAL, LABELS, LEVEL
-from polars_metrics._results.group_labels import OVERALL
 
 RowRule = Literal["common", "each"]
 
@@ -68,12 +64,14 @@ class Report:
         versus: str | None,
         reference: Reference | None,
         test: Adjustment | None,
+        adjust_for: Columns | None,
         **subgroups: Subgroups | None,
     ) -> None:
         self.inputs = Inputs(frames.lazy(frame))
         self.schema = self.inputs.schema
         self.by = keys(self.inputs, by)
         self.attributes = attributes(self.inputs, **subgroups)
+        self.strata = read_strata(self.inputs, adjust_for, self.attributes)
         self.common = options.choice("rows", rows, "common", "each") == "common"
         self.min_n = options.integer("min_n", min_n, 0)
         self.sampling = self.inputs.sampling(counted(weight, self.schema), cluster)
@@ -85,6 +83,7 @@ class Report:
         self._design: dict[str, Any] = {
             "weight": weight,
             "cluster": cluster,
+            "adjust_for": self.inputs.selected(adjust_for) if self.strata else None,
             "test": test,
             "min_n": self.min_n,
         }
@@ -181,68 +180,34 @@ class Report:
         listed = self._checked(cells, list(columns))
         with_ci = self.level or any(cell.level for cell in listed)
         paired = self.versus is not None or any(cell.versus is not None for cell in listed)
+        test = self.comparison.test if self.comparison else None
         clustered = self.sampling.cluster or any(cell.sampling.cluster for cell in listed)
-        if clustered and not (with_ci or paired or (self.comparison and self.comparison.test)):
+        if clustered and not (with_ci or paired or test):
             raise ValueError("`cluster` changes only intervals and tests. Give `ci`, `versus` or `test` too.")
-        extra = ([] if classes is None else [("class_label", pl.String())]) + ([point] if point else [])
-        values = [
-            "n",
-            "n_missing",
-            *["events"] * events,
-            "estimate",
-            *INTERVAL * bool(with_ci),
-            *DELTA * paired,
-        ]
-        labels = [*LABELS, *dict(extra)]
+        refuse_truth(self.inputs, self.strata)
+        labels = [*LABELS, *["class_label"] * (classes is not None), *([point[0]] if point else [])]
         frames.refuse_clashes(self.by, labels)
-        if any(cell.linearised for cell in listed) or (self.comparison and self.comparison.test):
-            self._linear = frames.unused_name(LINEAR, self.by)
-            values.append(self._linear)
 
-        by, complete = list(map(stand_in, self.by.values())), self._complete(columns, listed)
-        evaluated = list(self._evaluated(listed, complete, by))
-        parts = [
-            wide.select(
-                *by,
-                "attribute",
-                "group",
-                PLACE,
-                cell=pl.list([self._record(row, point, classes) for row in rows]),
-            )
-            .explode("cell")
-            .unnest("cell")
-            .select(*by, *labels, PLACE, *values)
-            for wide, rows in evaluated
-        ]
-        result = pl.concat(parts)
-        if self._checks:
-            table = self.inputs.table()
-            valid = pl.concat(
-                table.filter(complete[model].expr).select(_valid=pl.all_horizontal(checks))
-                for model, checks in self._checks.items()
-            )
-            result = (
-                result.join(valid.select(pl.col("_valid").all()), how="cross").filter("_valid").drop("_valid")
-            )
-        faults = (lookalikes(replace(column, role="by")) for column in self.by.values())
-        result = checked(result, *chain.from_iterable(faults))
-        orders = {
-            "attribute": [OVERALL, *self.attributes],
-            "model": list(columns),
-            "metric": list(dict.fromkeys(cell.label for cell in listed)),
-            "class_label": [] if classes is None else classes.unique(maintain_order=True),
-        }
-        order = (pl.col(name).cast(pl.Enum(orders[name])) if name in orders else name for name in labels[2:])
-        result = result.sort(*by, pl.col("attribute").cast(pl.Enum(orders["attribute"])), PLACE, *order)
+        groups, complete = Groups(self.by.values(), self.attributes), self._complete(columns, listed)
+        evaluated = self._evaluated(groups, listed, complete)
+        lines = {line.cell.label: line for _, each in evaluated for line in each}
         level = self.level or (None if self.versus is None else PAIRED_LEVEL)
-        made = stamps((row for _, rows in evaluated for row in rows), level, self.schema, self._design)
-        added = {name: made[name] for name in [*[LEVEL] * bool(with_ci or paired), DESIGN]}
-        if paired and self.comparison and self.comparison.test:
-            adjusted = adjust_p(DELTA[-1], method=self.comparison.test)
-            result = result.with_columns((adjusted.over(by) if by else adjusted).alias(DELTA_ADJUSTED))
-            values.insert(values.index(DELTA[-1]) + 1, DELTA_ADJUSTED)
-        result = result.with_columns(**added).select(*by, *labels, *added, *values)
-        return result.rename(dict(zip(by, self.by, strict=True)))
+        given = dict.fromkeys(cell.label for cell in listed)
+        metrics = {label: made(lines[label], level, self.schema, self._design) for label in given}
+        numbers = ["estimate", *INTERVAL * bool(with_ci), *DELTA * paired]
+        linear = [LINEAR] if test or any(cell.linearised for cell in listed) else []
+        layout = Layout(groups, list(columns), metrics, numbers + linear, point, classes, self.min_n)
+        result = self._with_checks(layout.table(evaluated), complete)
+
+        shown: list[IntoColumn] = [*labels, *[LEVEL] * bool(with_ci or paired), DESIGN, "n", "n_missing"]
+        shown += [*["events"] * events, *numbers]
+        if paired and test:
+            adjusted = adjust_p(DELTA[-1], method=test)
+            shown.append((adjusted.over(groups.by) if groups.by else adjusted).alias(DELTA_ADJUSTED))
+        if linear:
+            self._linear = frames.unused_name(LINEAR, self.by)
+            shown.append(pl.col(LINEAR).alias(self._linear))
+        return result.select(*(column.expr.alias(name) for name, column in self.by.items()), *shown)
 
     def finish(self, frame: Frame, result: pl.LazyFrame) -> Frame:
         """The result with its comparisons, as the kind of frame that came in."""
@@ -252,41 +217,28 @@ class Report:
         return frames.like(frame, compare(finished, self.comparison.rule, self._linear, self.comparison.test))
 
     def _evaluated(
-        self, cells: Sequence[AnyCell], complete: Mapping[str, Column], by: Sequence[str]
-    ) -> Iterator[tuple[pl.LazyFrame, list[OutputLine]]]:
-        """Frames of aggregates, each with the report's lines that are read from one row of the frame."""
+        self, groups: Groups, cells: Sequence[AnyCell], complete: Mapping[str, Column]
+    ) -> list[Evaluated]:
         methods: list[Any] = []
         custom: dict[Column, list[Any]] = defaultdict(list)
         for cell in cells:
             (methods if isinstance(cell.entry, MethodCall) else custom[complete[cell.model]]).append(cell)
-        table = self.inputs.table()
-        for stack, rows in blocks(self.inputs, methods, complete):
-            yield stack.evaluate(table, by, self.attributes), rows
+        evaluated = list(batching.evaluated(self.inputs, groups, self.strata, methods, complete))
         for column, own in custom.items():
-            yield user_functions.evaluate(self.inputs, list(self.by.values()), self.attributes, own, column)
+            evaluated += user_functions.evaluated(self.inputs, groups, self.strata, own, column)
+        return evaluated
 
-    def _record(
-        self, row: OutputLine, point: tuple[str, pl.DataType] | None, classes: pl.Series | None
-    ) -> pl.Expr:
-        """One line of the report, as a Struct. A number that rests on fewer than `min_n` rows is null."""
-        cell = row.cell
-        fields = {"model": row.model, "metric": pl.lit(cell.label)}
-        if classes is not None:
-            label = pl.col(POINT).replace_strict(range(len(classes)), classes)
-            fields["class_label"] = label if cell.per_class else pl.lit(None, pl.String)
-        if point is not None:
-            shown = pl.col(POINT) if cell.points and not cell.per_class else pl.lit(cell.shown)
-            fields[point[0]] = shown.cast(point[1])
-        fields |= {"n": row.n, "n_missing": row.size - row.n}
-        fields |= {"events": row.events, "versus": row.numbers.get("versus", pl.lit(None, pl.String))}
-        for name in ("estimate", *INTERVAL, *DELTA[1:]):
-            value = row.numbers.get(name)
-            n = row.paired if name in DELTA else row.n
-            enough = n >= max(1, self.min_n)
-            fields[name] = pl.lit(None, pl.Float64) if value is None else pl.when(enough).then(value)
-        if self._linear:
-            fields[self._linear] = row.numbers.get(LINEAR, pl.lit(None, linearisation.SCHEMA))
-        return record(fields)
+    def _with_checks(self, result: pl.LazyFrame, complete: Mapping[str, Column]) -> pl.LazyFrame:
+        if not self._checks:
+            return result
+        table = self.inputs.table()
+        valid = pl.concat(
+            table.filter(complete[model].expr).select(_valid=pl.all_horizontal(checks))
+            for model, checks in self._checks.items()
+        )
+        return result.join(valid.select(pl.col("_valid").all()), how="cross", maintain_order="left").filter(
+            "_valid"
+        )
 
     def _checked(self, cells: Iterable[AnyCell], models: Sequence[str]) -> list[AnyCell]:
         listed, size = [], 0
@@ -295,7 +247,9 @@ class Report:
             if "loss" in cell.arguments:
                 names = columns_of_loss(cell.arguments["loss"])
                 cell = replace(cell, extra_columns=[self.inputs.read("loss", name) for name in names])
-            listed.append(self.comparison.prepared(cell, self.inputs) if self.comparison else cell)
+            listed.append(
+                self.comparison.prepared(cell, self.inputs, bool(self.strata)) if self.comparison else cell
+            )
         for versus in (self.versus, *(cell.versus for cell in listed)):
             if versus is not None and not (isinstance(versus, str) and versus in models):
                 raise ValueError(f"`versus`: {versus!r} is not a model of this report. Choose from {models}.")

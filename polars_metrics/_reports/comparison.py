@@ -9,9 +9,9 @@ import polars as pl
 from polars_metrics._inputs import options
 from polars_metrics._reports import references
 from polars_metrics._reports.estimates import AnyCell, Cell
+from polars_metrics._reports.groups import Attributes
 from polars_metrics._reports.metric_choice import MethodCall
 from polars_metrics._reports.references import Reference
-from polars_metrics._reports.stacking import Attributes
 from polars_metrics._reports.stand_ins import Inputs
 from polars_metrics._results.adjustment import Adjustment
 from polars_metrics._results.group_labels import OVERALL
@@ -32,11 +32,12 @@ class Comparison:
                 "would give false alarms. Name a group, or use 'largest' or 'overall'."
             )
 
-    def prepared(self, cell: AnyCell, inputs: Inputs) -> AnyCell:
+    def prepared(self, cell: AnyCell, inputs: Inputs, adjusted: bool) -> AnyCell:
         """The cell, marked as `linearised` if a test or an interval of a comparison needs that.
 
         A subgroup's estimate is correlated with the reference's if they share rows, as with "overall", or may
         share clusters. The linearisation must then list its units too. If those are rows, they get ids.
+        Sums can stand in for the rows only if these have the same weights on both sides.
         """
         if not isinstance(cell.entry, MethodCall) or cell.entry.declaration.shape is None:
             return cell
@@ -45,6 +46,6 @@ class Comparison:
         if not (self.test or (shares_units and cell.level)):
             return cell
         method: Cell[MethodCall] = replace(cell, linearised=True, with_units=shares_units)  # type: ignore[assignment]
-        if shares_units and not (clustered or method.streams):
+        if shares_units and not clustered and (adjusted or not method.streams):
             return replace(method, arguments={**cell.arguments, "unit": inputs.read("unit", _ROW_ID)})
         return method

@@ -122,6 +122,11 @@ class Cell(Generic[_Entry]):
         return [column for column in self.columns if column.role not in NULL_KEEPS_ROW]
 
     @property
+    def kept(self) -> pl.Expr:
+        """Whether a row of a stack counts in `n`."""
+        return pl.all_horizontal(COMPLETE, *map(is_kept, self.needs))
+
+    @property
     def further_rule(self) -> Callable[[Column], list[pl.Expr]] | None:
         """Any conditions that its method puts on a prediction, besides not being null.
 
@@ -157,7 +162,8 @@ class Cell(Generic[_Entry]):
             and (self.sampling.weights or self.linearised)
         ):
             return False
-        return method.streams and not (isinstance(given.get("y"), Censored) or self.of_several_classes)
+        held = isinstance(given.get("y"), Censored) or self.of_several_classes or "unit" in given
+        return method.streams and not held
 
     @property
     def thresholds(self) -> tuple[float, ...]:
@@ -185,33 +191,40 @@ class OutputLine:
     model: pl.Expr
     numbers: Mapping[str, pl.Expr]
     """Its estimate and any other numbers that it has, such as `se`, by column name."""
-    size: pl.Expr
-    """The number of rows in its group. The estimate uses `n` of them."""
-    n: pl.Expr
-    events: pl.Expr
-    paired: pl.Expr
-    """How many of its `n` rows the model that it is tested against also has."""
+    counts: Mapping[str, pl.Expr]
+    """The `size` of its group, the `n` rows that the estimate uses, their `events`, how many of them the
+    `versus` model has too (`paired`), and whether the group `lacks` too many strata to be adjusted."""
 
 
 class Counts:
-    """The aggregates behind `n`, `n_missing` and `events`. Most cells share the same few."""
+    """The aggregates behind a line's counts. Most cells share the same few."""
 
     def __init__(self) -> None:
         self.aggregates: dict[str, pl.Expr] = {}
 
     def line(
-        self, cell: AnyCell, model: pl.Expr, numbers: Mapping[str, pl.Expr], other: Column | None = None
+        self,
+        cell: AnyCell,
+        model: pl.Expr,
+        numbers: Mapping[str, pl.Expr],
+        other: Column | None = None,
+        lacks: str | None = None,
     ) -> OutputLine:
         """A cell's numbers with its counts. `other` is the prediction that it is tested against."""
-        count = partial(self._count, cell.sampling.frequency)
-        kept = pl.all_horizontal(COMPLETE, *map(is_kept, cell.needs))
+        count, kept = partial(self._count, cell.sampling.frequency), cell.kept
         n, events = count(kept), pl.lit(None, pl.Int64)
         if cell.events is not None:
             events = count(kept & cell.events.case)
             if cell.events.stray is not None:
                 events = pl.when(count(kept & cell.events.stray) == 0).then(events)
-        paired = n if other is None else count(kept & other.complete)
-        return OutputLine(cell, model, numbers, count(None), n, events, paired)
+        counts = {
+            "size": count(None),
+            "n": n,
+            "events": events,
+            "paired": n if other is None else count(kept & other.complete),
+            "lacks": pl.lit(False) if lacks is None else pl.col(lacks).fill_null(False),
+        }
+        return OutputLine(cell, model, numbers, counts)
 
     def _count(self, frequency: Column | None, condition: pl.Expr | None) -> pl.Expr:
         if frequency is None:

@@ -37,6 +37,7 @@ def fairness_table(
     cluster: IntoColumn | None = None,
     versus: str | None = None,
     test: Adjustment | None = None,
+    adjust_for: Columns | None = None,
 ) -> Frame:
     """The usual fairness rates of each subgroup, with their disparities and intervals.
 
@@ -70,7 +71,9 @@ def fairness_table(
     """
     reference = "largest" if reference is None else reference
     groups = {"sensitive": sensitive, "subgroups": subgroups}
-    report = Report(frame, by, weight, ci, rows, min_n, cluster, versus, reference, test, **groups)
+    report = Report(
+        frame, by, weight, ci, rows, min_n, cluster, versus, reference, test, adjust_for, **groups
+    )
     if not attributes(report.inputs, sensitive=sensitive):
         raise ValueError(f"`sensitive` names no column. Choose from {report.schema.names()}.")
     if metrics is None:

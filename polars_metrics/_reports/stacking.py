@@ -10,7 +10,7 @@ class.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -18,23 +18,21 @@ import polars.selectors as cs
 
 from polars_metrics._core.binding import record
 from polars_metrics._inputs import frames
-from polars_metrics._inputs.columns import Column
+from polars_metrics._reports.case_mix import CaseMix
+from polars_metrics._reports.groups import ATTRIBUTE, Groups
 from polars_metrics._reports.merging import Merger
-from polars_metrics._results.group_labels import OVERALL, checked_label, text
 
 SOURCE, POINT, COMPLETE = "_source", "_point", "_complete"
-PLACE = "_place"
-"""A subgroup's position among those of its attribute."""
-_ATTRIBUTE = pl.col("_attribute")
 _BATCH_ROWS = 200_000
-
-Attributes = Mapping[str, Sequence[Column]]
 
 
 @dataclass(frozen=True, eq=False)
 class Stack:
     """The copies of the rows on which some aggregates are evaluated."""
 
+    groups: Groups
+    attributes: Sequence[int]
+    """The positions of the attributes for which the rows are copied."""
     shared: Sequence[str]
     """The columns that are the same in every copy."""
     sources: Sequence[Mapping[str, str]]
@@ -52,19 +50,22 @@ class Stack:
     """Whether any of the aggregates needs all the rows of a group at once."""
     merger: Merger | None
     """How to merge rows before they are copied for the points, if the aggregates are for merged rows."""
+    mix: CaseMix | None = None
+    """The factors that the aggregates read, if they are adjusted for case mix."""
 
-    def evaluate(self, table: pl.LazyFrame, by: Sequence[str], attributes: Attributes) -> pl.LazyFrame:
-        """For each copy of each group: `by`, `attribute`, `group`, `PLACE`, keys and aggregates."""
+    def evaluate(self, table: pl.LazyFrame) -> pl.LazyFrame:
+        """For each copy of each group: the group's keys, the stack's keys and the aggregates."""
         # A cache for each stack makes it read the table once, independently of the other stacks.
-        copied = bool(attributes) or len(self.sources) > 1 or self.points is not None
-        result = (_held if self.holds and copied else _streamed)(table.cache(), by, attributes, self)
-        if copied and not by:
+        table, groups = table.cache(), self.groups
+        copied = self.divides or len(self.sources) > 1 or self.points is not None
+        held = self.holds or (self.mix is not None and self.merger is None)
+        result = (_held if held and copied else _streamed)(table, self)
+        if copied and not groups.by and 0 in self.attributes:
             # Even a frame without rows has its rows for everyone.
-            every = pl.LazyFrame({SOURCE: range(len(self.sources))}, {SOURCE: pl.UInt32})
+            every = pl.LazyFrame({ATTRIBUTE: 0, SOURCE: range(len(self.sources))}).cast(pl.UInt32)
             every = every if self.points is None else _crossed(self.points, every)
-            every = every.with_columns(attribute=pl.lit(OVERALL), group=pl.lit(OVERALL))
-            result = result.join(every, on=["attribute", "group", *self.keys], how="full", coalesce=True)
-        return result.with_columns(self._constant)
+            result = result.join(every, on=[ATTRIBUTE, *self.keys], how="full", coalesce=True)
+        return result.with_columns(self._constant) if self._constant else result
 
     def prepare(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         masked = (pl.when(mask).then(name).alias(name) for name, mask in self.masks.items())
@@ -73,6 +74,28 @@ class Stack:
             if name in rows.collect_schema():
                 raise ValueError(f"`metrics` reads the column {name!r}, a name that reports use. Rename it.")
         return rows.with_columns(pl.col(stand_in).alias(name) for name, stand_in in self.restored.items())
+
+    def at_points(self, copies: pl.LazyFrame) -> pl.LazyFrame:
+        """Each call builds its own join, so that Polars does not hold the result for a second reader."""
+        return self.prepare(copies if self.points is None else _crossed(self.points, copies))
+
+    def adjusted(self, rows: pl.LazyFrame, copies: pl.LazyFrame) -> pl.LazyFrame:
+        """The prepared `rows` with their factors, which come from a pass over `_copies`."""
+        assert self.mix is not None
+        groups, mix = self.groups, self.mix
+        if self.points is not None:
+            copies = mix.limited(copies, [*groups.keys, SOURCE], len(self.points))
+        factors = mix.factors(self.at_points(copies), [*groups.by, ATTRIBUTE, *self.keys], groups.parts)
+        keys = [*groups.keys, *self.keys, *mix.keys]
+        rows = rows.join(
+            factors, keys, "left", nulls_equal=True, maintain_order="left", build_side="force_right"
+        )
+        return rows.with_columns(**mix.weights)
+
+    @property
+    def divides(self) -> bool:
+        """Whether it has any groups besides everyone."""
+        return any(self.attributes)
 
     @property
     def _constant(self) -> list[pl.Expr]:
@@ -97,33 +120,46 @@ class Stack:
         ]
 
 
-def _streamed(table: pl.LazyFrame, by: Sequence[str], attributes: Attributes, stack: Stack) -> pl.LazyFrame:
+def _streamed(table: pl.LazyFrame, stack: Stack) -> pl.LazyFrame:
     """For metrics made of sums, and for a single copy: the rows stream through one group-by.
 
     It must be a single group-by. When two read the same source, Polars buffers every row that the slower one
     has not yet taken.
     """
-    parts = _Parts(attributes)
-    keys = [*by, *parts.keys, *[SOURCE] * (len(stack.sources) > 1)]
-    # The merged rows of one attribute's groups, taken together, also serve for the overall rows.
-    reused = stack.merger is not None and bool(attributes)
-    rows = _copied(table, [*by, *stack.columns], parts.values[reused:])
-    if len(parts.values[reused:]) > 1 and len(stack.sources) > 1:
+    copies = _copies(table, stack)
+    rows = stack.at_points(copies)
+    rows = rows if stack.mix is None else stack.adjusted(rows, copies)
+    fixed = _fixed_keys(stack)
+    keys = [pl.col(key) for key in (*stack.groups.keys, *stack.keys) if key not in fixed]
+    result = frames.aggregate(rows, keys, (value.alias(name) for name, value in stack.aggregates.items()))
+    return result.with_columns(**fixed)
+
+
+def _fixed_keys(stack: Stack) -> dict[str, pl.Expr]:
+    """The keys that are the same in all the copies. It is faster not to group by them."""
+    fixed = {} if stack.divides else stack.groups.values(0)
+    return fixed | ({SOURCE: pl.lit(0, pl.UInt32)} if len(stack.sources) == 1 else {})
+
+
+def _copies(table: pl.LazyFrame, stack: Stack) -> pl.LazyFrame:
+    """The rows once for each attribute and source, and merged if they can be."""
+    groups, merger = stack.groups, stack.merger
+    # The merged rows of one attribute's groups, taken together, also serve for everyone.
+    reused = merger is not None and stack.divides and 0 in stack.attributes
+    values = list(map(groups.values, stack.attributes[reused:]))
+    rows = _copied(table, [*groups.by, *stack.columns], values)
+    if len(values) > 1 and len(stack.sources) > 1:
         # Each round of copying multiplies the size of Polars' batches. A join splits them up again.
         rows = _crossed(pl.Series("_one", [True]), rows)
-    rows = _copied(rows, [*by, *parts.keys, *stack.shared], stack.values)
-    if stack.merger is not None:
-        rows = stack.merger.merge(rows, keys).cache()
-    if reused:
-        rows = pl.union([rows, rows.filter(_ATTRIBUTE == 1).with_columns(**parts.values[0])])
-    if stack.points is not None:
-        rows = _crossed(stack.points, rows)
-        keys.append(POINT)
-
-    named = [value.alias(name) for name, value in stack.aggregates.items()]
-    result = frames.aggregate(stack.prepare(rows), list(map(pl.col, keys)), named)
-    source = pl.col(SOURCE) if SOURCE in keys else pl.lit(0, pl.UInt32).alias(SOURCE)
-    return result.select(*by, *parts.labels, source, *stack.keys[1:], *stack.aggregates)
+    rows = _copied(rows, [*groups.keys, *stack.shared], stack.values)
+    if merger is None:
+        return rows
+    fixed = _fixed_keys(stack)
+    keys = [key for key in (*groups.keys, SOURCE, *(stack.mix.keys if stack.mix else ())) if key not in fixed]
+    rows = merger.merge(rows, keys).with_columns(**fixed).cache()
+    if not reused:
+        return rows
+    return pl.union([rows, rows.filter(pl.col(ATTRIBUTE) == 1).with_columns(**groups.values(0))])
 
 
 def _copied(
@@ -141,66 +177,15 @@ def _crossed(values: pl.Series, frame: pl.LazyFrame) -> pl.LazyFrame:
     return values.to_frame().lazy().join(frame, how="cross", build_side="force_left")
 
 
-class _Parts:
-    """Group keys that all attributes share: the attribute's position, and its columns.
-
-    The first columns of two attributes share a key if they have one dtype, and so do the second.
-    """
-
-    def __init__(self, attributes: Attributes) -> None:
-        self._attributes = {OVERALL: [], **attributes}
-        kinds = {(index, c.dtype): None for columns in attributes.values() for index, c in enumerate(columns)}
-        self._parts = {kind: f"_part{n}" for n, kind in enumerate(sorted(kinds, key=lambda kind: kind[0]))}
-        self.keys = ["_attribute", *self._parts.values()] if attributes else []
-
-    def _named(self, columns: Sequence[Column]) -> dict[str, Column]:
-        return {self._parts[index, column.dtype]: column for index, column in enumerate(columns)}
-
-    @property
-    def values(self) -> list[dict[str, pl.Expr]]:
-        """The keys on the rows of each attribute."""
-        return [
-            {"_attribute": pl.lit(index, pl.UInt32)}
-            | {part: pl.lit(None, dtype) for (_, dtype), part in self._parts.items()}
-            | {part: column.expr for part, column in self._named(columns).items()}
-            for index, columns in enumerate(self._attributes.values())
-        ]
-
-    @property
-    def labels(self) -> list[pl.Expr]:
-        """`attribute`, `group` and `PLACE`, from the keys."""
-        which, groups = _ATTRIBUTE if self.keys else pl.lit(0), []
-        for index, columns in enumerate(self._attributes.values()):
-            texts = [text(pl.when(which == index).then(p), c.dtype) for p, c in self._named(columns).items()]
-            groups.append(pl.when(which == index).then(checked_label(columns, texts)))
-        names = which.replace_strict(range(len(self._attributes)), list(self._attributes))
-        place = _place(self._parts.values())
-        place = pl.when(which > 0).then(place.over(which)) if self.keys else place
-        return [names.alias("attribute"), pl.coalesce(groups).alias("group"), place]
-
-
-def _place(parts: Collection[str]) -> pl.Expr:
-    """The rank of a group by its columns' own order, with null last. It is null for everyone."""
-    fields = [f for part in parts for f in (pl.col(part).is_null().name.suffix("_null"), pl.col(part))]
-    return (pl.struct(fields).rank("dense") if parts else pl.lit(None)).cast(pl.UInt32).alias(PLACE)
-
-
-def _held(table: pl.LazyFrame, by: Sequence[str], attributes: Attributes, stack: Stack) -> pl.LazyFrame:
+def _held(table: pl.LazyFrame, stack: Stack) -> pl.LazyFrame:
     """For metrics that hold a group's rows.
 
     Each group's columns become lists, which its copies share. The copies are then unpacked in order, so that
     Polars can finish each group, and free its rows, as soon as the next one starts.
     """
-    groups = []
-    for attribute, columns in {OVERALL: [], **attributes}.items():
-        lists = [pl.col(name).implode() for name in stack.columns]
-        groups.append(grouped(table, list(map(pl.col, by)), attribute, columns, lists))
-    # The labels are repeated on every row, so they are stored as codes.
-    labels = pl.Schema(
-        {"_attribute": pl.Enum([OVERALL, *attributes]), "_group": pl.Categorical(pl.Categories.random())}
-    )
-    shared = pl.concat(groups).rename({name[1:]: name for name in labels}).cast(labels).cache()
-    copies = pl.concat(shared.select(*by, *labels, PLACE, *stack.shared, **values) for values in stack.values)
+    groups, lists = stack.groups, {name: pl.col(name).implode() for name in stack.columns}
+    shared = pl.concat(groups.aggregate(table, attribute, lists) for attribute in stack.attributes).cache()
+    copies = pl.concat(shared.select(*groups.keys, *stack.shared, **values) for values in stack.values)
     if stack.points is not None:
         # A cross join would copy the lists.
         copies = copies.cache()
@@ -213,27 +198,7 @@ def _held(table: pl.LazyFrame, by: Sequence[str], attributes: Attributes, stack:
     copies = copies.group_by("_batch", maintain_order=True).agg(pl.all()).drop("_batch").explode(cs.all())
 
     rows = copies.with_row_index("_copy").explode(*stack.shared, *stack.sources[0], empty_as_null=False)
-    return (
-        stack.prepare(rows)
-        .set_sorted("_copy")
-        .group_by("_copy")
-        .agg(pl.col(*by, *labels, PLACE, *stack.keys).first(), **stack.aggregates)
-        .drop("_copy")
-        .cast(dict.fromkeys(labels, pl.String))
-        .rename({name: name[1:] for name in labels})
-    )
-
-
-def grouped(
-    frame: pl.LazyFrame,
-    by: Sequence[pl.Expr],
-    attribute: str,
-    columns: Sequence[Column],
-    aggregates: Sequence[pl.Expr],
-) -> pl.LazyFrame:
-    """Aggregate the groups of one attribute, and label them."""
-    parts = {f"_part{index}": column for index, column in enumerate(columns)}
-    result = frames.aggregate(frame, [*by, *(c.expr.alias(name) for name, c in parts.items())], aggregates)
-    texts = [text(pl.col(name), column.dtype) for name, column in parts.items()]
-    labels = {"attribute": pl.lit(attribute), "group": checked_label(columns, texts)}
-    return result.with_columns(_place(parts), **labels).drop(parts)
+    rows = stack.prepare(rows)
+    rows = rows if stack.mix is None else stack.adjusted(rows, _copies(table, stack))
+    keys = pl.col(*groups.keys, *stack.keys).first()
+    return rows.set_sorted("_copy").group_by("_copy").agg(keys, **stack.aggregates)

@@ -41,6 +41,7 @@ class Inputs:
         self._row_wise: dict[str, pl.Expr] = {}
         self._derived: dict[str, pl.Expr] = {}
         self._known: dict[str | int, tuple[IntoColumn, Column]] = {}
+        self._truth: list[Column] = []
 
     def read(self, role: str, value: IntoColumn) -> Column:
         """The stand-in of a column or an expression, shared by all the roles in which it is given."""
@@ -48,6 +49,8 @@ class Inputs:
         if key not in self._known:
             # Holding the value keeps its id from being reused.
             self._known[key] = value, self.read_apart(role, value)
+        if role in ("y", "time", "event"):
+            self._truth.append(self._known[key][1])
         return self._known[key][1]
 
     def read_apart(self, role: str, value: IntoColumn) -> Column:
@@ -125,6 +128,16 @@ class Inputs:
     def original(self, column: Column) -> pl.Expr:
         """An input, as a row-wise expression on `frame`."""
         return self._row_wise[stand_in(column)]
+
+    def are_equal(self, first: Column, second: Column) -> bool:
+        """Whether two inputs are one column or expression, whatever their aliases."""
+        a, b = (self._given[stand_in(column)].meta.undo_aliases() for column in (first, second))
+        return a.meta.eq(b)
+
+    def reads_truth(self, column: Column) -> bool:
+        """Whether an input reads all the user's columns from which some outcome is made."""
+        own, *truths = (set(self._given[stand_in(each)].meta.root_names()) for each in (column, *self._truth))
+        return any(truth and truth <= own for truth in truths)
 
     def table(self) -> pl.LazyFrame:
         """A frame of all the stand-ins. Rows with a count of 0 are dropped."""

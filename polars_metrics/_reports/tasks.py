@@ -44,6 +44,7 @@ def classification_report(
     versus: str | None = None,
     reference: Reference | None = None,
     test: Adjustment | None = None,
+    adjust_for: Columns | None = None,
 ) -> Frame:
     """A long table of classification metrics, by model, group and subgroup.
 
@@ -109,6 +110,12 @@ def classification_report(
         `"highest"`. Rates without weights or clusters get Fisher's exact test. All others get a t test
         with a floor on a small group's variance. With `versus` it also adds `delta_p_adjusted`, adjusted
         over all the deltas of one `by` group.
+    adjust_for
+        Columns or expressions whose combinations are strata; null is a value. Each subgroup is reweighted
+        to the mix of strata of everyone in its `by` group or, for a rate, of everyone in its denominator.
+        The overall rows and the counts do not change. A subgroup of n rows is null, and `design` says why,
+        if the strata that it lacks hold more of everyone's weight than 5% or than 1 / (4 sqrt(n)). With
+        `versus`, a subgroup has no delta for a rate such as the PPV, whose denominator differs by model.
 
     Examples
     --------
@@ -125,7 +132,9 @@ def classification_report(
     │ ppv    ┆ 0.5       ┆ 4   ┆ 1         ┆ 0.5      │
     └────────┴───────────┴─────┴───────────┴──────────┘
     """
-    report = Report(frame, by, weight, ci, rows, min_n, cluster, versus, reference, test, subgroups=subgroups)
+    report = Report(
+        frame, by, weight, ci, rows, min_n, cluster, versus, reference, test, adjust_for, subgroups=subgroups
+    )
     if classes is None:
         return report.finish(frame, classification.table(report, pred, y, threshold, positive, metrics))
     refuse_beside("classes", threshold=threshold, positive=positive)
@@ -148,6 +157,7 @@ def regression_report(
     versus: str | None = None,
     reference: Reference | None = None,
     test: Adjustment | None = None,
+    adjust_for: Columns | None = None,
 ) -> Frame:
     """A long table of regression metrics, by model, group and subgroup.
 
@@ -180,7 +190,9 @@ def regression_report(
     │ site      ┆ b       ┆ 1   ┆ 1.0      │
     └───────────┴─────────┴─────┴──────────┘
     """
-    report = Report(frame, by, weight, ci, rows, min_n, cluster, versus, reference, test, subgroups=subgroups)
+    report = Report(
+        frame, by, weight, ci, rows, min_n, cluster, versus, reference, test, adjust_for, subgroups=subgroups
+    )
     return report.finish(frame, regression.table(report, pred, y, metrics))
 
 
@@ -210,6 +222,7 @@ def survival_report(
     versus: str | None = None,
     reference: Reference | None = None,
     test: Adjustment | None = None,
+    adjust_for: Columns | None = None,
 ) -> Frame:
     """A long table of survival metrics, by model, time, group and subgroup.
 
@@ -264,7 +277,9 @@ def survival_report(
     │ survival ┆ brier_at ┆ 2.0  ┆ 2      ┆ 0.046667 │
     └──────────┴──────────┴──────┴────────┴──────────┘
     """
-    report = Report(frame, by, weight, ci, rows, min_n, cluster, versus, reference, test, subgroups=subgroups)
+    report = Report(
+        frame, by, weight, ci, rows, min_n, cluster, versus, reference, test, adjust_for, subgroups=subgroups
+    )
     supplied = {
         "tau": tau,
         "cause": cause,

@@ -2,60 +2,82 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import polars as pl
 
+from polars_metrics._core.binding import record
 from polars_metrics._inputs import frames
 from polars_metrics._inputs.columns import Column, is_number, named
 from polars_metrics._inputs.tallied import COUNT
 from polars_metrics._inputs.weights import UNIT_WEIGHT, Weight, weight_from
-from polars_metrics._reports.estimates import Cell, Counts, OutputLine, is_kept
+from polars_metrics._reports.case_mix import CaseMix
+from polars_metrics._reports.estimates import Cell, Counts, is_kept
+from polars_metrics._reports.groups import Groups
+from polars_metrics._reports.layout import Evaluated
 from polars_metrics._reports.metric_choice import Custom
-from polars_metrics._reports.stacking import COMPLETE, PLACE, Attributes, grouped
-from polars_metrics._reports.stand_ins import Inputs, stand_in
+from polars_metrics._reports.stacking import COMPLETE
+from polars_metrics._reports.stand_ins import Inputs
 from polars_metrics._results.columns import INTERVAL
-from polars_metrics._results.group_labels import OVERALL
 
 
-def evaluate(
-    inputs: Inputs,
-    by: Sequence[Column],
-    attributes: Attributes,
-    cells: Sequence[Cell[Custom]],
-    complete: Column,
-) -> tuple[pl.LazyFrame, list[OutputLine]]:
-    """A frame with one row for each group, and the report's lines that are read from such a row.
-
-    All the cells must have the same `complete` rows.
-    """
+def evaluated(
+    inputs: Inputs, groups: Groups, strata: Sequence[Column], cells: Sequence[Cell[Custom]], complete: Column
+) -> Iterator[Evaluated]:
+    """Evaluate cells that have the same `complete` rows, for one attribute at a time."""
     needed = [replace(column, expr=inputs.original(column)) for column in cells[0].needs]
     weights = {
         role: inputs.original(column).alias(column.name) for role, column in cells[0].sampling.weights.items()
     }
-    weight = weight_from(weights) if weights else UNIT_WEIGHT
-    counts, estimates, rows = Counts(), [], []
-    for index, cell in enumerate(cells):
-        estimates.append(_called(cell, weight).alias(f"_estimate{index}"))
-        numbers = _numbers(inputs.frame, cell.label, estimates[-1])
-        if COUNT in inputs.schema:
-            _check_counts_are_read(inputs.frame, cell.label, estimates[-1], weights["frequency"])
-        rows.append(counts.line(cell, pl.lit(cell.model), numbers))
-
-    every = inputs.table().with_columns(complete.expr.alias(COMPLETE))
     kept = inputs.frame.filter(inputs.original(complete), *map(is_kept, needed))
-    sizes = [count.alias(name) for name, count in counts.aggregates.items()]
-    names = list(map(stand_in, by))
-    keys = [inputs.original(column).alias(stand_in(column)) for column in by]
-    parts = []
-    for attribute, columns in {OVERALL: [], **attributes}.items():
+    every = inputs.table().with_columns(complete.expr.alias(COMPLETE))
+
+    def calls(weights: Mapping[str, pl.Expr]) -> dict[str, pl.Expr]:
+        weight = weight_from(weights) if weights else UNIT_WEIGHT
+        return {f"_estimate{index}": _called(cell, weight) for index, cell in enumerate(cells)}
+
+    plain, counts, lines = calls(weights), Counts(), []
+    for cell, (name, estimate) in zip(cells, plain.items(), strict=True):
+        numbers = _numbers(inputs.frame, cell.label, estimate.alias(name))
+        if COUNT in inputs.schema:
+            _check_counts_are_read(inputs.frame, cell.label, estimate, weights["frequency"])
+        lines.append(counts.line(cell, pl.lit(cell.model), numbers, lacks="_lacks"))
+
+    for attribute in range(len(groups.columns)):
+        rows, estimates = kept, plain | {"_lacks": pl.len() < 0}
+        if strata and attribute:
+            rows, factor, lacks = _with_factors(kept, every, inputs, groups, attribute, strata, cells[0])
+            weight = weights["weight"].cast(pl.Float64) * factor if "weight" in weights else factor
+            estimates = calls(weights | {"weight": weight}) | {"_lacks": lacks.first()}
         # Sizes come from all the rows, so that a group with no complete row stays in the report.
-        groups = grouped(every, list(map(pl.col, names)), attribute, columns, sizes)
-        originals = [replace(c, expr=inputs.original(c).alias(c.name)) for c in columns]
-        found = grouped(kept, keys, attribute, originals, estimates).drop(PLACE)
-        parts.append(groups.join(found, on=[*names, "attribute", "group"], how="left", nulls_equal=True))
-    return pl.concat(parts), rows
+        sizes = groups.aggregate(every, attribute, counts.aggregates)
+        found = groups.aggregate(rows, attribute, estimates, inputs.original)
+        yield sizes.join(found, on=groups.keys, how="left", nulls_equal=True), lines
+
+
+def _with_factors(
+    kept: pl.LazyFrame,
+    every: pl.LazyFrame,
+    inputs: Inputs,
+    groups: Groups,
+    attribute: int,
+    strata: Sequence[Column],
+    cell: Cell[Custom],
+) -> tuple[pl.LazyFrame, pl.Expr, pl.Expr]:
+    """The user's rows with a further column, and the factor and the flag of case mix that it holds."""
+    mix, parts = CaseMix(strata), groups.columns[attribute]
+    names = mix.add(cell.sampling, cell.kept)
+    factors = mix.factors(every.with_columns(**groups.values(attribute)), groups.by, list(parts))
+    columns = groups.by_columns | parts | dict(zip(mix.keys, strata, strict=True))
+    key, value = (frames.unused_name(name, kept.collect_schema()) for name in ("stratum", "case mix"))
+    rows = kept.with_columns(record({n: inputs.original(c) for n, c in columns.items()}).alias(key)).join(
+        factors.select(pl.struct(*columns).alias(key), pl.struct(names).alias(value)),
+        key,
+        "left",
+        maintain_order="left",
+    )
+    return rows.drop(key), pl.col(value).struct.field(names[0]), pl.col(value).struct.field(names[1])
 
 
 def _called(cell: Cell[Custom], weight: Weight | None) -> pl.Expr:

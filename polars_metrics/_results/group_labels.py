@@ -11,7 +11,6 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from polars_metrics._core.binding import holds_unless
 from polars_metrics._inputs.columns import Column
 from polars_metrics._inputs.lookalikes import lookalikes
 
@@ -32,16 +31,12 @@ def group_label(parts: Sequence[tuple[pl.Expr, pl.DataType]]) -> pl.Expr:
     return _joined([text(value, dtype) for value, dtype in parts])
 
 
-def checked_label(columns: Sequence[Column], texts: Sequence[pl.Expr]) -> pl.Expr:
-    """The label of a group, from the texts of its columns. With no columns, it is "overall"."""
-    label = _joined(texts) if columns else pl.lit(OVERALL)
-    for column, value in zip(columns, texts, strict=True):
-        if column.dtype.is_float():
-            fault = f"the subgroup column {column.name!r} has NaN. If NaN means missing, use .fill_nan(None)."
-            label = pl.when(holds_unless(pl.when(value == "NaN").then(pl.lit(fault)))).then(label)
-        for message in lookalikes(column, value):
-            label = pl.when(holds_unless(message)).then(label)
-    return label
+def faults(column: Column, values: pl.Expr) -> list[pl.Expr]:
+    """Aggregates that give an error message if a column's values cannot define groups, or null."""
+    if not column.dtype.is_float():
+        return lookalikes(column, values)
+    fault = f"{column} has NaN. If NaN means missing, use .fill_nan(None)."
+    return [pl.when(values.is_nan().any()).then(pl.lit(fault))]
 
 
 def _joined(texts: Sequence[pl.Expr]) -> pl.Expr:

@@ -1,0 +1,143 @@
+"""Direct standardisation: reweight each subgroup's rows to everyone's mix of strata."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from polars_metrics._core.binding import holds_unless
+from polars_metrics._inference.censored import HorizonRows
+from polars_metrics._inference.counts import CELLS, OfCounts, Rate, cells
+from polars_metrics._inputs.columns import Column
+from polars_metrics._inputs.weights import Sampling
+from polars_metrics._metrics.call import Call
+from polars_metrics._reports.groups import Attributes
+from polars_metrics._reports.stand_ins import Columns, Inputs, stand_in
+from polars_metrics._results.checks import checked
+from polars_metrics._results.group_labels import faults, refuse_unlabelled
+
+LACKING = "not estimated: the subgroup lacks too many strata"
+_MOST_LACKING = 0.05
+_ROUNDING = 1e-9
+_MAX_TOTALS = 20_000_000
+
+
+def read_strata(inputs: Inputs, adjust_for: Columns | None, attributes: Attributes) -> list[Column]:
+    """The columns whose combinations are the strata."""
+    given = [] if adjust_for is None else inputs.selected(adjust_for)
+    strata = [replace(inputs.read_apart("adjust_for", value), role="adjust_for") for value in given]
+    if strata and not attributes:
+        raise ValueError(
+            "`adjust_for` gives subgroups the case mix of everyone, and this report has none. Name them with "
+            "`subgroups`, even if they are weeks or sites. Each `by` group is adjusted apart from the others."
+        )
+    for column in strata:
+        refuse_unlabelled("adjust_for", column.name, column.dtype)
+        if any(inputs.are_equal(column, part) for parts in attributes.values() for part in parts):
+            raise ValueError(
+                f"`adjust_for`: {column.name!r} defines subgroups, which then have no stratum in common. "
+                "Leave it out of one of the two, and compare its groups in a report of their own."
+            )
+    return strata
+
+
+def refuse_truth(inputs: Inputs, strata: Sequence[Column]) -> None:
+    for column in strata:
+        if inputs.reads_truth(column):
+            raise ValueError(
+                f"`adjust_for`: {column.name!r} is the truth, or is made from it. Adjust for what was known "
+                "before the outcome, such as age. `sensitivity` and `fpr` compare rows of the same outcome."
+            )
+
+
+def denominator(call: Call, dtypes: dict[str, pl.DataType]) -> tuple[pl.Expr | None, bool]:
+    """The rows in a rate's denominator, unless that is all of them, and whether the prediction picks them."""
+    if call.declaration.reads != "decision":
+        return None, False
+    columns = {role: Column(role, expr, dtypes[role]) for role, expr in call.inputs.items()}  # type: ignore[arg-type]
+    rows = call.reader(call.declaration.name, columns)
+    model = call.formula(rows)
+    if not (isinstance(model, OfCounts) and isinstance(model.function, Rate)):
+        return None, False
+    used = [name for name in CELLS if name in model.function.hits + model.function.misses]
+    if len(used) == len(CELLS):
+        return None, False
+    among = pl.any_horizontal(map(cells(model.actual, model.predicted).__getitem__, used))
+    if isinstance(rows, HorizonRows) and used == ["fp", "tn"]:
+        # A row that is censored before the horizon is not known to be a negative.
+        among &= rows.followed.event | (rows.followed.time >= rows.deadline.at)
+    return among, used not in (["tp", "fn"], ["fp", "tn"])
+
+
+class CaseMix:
+    """The factors for some cells. Cells whose shares are of the same rows have the same factors."""
+
+    def __init__(self, strata: Sequence[Column]) -> None:
+        self._strata = strata
+        self.keys = list(map(stand_in, strata))
+        self._totals: list[pl.Expr] = []
+        self.weights: dict[str, pl.Expr] = {}
+        """The adjusted weights, as columns to add to rows that have their factors."""
+
+    def add(self, sampling: Sampling[Column], kept: pl.Expr, among: pl.Expr | None = None) -> tuple[str, str]:
+        """The names of a cell's factor, and of the flag for a subgroup that lacks too many strata."""
+        given = {role: column.expr.cast(pl.Float64) for role, column in sampling.weights.items()}
+        copies = given.get("frequency", pl.lit(1.0))
+        weight = given["weight"] if "squares" in given else copies * given.get("weight", 1.0)
+        shared = kept if among is None else kept & among
+        totals = pl.struct(own=pl.when(shared).then(weight).sum(), n=pl.when(kept).then(copies).sum())
+        if not any(map(totals.meta.eq, self._totals)):
+            self._totals.append(totals)
+        index = list(map(totals.meta.eq, self._totals)).index(True)
+        return f"_factor{index}", f"_lacks{index}"
+
+    def scaled(self, sampling: Sampling[Column], factor: str) -> Sampling[Column]:
+        """The sampling with its weights multiplied by a factor."""
+        if sampling.weight is None:
+            return replace(sampling, weight=Column("weight", pl.col(factor), pl.Float64()))
+        scaled = {}
+        for role, power in (("weight", 1), ("squares", 2)):
+            if (column := sampling.columns.get(role)) is not None:
+                name = f"{factor}_{role}"
+                self.weights[name] = column.expr.cast(pl.Float64) * pl.col(factor) ** power
+                scaled[role] = Column(role, pl.col(name).alias(column.name), pl.Float64())
+        return replace(sampling, **scaled)
+
+    def factors(self, rows: pl.LazyFrame, sample: Sequence[str], group: Sequence[str]) -> pl.LazyFrame:
+        """The factors and flags of each stratum of each subgroup.
+
+        The keys `sample` pick one whole copy of everyone's rows, and `group` divides that into subgroups.
+        """
+        keys, count = [*sample, *group, *self.keys], len(self._totals)
+        totals = rows.group_by(keys).agg(_totals=pl.list(self._totals))
+        totals = checked(totals, *(fault for column in self._strata for fault in faults(column, column.expr)))
+        # In long form, one set of windows serves all the factors.
+        totals = totals.with_columns(_which=pl.lit(list(range(count)))).explode("_totals", "_which")
+        everyone, subgroup = ["_which", *sample], ["_which", *sample, *group]
+        own, whole, covered, size, n = map(pl.col, ("own", "whole", "covered", "size", "n"))
+        totals = totals.unnest("_totals").with_columns(
+            everyone=own.sum().over(*everyone, *self.keys), whole=own.sum().over(everyone)
+        )
+        sums = pl.struct(covered=(pl.col("everyone") * (own > 0)).sum(), size=own.sum(), n=n.sum())
+        totals = totals.select(*keys, "own", "everyone", "whole", sums.over(subgroup)).unnest("covered")
+        # A stratum with no weight in a rate's denominator may have other rows, which keep their weight.
+        factor = pl.when(own > 0).then(pl.col("everyone") / covered * (size / own)).otherwise(1.0)
+        most = (0.25 / n.sqrt()).clip(upper_bound=_MOST_LACKING) + _ROUNDING
+        long = totals.select(*keys, _factor=factor, _lacks=(size > 0) & (1 - covered / whole > most))
+        wide = {
+            f"{name}{index}": pl.col(name).gather_every(count, index)
+            for name in ("_factor", "_lacks")
+            for index in range(count)
+        }
+        return long.select(pl.col(keys).gather_every(count), **wide)
+
+    def limited(self, rows: pl.LazyFrame, keys: Sequence[str], points: int) -> pl.LazyFrame:
+        """The rows, unless their totals at all the thresholds or classes would be too many to hold."""
+        text = (
+            f"`adjust_for`: strata x subgroups x models x thresholds or classes exceed {_MAX_TOTALS:,}. Cut "
+            "continuous columns into a few bins, as with .bin_intervals."
+        )
+        too_many = pl.struct(*keys, *self.keys).n_unique() > _MAX_TOTALS // points
+        return rows.filter(holds_unless(pl.when(too_many).then(pl.lit(text))))

@@ -76,7 +76,7 @@ def test_bad_survival_arguments(options, message):
 
 def test_nan_in_a_subgroup_column_is_refused():
     frame = pl.DataFrame({"y": [1.0, 2.0], "p": [1.0, 3.0], "band": [1.0, float("nan")]})
-    with pytest.raises(pl.exceptions.InvalidOperationError, match="subgroup column 'band' has NaN"):
+    with pytest.raises(pl.exceptions.InvalidOperationError, match=r"\(column 'band'\) has NaN"):
         pm.regression_report(frame, "p", "y", subgroups="band")
     assert pm.regression_report(frame.fill_nan(None), "p", "y", subgroups="band")["group"].has_nulls()
 

@@ -225,7 +225,8 @@ def test_sums_stream_and_other_metrics_are_planned_once():
         )
         return report.show_graph(engine="streaming", plan_stage="physical", raw_output=True)
 
-    small, large = (["a"], ["sex"], 0.5), (["a", "b", "early"], ["sex", "old", "ward"], [0.2, 0.5, 0.7])
+    # Labels of text would add a check that holds the finished table.
+    small, large = (["a"], ["old"], 0.5), (["a", "b", "early"], ["fold", "old", "ward"], [0.2, 0.5, 0.7])
     for metric in ("ppv", "brier"):
         assert "in-memory-map" not in plan(metric, *large)
     # Where rows are shared between two readers, Polars may buffer them all.

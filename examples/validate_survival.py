@@ -13,68 +13,22 @@ pl.Config(tbl_rows=-1)
 women = cohorts.recurrences()
 models = ["full", "nodes"]
 
-report = pm.survival_report(
-    women,
-    "years",
-    "recurred",
-    risk=models,
-    incidence={model: {5: model} for model in models},  # {model: {time: column}}
-    tau=5,
-    ci=0.95,
-)
-print("Discrimination, overall error and mean calibration, with 95% intervals")
-print(pm.format_report(report))
-
 five_years = pm.event_by("years", "recurred", at=5)
-binary = pm.classification_report(
-    women,
-    models,
-    five_years,
-    threshold=0.5,
-    metrics=["calibration_slope", "ici", "net_benefit"],
-    ci=0.95,
+result = pm.validate(
+    women, models, five_years, task="classification", subgroups=["menopause", "therapy"]
 )
-print("Calibration and net benefit at five years")
-print(pm.format_report(binary))
+result.write_html("survival.html")
 
-subgroups = pm.classification_report(
-    women,
-    "full",
-    five_years,
-    threshold=0.5,
-    subgroups=["menopause", "therapy"],
-    metrics=["auc", "oe_ratio", "sensitivity", "ppv"],
-    ci=0.95,
-)
-print("The full model in subgroups, at five years")
-print(pm.format_report(subgroups))
+print("At five years, with 95% intervals")
+print(pm.format_report(result.tables["performance"]))
+print("Concordance over the first five years")
+print(pm.format_report(result.tables["concordance"]))
 
-calibration = pm.plot.calibration(
-    women, models, five_years, smooth=True, ci=0.95, distribution=True
-)
-calibration.save("survival_calibration.svg")
-
-decision = pm.plot.decision(women, models, five_years)
-decision.save("survival_decision.svg")
-
-forest = pm.plot.forest(subgroups)
-forest.save("survival_subgroups.svg")
+result.charts["subgroups"].save("survival_subgroups.svg")
 
 yearly = {model: {year: f"{model}_{year}" for year in range(1, 6)} for model in models}
 brier = pm.plot.brier_over_time(women, "years", "recurred", incidence=yearly)
 brier.save("brier_over_time.svg")
-
-slopes = pm.survival_report(
-    women,
-    "years",
-    "recurred",
-    risk=models,
-    tau=5,
-    metrics={"cox_slope": pm.metric("cox_slope", predicts="risk")},
-    ci=0.95,
-)
-print("Calibration over the first five years")
-print(pm.format_report(slopes))
 
 curves = pm.survival_report(
     predictions.recurrence_curves(),
@@ -120,18 +74,3 @@ adjusted = pm.classification_report(
 )
 print("At five years, with a Cox model of censoring")
 print(pm.format_report(adjusted))
-
-pm.write_html(
-    "survival.html",
-    "Two Cox models predict recurrence or death within five years of breast cancer.",
-    "# Discrimination and overall error",
-    report,
-    "# Calibration and net benefit",
-    binary,
-    calibration,
-    decision,
-    "# The full model in subgroups",
-    subgroups,
-    forest,
-    title="Validation of two survival models",
-)

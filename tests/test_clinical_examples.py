@@ -25,39 +25,29 @@ def holds(cell, value):
 
 
 def test_validate_binary(run, tmp_path):
-    (points, report), charts = run("validate_binary.py")
-    assert (tmp_path / "binary.html").read_text("utf-8").count("<svg") == 3
-    assert [0.9 <= point["sensitivity"] < 0.92 for point in points] == [True, True]
-    slope, ici = find(report, metric="Calibration slope"), find(report, metric="ICI")
+    (report,), charts = run("validate_binary.py")
+    assert (tmp_path / "binary.html").read_text("utf-8").count("<svg") == 4
+    slope = find(report, metric="Calibration slope")
     assert holds(slope["logistic"], 1) and max(numbers(slope["bayes"])) < 0.5
-    assert ici["logistic"] < 0.05 < ici["bayes"]
-    assert charts == {f"binary_{name}" for name in ("roc", "calibration", "decision", "risks")}
+    assert charts == {"binary_calibration", "binary_decision"}
 
 
 def test_validate_survival(run, tmp_path):
-    (report, binary, subgroups, slopes, curves, adjusted), charts = run("validate_survival.py")
-    assert (tmp_path / "survival.html").read_text("utf-8").count("<svg") == 3
-    assert numbers(find(report, metric="Harrell's C")["full"])[0] == pytest.approx(0.68, abs=0.02)
-    assert min(numbers(find(binary, metric="Net benefit")["full"])) > 0
-    everyone = find(subgroups, metric="AUC", group="overall")
-    assert (everyone["n"], everyone["events"]) == (686, 285)
-    assert numbers(everyone["full"])[0] == numbers(find(report, metric="AUC")["full"])[0]
-    assert sum(find(subgroups, metric="PPV", group=group)["n"] for group in ("pre", "post")) == 686
-    assert holds(find(slopes, metric="Cox calibration slope")["full"], 1)
+    (report, concordance, curves, adjusted), charts = run("validate_survival.py")
+    assert (tmp_path / "survival.html").read_text("utf-8").count("<svg") == 5
+    assert numbers(find(concordance, metric="Harrell's C")["full"])[0] == pytest.approx(0.68, abs=0.02)
+    assert (find(report, metric="AUC")["n"], find(report, metric="AUC")["events"]) == (686, 285)
     assert numbers(find(curves, metric="Antolini's C")["forest"])[0] == pytest.approx(0.68, abs=0.02)
     assert holds(find(adjusted, metric="O/E ratio")["full"], 1)
-    assert charts == {"brier_over_time", "survival_calibration", "survival_decision", "survival_subgroups"}
+    assert charts == {"brier_over_time", "survival_subgroups"}
 
 
 def test_validate_competing_risks(run, tmp_path):
-    (observed, binary, report), charts = run("validate_competing_risks.py")
-    assert (tmp_path / "competing.html").read_text("utf-8").count("<svg") == 2
-    assert find(observed, age="78-89")["death"] > 2 * find(observed, age="65-77")["death"]
-    ratio, ici = find(report, metric="O/E ratio"), find(binary, metric="ICI")
+    (by_age,), charts = run("validate_competing_risks.py")
+    assert "competing event" in (tmp_path / "competing.html").read_text("utf-8")
+    ratio = find(by_age, metric="O/E ratio", age="78-89")
     assert holds(ratio["competing"], 1) and max(numbers(ratio["naive"])) < 1
-    assert ici["competing"] < 0.03 < ici["naive"]
-    assert min(numbers(find(report, metric="Wolbers' C")["competing"])) > 0.6
-    assert charts == {"competing_calibration", "competing_decision"}
+    assert charts == {"competing_calibration"}
 
 
 @functools.cache

@@ -125,7 +125,7 @@ def forest(
         *_columns(places, data, _forest_rows.heading(estimates)),
     ]
     panels = data["panel"].n_unique()
-    columns = 1 if (panels <= 3 and len(rows) <= 12) or (len(rows) == 1 and panels <= 8) else 2 + (panels > 8)
+    columns = 3 if panels > 8 else 1 if len(rows) == 1 else 2
     levels = estimates.levels
     detail = _text.with_level(levels[0], "intervals") if len(levels) == 1 else ""
     if data["is_diamond"].any():

@@ -15,6 +15,7 @@ BINARY = [
     each
     for each in CASES
     if each.declaration.task in ("classification", "fairness")
+    and each.declaration.needs_outcome
     and each.columns[1] == "y"
     and not (each.has_interval or "positive" in each.options)
 ]
@@ -31,7 +32,7 @@ class Censored(Case):
         return method(outcome, *self.columns[2:], weight=weight, **self.options | changes)
 
     def dtype(self, weighted=False):
-        return super().dtype(weighted or self.declaration.needs_outcome)
+        return super().dtype(True)
 
     def expected(self, frame, weight=None):
         roles = {role: name for role, name in self.roles.items() if role != "y"}
@@ -51,7 +52,7 @@ class Censored(Case):
         time, event = data.pop("time"), data.pop("event")
         case, w = (time <= AT) & (event == CAUSE), sampled.copy()
         subgroups = data.get("sensitive", np.zeros(len(w)))
-        for name in set(subgroups) if self.declaration.needs_outcome else ():
+        for name in set(subgroups):
             rows = np.array([value == name for value in subgroups])
             _, weights = horizon(time[rows], event[rows], sampled[rows], AT, CAUSE)
             if weights is None:

@@ -50,6 +50,12 @@ NARROW = {
 } | {
     "ps": pl.Array(pl.Float32, 3),
     "qs": pl.List(pl.Float32),
+    "shares": pl.Array(pl.Float32, 3),
+    "run": pl.Float32,
+    "place": pl.Int8,
+    "judged": pl.Boolean,
+    "grade": pl.UInt8,
+    "verdict": pl.Categorical,
     "ends": pl.Array(pl.Float32, 2),
     "draws": pl.Array(pl.Float32, 4),
     "y": pl.Boolean,
@@ -150,7 +156,18 @@ def ordinary(size, seed, end=7, holes=True):
 
 def stack(drawn):
     rows = [values | {"g": g} for g, group in enumerate(drawn) for values in group]
-    return pl.DataFrame(rows, schema=SCHEMA | {"g": pl.Int64})
+    ps, qs = pl.col("ps") + 0.125, pl.col("qs") + 0.125
+    return pl.DataFrame(rows, schema=SCHEMA | {"g": pl.Int64}).with_columns(
+        shares=ps / ps.list.sum(),
+        rivals=qs / qs.list.sum(),
+        # A query's rows may hold no null.
+        run=pl.col("score").fill_null(-np.inf),
+        place=pl.col("points").fill_null(0),
+        judged=pl.col("y").fill_null(0),
+        grade=pl.col("code").fill_null(0),
+        gain=pl.col("rate").fill_null(0),
+        verdict=pl.col("word").fill_null("well"),
+    )
 
 
 def unusable():

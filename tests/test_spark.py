@@ -148,7 +148,7 @@ def test_results_equal_the_local_ones(spark):
         p.brier_at("time", "y", at=8, predicts="risk", censoring=patients(seed=1)),
         p.ppv(pm.event_by("time", "y", at=8, censoring=pm.uncensored(own=chance, at=chance / 2))),
         pm.Metrics(pl.concat_list("p", "q")).antolini_c("time", "y", times=[4, 9], predicts="risk"),
-        p.cox_slope("time", "y"),
+        p.cox_slope("time", "y", predicts="score"),
         by=["site", "fold"],
     )
     assert result.height == 9

@@ -39,7 +39,7 @@ def patients(rows, samples, seed, dropout=0.4):
 def with_chances(frame):
     """Fit a Cox model of censoring to each sample, with Breslow's baseline hazard."""
     lost, time, relative = ~pl.col("event"), pl.col("time"), pl.col("relative")
-    slopes = frame.group_by("sample").agg(pm.col("x").metrics.cox_slope("time", lost))
+    slopes = frame.group_by("sample").agg(pm.col("x").metrics.cox_slope("time", lost, predicts="score"))
     frame = frame.join(slopes, "sample").sort("sample", "time")
     frame = frame.with_columns(relative=(pl.col("cox_slope") * pl.col("x")).exp())
     frame = frame.with_columns(jump=(lost / relative.cum_sum(reverse=True)).over("sample"))

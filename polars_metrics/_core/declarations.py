@@ -67,6 +67,8 @@ class Declaration:
     needs_outcome: bool = True
     needs_threshold: bool = True
     """False for a metric of decisions that is the same at any threshold, so that a report shows none."""
+    keeps_nulls: tuple[str, ...] = ()
+    """The roles in which a null does not leave its row out, because the formula counts it or refuses it."""
     known_as: tuple[str, ...] = ()
     """Its names in other tools, without `neg_` or `_score`. A user who tries one is told our name."""
     arguments: frozenset[str] = field(default_factory=frozenset)

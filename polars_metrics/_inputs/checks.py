@@ -11,7 +11,7 @@ from typing import NoReturn, Self
 import polars as pl
 
 from polars_metrics._core.binding import fails_on, last_words, unparsable
-from polars_metrics._inputs.columns import NULL_KEEPS_ROW, Column, is_number, is_wide
+from polars_metrics._inputs.columns import Column, is_number, is_wide, null_keeps_row
 
 READ_AS_TEXT = (
     "If these are numbers that were read as text because the file marks missing values with NA, n/a or the "
@@ -38,9 +38,9 @@ class CheckedColumns:
         self._causes: dict[str, None] = {}
         self._well_formed: list[pl.Expr] = []
         self._limits: list[int] = []
-        self.keep = pl.all_horizontal(
-            each.complete for role, each in columns.items() if role not in NULL_KEEPS_ROW
-        )
+        self._never_missing: set[str] = set()
+        complete = [each.complete for role, each in columns.items() if role not in null_keeps_row(metric)]
+        self.keep = pl.all_horizontal(complete or next(iter(columns.values())).expr.is_null().is_not_null())
         """Whether a row is evaluated. Only these rows are checked."""
 
     def kept(self, value: pl.Expr) -> pl.Expr:
@@ -144,12 +144,7 @@ class CheckedColumns:
 
     def cluster(self) -> pl.Expr:
         """The `identity` of each row's cluster."""
-        column = self.columns["cluster"]
-        missing = ~column.complete
-        if isinstance(column.dtype, pl.Struct):
-            parts = (column.expr.struct[index] for index in range(len(column.dtype.fields)))
-            missing |= pl.any_horizontal(part.is_null() for part in parts)
-        self.refuse("cluster", missing, "a null cluster", "Give each of those rows a cluster, or drop them.")
+        self.refuse_missing("cluster", "cluster", "Give each of those rows a cluster, or drop them.")
         return self.identity("cluster")
 
     def _numeric(self, role: str) -> pl.Expr:
@@ -175,10 +170,19 @@ class CheckedColumns:
             self._faults.append((condition, text))
             self._causes[fault] = None
 
+    def refuse_missing(self, role: str, noun: str, cure: str) -> None:
+        """Refuse null and NaN in an input that every row needs. Call it before reading that input."""
+        self._never_missing.add(role)
+        parts = [self.columns[role], *self.columns[role].fields.values()]
+        self.refuse(role, pl.any_horizontal(~part.complete for part in parts), f"a null {noun}", cure)
+        if nans := [part.any(pl.Expr.is_nan) for part in parts if part.inner.is_float()]:
+            self.refuse(role, pl.any_horizontal(nans), "NaN", cure.replace(".fill_null(", ".fill_nan("))
+
     def refuse_nan(self, role: str) -> None:
         column = self.columns[role]
-        if column.inner.is_float():
-            cure = f"If NaN means missing, use {_each(column, '.fill_nan(None)')} to leave those rows out."
+        if column.inner.is_float() and role not in self._never_missing:
+            effect = "" if role in null_keeps_row(self.metric) else " to leave those rows out"
+            cure = f"If NaN means missing, use {_each(column, '.fill_nan(None)')}{effect}."
             self.refuse(role, column.any(pl.Expr.is_nan), "NaN", cure)
 
     def refuse_infinite(self, role: str) -> None:
@@ -228,10 +232,11 @@ class CheckedColumns:
         if self._faults:
             codes = [
                 pl.when(condition).then(pl.lit(code, pl.UInt8))
-                for code, (condition, _) in enumerate(self._faults)
+                for code, (condition, _) in enumerate(self._faults, 2)
             ]
-            # Whole texts in a list cost a tenth of `replace_strict`, which joins.
-            texts = pl.lit([unparsable(text, subject) for _, text in self._faults])
+            # Whole texts in a list cost a tenth of `replace_strict`, which joins. An error prints the
+            # list's first two items and its last, so those are blank, or it would show other faults' cures.
+            texts = pl.lit(["", "", *(unparsable(text, subject) for _, text in self._faults), ""])
             messages.append(texts.list.get(self.kept(_first(codes)).min()))
         if self._messages:
             messages.append(unparsable(_first(self._messages), subject))

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 import polars as pl
 import polars.selectors as cs
 
+from polars_metrics._core.declarations import DECLARATIONS
+
 IntoColumn = str | pl.Expr
 # The inputs that say which rows belong together.
 KEYS = ("cluster", "sensitive", "strata")
@@ -15,6 +17,11 @@ KEYS = ("cluster", "sensitive", "strata")
 OWN_TIME, AT_HORIZON = "uncensored(own=)", "uncensored(at=)"
 # A null in any other input leaves its row out. In these it is an error, cannot occur, or has a meaning.
 NULL_KEEPS_ROW = ("sensitive", "cluster", "squares", "unit", "at", OWN_TIME, AT_HORIZON)
+
+
+def null_keeps_row(metric: str) -> tuple[str, ...]:
+    """The roles in which a null does not leave its row out of a metric."""
+    return NULL_KEEPS_ROW + (DECLARATIONS[metric].keeps_nulls if metric in DECLARATIONS else ())
 
 
 class Frequency:
@@ -119,6 +126,15 @@ class Column:
     def inner(self) -> pl.DataType:
         """The dtype of the single values: the column's own, or that of the items of its lists."""
         return self.dtype.inner if isinstance(self.dtype, pl.List | pl.Array) else self.dtype  # type: ignore[return-value]
+
+    @property
+    def fields(self) -> dict[str, Column]:
+        """The fields of a Struct. Other dtypes have none."""
+        fields = self.dtype.fields if isinstance(self.dtype, pl.Struct) else []
+        return {
+            each.name: Column(self.role, self.expr.struct[index], pl.Schema({"": each.dtype})[""])
+            for index, each in enumerate(fields)
+        }
 
     @property
     def as_list(self) -> pl.Expr:

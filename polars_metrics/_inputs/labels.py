@@ -138,9 +138,7 @@ def _like(rows: Rows, role: str, example: Label, source: str, hint: str = "") ->
 def class_labels(rows: Rows, classes: Sequence[Label] | None) -> tuple[pl.Expr, pl.Expr]:
     """True and predicted labels of any number of classes, in one dtype. With `classes`, positions in it."""
     if classes is not None:
-        if not rows.columns["prediction"].is_list:
-            return class_index(rows, classes), class_index(rows, classes, "prediction")
-        return class_index(rows, classes), rows.scores(len(classes), "classes").list.arg_max()
+        return class_index(rows, classes), predicted_class(rows, classes)
     if rows.columns["prediction"].is_list:
         rows.wrong_dtype("prediction", "labels", "For lists of scores, give their order as `classes=`.")
     dtypes = [rows.columns[role].dtype for role in ("y", "prediction")]
@@ -156,6 +154,13 @@ def class_labels(rows: Rows, classes: Sequence[Label] | None) -> tuple[pl.Expr, 
         wide = any(dtype in (pl.UInt64, pl.Int128) for dtype in dtypes)
         labels.append(label if example == "" else label.cast(pl.Int128 if wide else pl.Int64, strict=False))
     return labels[0], labels[1]
+
+
+def predicted_class(rows: Rows, classes: Sequence[Label]) -> pl.Expr:
+    """The position in `classes` of each row's predicted label, or of the first of its highest scores."""
+    if rows.columns["prediction"].is_list:
+        return rows.scores(len(classes), "classes").list.arg_max()
+    return class_index(rows, classes, "prediction")
 
 
 def class_index(rows: Rows, classes: Sequence[Label], role: str = "y") -> pl.Expr:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
+import reprlib
 from collections.abc import Iterable, Mapping
 from collections.abc import Set as AbstractSet
 from datetime import timedelta
 from decimal import Decimal
-from itertools import pairwise
+from itertools import islice, pairwise
 from numbers import Integral, Real
 from typing import Any, TypeVar, overload
 
@@ -29,10 +30,6 @@ _T = TypeVar("_T")
 
 class OptionError(ValueError):
     """A bad option. The public method adds its own name to the message."""
-
-
-class MacroOfSeen(str):
-    """A report's `average="macro"`. It covers only the classes in a group's truth or predictions."""
 
 
 def _plain(value: Any) -> Any:
@@ -107,11 +104,12 @@ def censoring(source: frames.ArrowStream | Uncensored | None) -> pl.DataFrame | 
 
 def sequence(name: str, values: Any, shortest: int, longest: int) -> list[Any]:
     if isinstance(values, str | bytes | Mapping | AbstractSet) or not isinstance(values, Iterable):
-        raise OptionError(f"`{name}` must be a list, not {values!r}.")
-    items = [_plain(value) for value in values]
+        raise OptionError(f"`{name}` must be a list, not {reprlib.repr(values)}.")
+    items = list(islice(values, longest + 1))
     if not shortest <= len(items) <= longest:
-        raise OptionError(f"`{name}` must hold from {shortest} to {longest:,} values, not {len(items):,}.")
-    return items
+        found = "more" if len(items) > longest else len(items)
+        raise OptionError(f"`{name}` must hold from {shortest} to {longest:,} values, not {found}.")
+    return [_plain(item) for item in items]
 
 
 def label(name: str, value: Any) -> Label:
@@ -128,7 +126,9 @@ def positive(value: Label | None) -> Label | None:
 def classes(values: Iterable[Label]) -> list[Label]:
     items = [label("classes", value) for value in sequence("classes", values, 2, MAX_CLASSES)]
     if len(set(items)) < len(items) or len({isinstance(item, str) for item in items}) > 1:
-        raise OptionError(f"`classes` must be distinct, and all text or all numbers, not {items!r}.")
+        raise OptionError(
+            f"`classes` must be distinct, and all text or all numbers, not {reprlib.repr(items)}."
+        )
     return items
 
 
@@ -164,17 +164,14 @@ def quantiles(values: Iterable[float]) -> list[float]:
     return items
 
 
-def bounds(values: tuple[float, float] | None) -> tuple[float, float] | None:
-    """A range, or None if it has no finite end."""
-    if values is None:
-        return None
+def bounds(values: tuple[float, float]) -> tuple[float, float]:
     ends = [_plain(value) for value in values] if isinstance(values, tuple | list) else []
     if len(ends) != 2 or not all(map(_is_number, ends)) or ends[0] >= ends[1]:
         raise OptionError(
             f"`bounds` must be two numbers (low, high) with low < high, not {values!r}. For an open end, "
             "give float('inf') or float('-inf')."
         )
-    return None if all(map(math.isinf, ends)) else (float(ends[0]), float(ends[1]))
+    return float(ends[0]), float(ends[1])
 
 
 def refuse_beside(option: str, **others: Any) -> None:

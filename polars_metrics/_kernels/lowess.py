@@ -19,6 +19,8 @@ from polars_metrics._core.binding import Table, field, record
 from polars_metrics._core.sizes import Sizes
 
 STEPS = 100
+# The number of rows of the rarer outcome from which the default span shrinks.
+_SHRINKS_FROM = 500
 _CUTS_PER_WINDOW = 64
 # Cuts are also placed evenly among the distinct values. Next to a value that many rows share, the rest of a
 # window holds little weight and would get too few cuts by weight. These cuts also make the fit exact for up
@@ -57,14 +59,20 @@ def _knots() -> pl.Expr:
     return _X.gather(nearest).append(_X.tail(1)).unique(maintain_order=True)
 
 
-def _shares(most: float, sizes: Sizes) -> pl.Expr:
+def _shares(most: pl.Expr, sizes: Sizes) -> pl.Expr:
     """Evenly spaced shares from 0 to below 1, and no more of them than there are rows."""
     rows = sizes.size().clip(upper_bound=_X.len() + _CUTS_FOR_COPIES) if sizes.counted else _X.len()
-    count = rows.cast(pl.Int64).clip(upper_bound=math.ceil(min(most, 2**32)))
+    count = rows.cast(pl.Int64).clip(upper_bound=most.clip(upper_bound=2**32).ceil().cast(pl.Int64))
     return pl.int_range(count) / count - _ROUNDING
 
 
-def _landmarks(rows: Table, span: float, sizes: Sizes) -> Table:
+def _default_span(sizes: Sizes) -> pl.Expr:
+    """R's 2/3, or less in a large sample, where the bias of so wide a window would outgrow the band."""
+    rarer = pl.min_horizontal(sizes.size(_W > 0), sizes.size(_W < 0))
+    return 2 / 3 * (_SHRINKS_FROM / rarer.clip(_SHRINKS_FROM)).sqrt()
+
+
+def _landmarks(rows: Table, given: float | None, sizes: Sizes) -> Table:
     """A table of one row, with lists of the rows, the knots, the cuts and each row's `reach`.
 
     The `reach` is the `x` at which a window that starts at the row ends. The weights are scaled so that the
@@ -72,10 +80,10 @@ def _landmarks(rows: Table, span: float, sizes: Sizes) -> Table:
     """
     w, up_to, rank = _W.abs(), field("up_to"), field("rank")
     rows = rows.select("x", *sizes.columns, w=_W / w.max(), up_to=(w / w.max()).cum_sum(), rank=_X.rle_id())
-    total = up_to.last()
+    total, span = up_to.last(), _default_span(sizes) if given is None else pl.lit(given, pl.Float64)
     by_weight = up_to.search_sorted(_shares(_CUTS_PER_WINDOW / span, sizes) * total)
     by_rank = rank.search_sorted(
-        (_shares(_CUTS_BY_RANK, sizes) * rank.last()).ceil().cast(pl.get_index_type())
+        (_shares(pl.lit(float(_CUTS_BY_RANK)), sizes) * rank.last()).ceil().cast(pl.get_index_type())
     )
     # A window falls short of `span` by less than the lightest row: floor(span * n) rows, if all weigh 1.
     need = ((span + _ROUNDING) * total - sizes.of_a_copy(w).min()).clip(upper_bound=(1 - _ROUNDING) * total)
@@ -85,7 +93,7 @@ def _landmarks(rows: Table, span: float, sizes: Sizes) -> Table:
     return hold(rows, **own, knot=_knots(), cut=_X.gather(by_weight.append(by_rank)), reach=reach)
 
 
-def _cells(rows: Table, span: float, sizes: Sizes, squares: bool) -> Table:
+def _cells(rows: Table, span: float | None, sizes: Sizes, squares: bool) -> Table:
     """The knots with their `radius`, and the `cells`, each of one class and at the mean `x` of its rows.
 
     Cases and controls have separate cells. That makes the error proportional to the square of a cell's width.
@@ -146,7 +154,7 @@ def tricube(distance: pl.Expr) -> pl.Expr:
     return (1 - distance.abs().clip(upper_bound=1) ** 3) ** 3
 
 
-def fit(rows: Table, span: float, sizes: Sizes, *, for_band: bool = False) -> Table:
+def fit(rows: Table, span: float | None, sizes: Sizes, *, for_band: bool = False) -> Table:
     """The curve `predicted, observed` of signed rows that are sorted by `x`.
 
     `for_band` gives each `knot` with its `observed` value, the cells of its window, and its line. That has a

@@ -19,12 +19,12 @@ _LINE = ("knot", "radius", "w", "mean", "spread", "level", "slope")
 _X, _W, _CLUSTER, _VARIANCE, _SIZE = map(field, ("x", "w", "cluster", "variance", "size"))
 
 
-def of_rows(rows: Table, span: float, sizes: Sizes, level: float) -> Table:
+def of_rows(rows: Table, span: float | None, sizes: Sizes, level: float) -> Table:
     """The curve `predicted, observed, lower, upper` of independent signed rows that are sorted by `x`."""
     return _limits(_knots(rows, span, sizes), wilson.normal_quantile(level))
 
 
-def of_clusters(rows: Table, span: float, sizes: Sizes, level: float) -> Table:
+def of_clusters(rows: Table, span: float | None, sizes: Sizes, level: float) -> Table:
     """The same curve for rows with a `cluster`. The limits are null where a window holds only one cluster.
 
     A cell of the smoother mixes clusters, so each knot takes its own pass over the rows. The critical value
@@ -58,7 +58,7 @@ def _share(d: pl.Expr, k: pl.Expr, w: pl.Expr, mean: pl.Expr, spread: pl.Expr) -
     return k * ((d - mean) * (-mean / spread) + 1) / w
 
 
-def _knots(rows: Table, span: float, sizes: Sizes, *kept: str) -> Table:
+def _knots(rows: Table, span: float | None, sizes: Sizes, *kept: str) -> Table:
     """Each `knot` with its `observed` value, and that value's `variance` and `size` for independent rows."""
     d, mean, square, line = map(field, ("d", "mean", "square", "line"))
     share = _share(d, field("k"), _W, mean, field("spread"))

@@ -46,9 +46,11 @@ DOCS = {
     pooling their counts (`"micro"`). A class's undefined rate counts 0.""",
     "classes": """The labels of several classes; any other label is an error. The prediction is a label, or a
     List or Array of scores in this order. The class with the highest score is predicted, or the first of them
-    if several tie. A macro average is then over all of `classes`.""",
+    if several tie.""",
     "strata": "Compare only the rows that share this value, and pool the pairs of all the strata.",
-    "span": "The share of the rows (by weight), in (0, 1], used for each local fit. Larger is smoother.",
+    "span": """The share of the rows (by weight), in (0, 1], used for each local fit. Larger is smoother. The
+    default is R's 2/3 up to 500 rows of the rarer outcome. With m such rows it is 2/3 sqrt(500 / m), so that
+    the curve approaches the truth.""",
     "k": """How many of the highest scores count. Scores that tie at rank `k` get partial credit, as if the
     ties were broken at random.""",
     "entry": "The time after which a row is at risk, for delayed entry. It must be below the row's time.",

@@ -11,12 +11,13 @@ import polars as pl
 
 from polars_metrics._core.declarations import Declaration, Shape
 from polars_metrics._inference import censoring, driver
-from polars_metrics._inference.censored import CensoredRows, Horizon, HorizonRows
+from polars_metrics._inference.censored import CensoredRows, Horizon
 from polars_metrics._inference.censoring import Censoring
 from polars_metrics._inference.estimators import Estimator
 from polars_metrics._inference.linearisation import linearise
 from polars_metrics._inputs.build import Reader, build
 from polars_metrics._inputs.columns import Column, IntoColumn
+from polars_metrics._inputs.options import OptionError
 from polars_metrics._inputs.outcomes import Endpoint, EventBy, Outcome, endpoint_of
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._inputs.uncensored import censoring_columns
@@ -40,6 +41,8 @@ class Recipe:
         self.censored = censored
         """The kind of `Rows` that the formula gets if `y` is a `pm.event_by`."""
         self.inputs = inputs
+        self.no_interval: str | None = None
+        """Why one model has no interval with these options, if it has none."""
         self.endpoint = endpoint_of(y) if isinstance(y := inputs.get("y"), EventBy) else None
 
     @classmethod
@@ -58,6 +61,7 @@ class Call:
     """The columns by their roles, with the receiver first."""
     sampling: Sampling[IntoColumn]
     reader: Reader = Rows
+    no_interval: str | None = None
     shape: Shape | None = None
     """The shape of interval that the user asked for."""
     origin: pl.Expr | None = None
@@ -77,12 +81,11 @@ class Call:
             return cls(declaration, recipe.formula, inputs, sampling)
         inputs.pop("y", None)
         inputs |= {"time": end.time, "event": end.event}
-        inputs |= censoring_columns(end.censoring) if declaration.needs_outcome else {}
+        inputs |= censoring_columns(end.censoring)
         fitted = censoring.fit(declaration.name, end, sampling)
         if end.at is None:
             return cls(declaration, lambda rows: recipe.formula(rows, fitted), inputs, sampling)
-        kind = recipe.censored if declaration.needs_outcome else HorizonRows
-        horizon = Horizon(end.at, end.cause, fitted)
+        kind, horizon = recipe.censored, Horizon(end.at, end.cause, fitted)
         return cls(
             declaration, recipe.formula, inputs, sampling, lambda name, columns: kind(name, columns, horizon)
         )
@@ -95,6 +98,8 @@ class Call:
         return self._evaluated(None, self.sampling.weights)
 
     def interval(self, level: float) -> pl.Expr:
+        if self.no_interval and "versus" not in self.inputs:
+            raise OptionError(f"{self.declaration.name}: {self.no_interval}")
         return self._evaluated(level, self.sampling.columns)
 
     def test(self, versus: IntoColumn, level: float) -> pl.Expr:

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
+from math import inf
 
 import polars as pl
 
@@ -31,6 +32,11 @@ from polars_metrics._metrics.regression.errors import of_numbers
 
 Bounds = tuple[float, float]
 _USUAL_SHARES = [(0.31, 0.13, 0.19, 0.37), (0.07, 0.17, 0.03, 0.73), (0.53, 0.11, 0.07, 0.29)]
+
+
+def _binding(bounds: Bounds | None) -> Bounds | None:
+    """A range, or None if it has no finite end."""
+    return None if bounds == (-inf, inf) else bounds
 
 
 def _called(option: str, function: Callable[..., pl.Expr], example: str, *inputs: pl.Expr) -> pl.Expr:
@@ -93,17 +99,9 @@ def _loss_of(function: Callable[[pl.Expr, pl.Expr], pl.Expr], bounds: Bounds | N
     return partial(_mean_loss, loss=loss, reads_more=reads_more, bounds=bounds)
 
 
-def _fields(column: Column) -> dict[str, Column]:
-    fields = column.dtype.fields if isinstance(column.dtype, pl.Struct) else []
-    return {
-        each.name: Column(column.role, column.expr.struct[index], pl.Schema({"": each.dtype})[""])
-        for index, each in enumerate(fields)
-    }
-
-
 def has_every_field(column: Column) -> list[pl.Expr]:
     """The conditions for keeping a row of a Struct prediction: no field is null. Other dtypes have none."""
-    return [part.complete for part in _fields(column).values()]
+    return [part.complete for part in column.fields.values()]
 
 
 def _prediction(rows: Rows) -> pl.Expr:
@@ -111,7 +109,7 @@ def _prediction(rows: Rows) -> pl.Expr:
     column = rows.columns["prediction"]
     if isinstance(column.dtype, pl.Struct):
         rows.require(has_every_field)
-        parts = _fields(column)
+        parts = column.fields
         for part in (part for part in parts.values() if part.inner.is_float()):
             cure = "If NaN means missing, use .fill_nan(None) on that field to leave those rows out."
             rows.refuse("prediction", part.any(pl.Expr.is_nan), "NaN", cure)
@@ -195,7 +193,7 @@ class Custom(Family):
         >>> {name: round(value, 3) for name, value in result.items()}
         {'estimate': 0.967, 'se': 0.033, 'lower': 0.833, 'upper': 0.994}
         """
-        return Recipe(partial(_mean, bounds=bounds))
+        return Recipe(partial(_mean, bounds=_binding(bounds)))
 
     @of_numbers("Mean loss", shape="normal", second_task="classification")
     def mean_loss(
@@ -231,7 +229,7 @@ class Custom(Family):
         >>> df.select(pl.col("p").metrics.mean_loss("y", lambda p, y: (p - y).abs().clip(0, 1))).item()
         0.625
         """
-        return Recipe(_loss_of(loss, bounds), y=y)
+        return Recipe(_loss_of(loss, _binding(bounds)), y=y)
 
     @of_decisions("Function of the confusion matrix", shape="normal")
     def from_confusion(
@@ -257,9 +255,9 @@ class Custom(Family):
         function
             A function from the shares `tp, fp, fn, tn` to an element-wise expression.
         bounds
-            The range `(low, high)` of the function; an end may be infinite. The interval is computed on the
-            logit scale, or on the log scale if one end is infinite, so it stays inside the range. It is null
-            unless the estimate is strictly inside.
+            The range `(low, high)` of the function, which `ci` needs unless `versus` is given. The ends may
+            be infinite. The interval stays inside the range, and is null unless the estimate is strictly
+            inside.
 
         References
         ----------
@@ -273,4 +271,10 @@ class Custom(Family):
         >>> round(df.select(jaccard).item(), 4)
         0.4
         """
-        return Labelling(y, threshold, positive).recipe(_function_of(function, bounds))
+        recipe = Labelling(y, threshold, positive).recipe(_function_of(function, _binding(bounds)))
+        if bounds is None:
+            recipe.no_interval = (
+                "an interval needs `bounds`, the range of the function, so that it stays inside. Give "
+                "bounds=(0, 1) for a share, (0, float('inf')) for a ratio, or infinity at both ends."
+            )
+        return recipe

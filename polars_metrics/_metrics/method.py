@@ -47,8 +47,9 @@ class Method:
         """Check the method's own arguments, and make the value from which its expressions are built."""
         with self._named():
             if "predicts" in self.declaration.required and "predicts" not in given:
+                score = "`predicts='score'` for a linear predictor, " * (self.declaration.reads == "risk")
                 raise TypeError(
-                    f"{self.declaration.name}: `predicts` is required. Give `predicts='survival'` for "
+                    f"{self.declaration.name}: `predicts` is required. Give {score}`predicts='survival'` for "
                     "chances of being free of the event, or `predicts='risk'` for chances of having had it."
                 )
             for name, value in (dict(zip(self.parameters, args, strict=False)) | given).items():
@@ -61,8 +62,9 @@ class Method:
                     parse(name, value)
                 elif name in CHECKS:
                     given[name] = CHECKS[name](value)
-            call = Call.of(self.declaration, self.body(None, *args, **given), receiver, sampling)
-            call = replace(call, key=_written([args, *given.items()]))
+            recipe = self.body(None, *args, **given)
+            call = Call.of(self.declaration, recipe, receiver, sampling)
+            call = replace(call, no_interval=recipe.no_interval, key=_written([args, *given.items()]))
             if given.get("interval") is None:
                 return call
             logit = options.choice("interval", given["interval"], "normal", "logit") == "logit"

@@ -22,10 +22,24 @@ from polars_metrics._kernels import runs
 from polars_metrics._metrics.call import Recipe
 from polars_metrics._metrics.method import Family, metric
 
-_of_a_query = partial(metric, task="ranking", reads="score", bounds=(0, 1), best=1)
+_of_a_query = partial(
+    metric, task="ranking", reads="score", bounds=(0, 1), best=1, keeps_nulls=("prediction", "y")
+)
 
 _SCORE, _GAIN, _SIZE = field("score"), field("gain"), pl.element().len()
-_RANK, _FOUND = field("rank"), field("found")
+_RANK, _FOUND, _TOTAL, _FIRST, _LAST = map(field, ("rank", "found", "total", "first", "last"))
+
+
+def _score(rows: Rows, irrelevant: str = "0") -> pl.Expr:
+    """Read the score. A join of a run with its judgements leaves nulls, and to drop them flatters the run."""
+    rows.refuse_missing(
+        "prediction", "score", "For items that were not retrieved, use .fill_null(float('-inf'))."
+    )
+    cure = (
+        f"To count items that were not judged as irrelevant, use .fill_null({irrelevant}), or else drop them."
+    )
+    rows.refuse_missing("y", "relevance", cure)
+    return rows.score()
 
 
 def _is_retrieved(rows: Rows, score: pl.Expr) -> pl.Expr:
@@ -33,21 +47,29 @@ def _is_retrieved(rows: Rows, score: pl.Expr) -> pl.Expr:
     return score > -inf if rows.columns["prediction"].dtype.is_float() else score.is_not_null()
 
 
+def _sorted(table: Table) -> Table:
+    """The rows by descending score, with each `rank`, the `total` gain so far, and the ends of the ties."""
+    return table.sort(_SCORE, descending=True).with_columns(
+        rank=runs.position() + 1, total=_GAIN.cum_sum(), first=runs.starts(_SCORE), last=runs.ends(_SCORE)
+    )
+
+
+def _before_tie(up_to: pl.Expr, own: pl.Expr | int) -> pl.Expr:
+    return pl.when(_FIRST).then(up_to - own).forward_fill()
+
+
+def _after_tie(up_to: pl.Expr) -> pl.Expr:
+    return pl.when(_LAST).then(up_to).backward_fill()
+
+
 def _ranked(rows: Rows, table: Table) -> Table:
     """The rows by descending score, with each `rank` and the expected gain that is `found` at that rank.
 
     Averaged over all orders of a tie, each of its ranks holds the tie's mean gain.
     """
-    table = table.sort(_SCORE, descending=True).with_columns(
-        rank=runs.position() + 1, total=_GAIN.cum_sum(), first=runs.starts(_SCORE), last=runs.ends(_SCORE)
-    )
-    first, last, total = field("first"), field("last"), field("total")
-
-    def across_tie(up_to: pl.Expr, own: pl.Expr | int) -> pl.Expr:
-        return pl.when(last).then(up_to).backward_fill() - pl.when(first).then(up_to - own).forward_fill()
-
-    shared = pl.when(first & last).then(_GAIN).otherwise(across_tie(total, _GAIN) / across_tie(_RANK, 1))
-    return table.select("gain", "rank", found=shared * _is_retrieved(rows, _SCORE))
+    mean = (_after_tie(_TOTAL) - _before_tie(_TOTAL, _GAIN)) / (_after_tie(_RANK) - _before_tie(_RANK, 1))
+    shared = pl.when(_FIRST & _LAST).then(_GAIN).otherwise(mean)
+    return _sorted(table).select("gain", "rank", found=shared * _is_retrieved(rows, _SCORE))
 
 
 def _top(value: pl.Expr, k: int | None) -> pl.Expr:
@@ -56,9 +78,10 @@ def _top(value: pl.Expr, k: int | None) -> pl.Expr:
 
 def _judged(rows: Rows, positive: Label | None) -> Table:
     """The rows, with a gain of 1 for the relevant ones."""
+    score = _score(rows, "0" if positive is None else "the irrelevant label")
     cure = "Name the relevant label with `positive=`, or give a Boolean, as in pl.col(name) > 0 for grades."
     relevant = zero_or_one(rows, "y", cure) if positive is None else outcome(rows, positive)
-    return rows.collect(score=rows.score(), gain=relevant.cast(pl.Float64))
+    return rows.collect(score=score, gain=relevant.cast(pl.Float64))
 
 
 def _reciprocal_rank(rows: Rows, k: int | None, positive: Label | None) -> pl.Expr:
@@ -76,6 +99,28 @@ def _reciprocal_rank(rows: Rows, k: int | None, positive: Label | None) -> pl.Ex
     terms = missed * (left <= tied) * relevant / left / _RANK
     expected = _top(terms, k).sum() * _is_retrieved(rows, _SCORE.min())
     return in_range(table.value(pl.when(_SIZE > 0).then(expected)), 0, 1)
+
+
+def _average_precision(rows: Rows, k: int | None, positive: Label | None) -> pl.Expr:
+    """The expected sum of the precisions at the relevant ranks, over the number of relevant rows.
+
+    A rank in a tie of n rows, r of them relevant, is relevant with the chance r / n. Given that it is, each
+    earlier rank of the tie is relevant with the chance (r - 1) / (n - 1).
+    """
+    table = _sorted(_judged(rows, positive)).select(
+        "gain",
+        "rank",
+        retrieved=_is_retrieved(rows, _SCORE),
+        above=_before_tie(_RANK, 1),
+        before=_before_tie(_TOTAL, _GAIN),
+        end=_after_tie(_RANK),
+        after=_after_tie(_TOTAL),
+    )
+    above, before = field("above"), field("before")
+    tied, relevant = field("end") - above, field("after") - before
+    hits = before + 1 + (_RANK - above - 1) * (relevant - 1) / (tied - 1).clip(1)
+    terms = field("retrieved") * relevant / tied * hits / _RANK
+    return in_range(table.value(ratio(_top(terms, k).sum(), _GAIN.sum())), 0, 1)
 
 
 def _depth(k: int) -> int:
@@ -114,7 +159,7 @@ class Retrieval(Family):
         k = None if k is None else _depth(k)
 
         def formula(rows: Rows) -> pl.Expr:
-            score, gain = rows.score(), rows.number("y")
+            score, gain = _score(rows), rows.number("y")
             rows.refuse(
                 "y", gain < 0, "a negative gain", "Give irrelevant rows a gain of 0, as with .clip(0)."
             )
@@ -167,7 +212,7 @@ class Retrieval(Family):
         """The share of the relevant results that are in the top `k`. Each group of rows is one query.
 
         From 0 to 1. Null without a relevant row. A relevant item that was never retrieved counts only if it
-        has a row: give it a score of minus infinity, not a null. It is then never in the top `k`.
+        has a row: give it a score of minus infinity. It is then never in the top `k`.
 
         References
         ----------
@@ -190,6 +235,34 @@ class Retrieval(Family):
             return in_range(table.value(ratio(_top(_FOUND, k).sum(), _GAIN.sum())), 0, 1)
 
         return Recipe(formula, y=y)
+
+    @_of_a_query("Average precision at k", known_as=("map", "map_cut", "mean_average_precision"))
+    def average_precision_at_k(
+        self, y: IntoColumn, *, k: int | None = None, positive: Label | None = None
+    ) -> Recipe:
+        """The average precision of a query's results, as trec_eval's `map_cut`. Each group is one query.
+
+        The sum of the precisions at the relevant rows among the top `k`, or among all, divided by the number
+        of relevant rows, even if that exceeds `k`. From 0 to 1; its mean over queries is the MAP. Null
+        without a relevant row. With ties, it is the mean over all their orders. A score of minus infinity
+        means that the row was not retrieved, and so has no rank.
+
+        References
+        ----------
+        Manning CD, Raghavan P, Schütze H (2008). Introduction to Information Retrieval. Cambridge University
+        Press.
+
+        McSherry F, Najork M (2008). Computing information retrieval performance measures efficiently in the
+        presence of tied scores. European Conference on Information Retrieval, 414-421.
+
+        Examples
+        --------
+        >>> df = pl.DataFrame({"clicked": [1, 0, 1, 1], "score": [0.9, 0.7, 0.5, float("-inf")]})
+        >>> round(df.select(pl.col("score").metrics.average_precision_at_k("clicked")).item(), 4)
+        0.5556
+        """
+        depth = None if k is None else _depth(k)
+        return Recipe(lambda rows: _average_precision(rows, depth, positive), y=y)
 
     @_of_a_query("Reciprocal rank", known_as=("mrr",))
     def reciprocal_rank(

@@ -183,7 +183,7 @@ def _merger(source: _Source) -> Merger | None:
     weights = cells[0].sampling.weights
     if not all(cell.mergeable and cell.sampling.weights == weights for cell in cells):
         return None
-    labels = _roots(cell.arguments["y"].expr for cell in cells)
+    labels = _roots(cell.arguments["y"].expr for cell in cells if "y" in cell.arguments)
     read = _roots(expr for cell in cells for expr in cell.reads)
     if sorted([*labels, *map(stand_in, weights.values())]) != sorted(read):
         return None

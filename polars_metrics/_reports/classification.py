@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from polars_metrics._inputs import options
-from polars_metrics._inputs.columns import Column, is_number, is_text
+from polars_metrics._inputs.columns import Column, is_number
 from polars_metrics._inputs.follow_up import follow_up, on_clock
 from polars_metrics._inputs.labels import outcome
 from polars_metrics._inputs.options import Label
@@ -19,7 +19,7 @@ from polars_metrics._reports import metric_choice
 from polars_metrics._reports.builder import Report
 from polars_metrics._reports.estimates import AnyCell, Cell, Censored, Events, is_float_exact, labelled
 from polars_metrics._reports.metric_choice import Custom, MethodCall, MetricNames
-from polars_metrics._reports.stacking import COMPLETE, POINT
+from polars_metrics._reports.stacking import POINT
 from polars_metrics._reports.stand_ins import Columns
 
 THRESHOLD = ("threshold", pl.Float64())
@@ -73,10 +73,10 @@ def cells(
         raise ValueError("`positive` does not go with pm.event_by. Name the event with its `cause`.")
     if truth is None and method.needs_outcome:
         raise ValueError(f"`metrics`: {entry.name} needs the true labels. Give `y`, or leave it out.")
-    found = report.cell(model, label, entry, prediction, **{**supplied, "y": truth or prediction})
+    found = report.cell(model, label, entry, prediction, **supplied)
     arguments = dict(found.arguments)
-    if not method.needs_outcome and "y" in method.arguments:
-        arguments["y"] = always_known(truth, positive)
+    if isinstance(truth, Censored) and not method.needs_outcome:
+        arguments.pop("y", None)
     found = replace(found, arguments=arguments, events=_events(truth, positive))
     if method.reads == "number":
         return [_with_numeric_truth(report, found, positive) if "y" in arguments else found]
@@ -122,22 +122,6 @@ def _thresholds(threshold: float | Sequence[float]) -> tuple[float, ...]:
     listed = threshold if isinstance(threshold, Iterable) else [threshold]
     values = options.sequence("threshold", listed, 1, options.MAX_REPORTED_POINTS)
     return tuple(dict.fromkeys(options.number("threshold", value) for value in values))
-
-
-def always_known(truth: Column | Censored | None, positive: Label | None) -> Column:
-    """A `y` with its nulls filled in, for a method such as `selection_rate` that needs no outcome.
-
-    No row is then left out for lack of a label, and the labels that are known are still checked.
-    """
-    label = True if positive is None else positive
-    if not isinstance(truth, Column) or truth.dtype == pl.Null:
-        # A bare literal would have no rows of its own.
-        return Column("y", pl.when(COMPLETE).then(pl.lit(label)).alias("y"), pl.Series([label]).dtype)
-    if isinstance(label, str) and is_text(truth.dtype):
-        return replace(truth, expr=truth.expr.cast(pl.String).fill_null(label))
-    if not isinstance(label, str) and is_number(truth.dtype):
-        return replace(truth, expr=truth.expr.fill_null(label * 1))
-    return truth
 
 
 def _events(truth: Column | Censored | None, positive: Label | None) -> Events | None:

@@ -12,12 +12,12 @@ import polars as pl
 from polars_metrics._core.binding import holds_unless
 from polars_metrics._inputs.columns import (
     AT_HORIZON,
-    NULL_KEEPS_ROW,
     OWN_TIME,
     Column,
     Uncensored,
     is_number,
     is_text,
+    null_keeps_row,
 )
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Endpoint
@@ -119,7 +119,8 @@ class Cell(Generic[_Entry]):
     @property
     def needs(self) -> list[Column]:
         """The columns in which a null leaves a row out."""
-        return [column for column in self.columns if column.role not in NULL_KEEPS_ROW]
+        kept = null_keeps_row(self.entry.name if isinstance(self.entry, MethodCall) else "")
+        return [column for column in self.columns if column.role not in kept]
 
     @property
     def kept(self) -> pl.Expr:

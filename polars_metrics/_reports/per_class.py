@@ -11,8 +11,8 @@ import polars as pl
 from polars_metrics._core.declarations import Declaration
 from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import Column
-from polars_metrics._inputs.labels import class_labels
-from polars_metrics._inputs.options import Label, MacroOfSeen
+from polars_metrics._inputs.labels import class_labels, predicted_class
+from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import EventBy, Outcome
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._reports import classification, metric_choice
@@ -70,6 +70,12 @@ def _is_per_class(entry: MethodCall | Custom) -> bool:
     return "classes" not in taken or "average" in taken or entry.part is not None
 
 
+def _needs_every_class(entry: MethodCall) -> bool:
+    """Whether it is a macro average of scores, which would be null in each subgroup that lacks a class."""
+    is_macro = entry.options.get("average") == "macro" and "classes" not in entry.options
+    return is_macro and entry.declaration.reads == "score"
+
+
 class _Model:
     """One model's predictions, and the truth, as positions among the classes."""
 
@@ -82,17 +88,18 @@ class _Model:
         self.actual = Column("y", position.expr == pl.col(POINT), pl.Boolean())
         self.predicted = report.inputs.derive(predicted, pl.UInt32(), name)
 
-    def _read(self, needs_outcome: bool, weights: Mapping[str, Column]) -> tuple[pl.Expr, pl.Expr]:
-        """Each row's true and predicted position among the classes.
+    def _read(self, needs_outcome: bool, weights: Mapping[str, Column]) -> tuple[pl.Expr, ...]:
+        """Each row's true position among the classes, if that is needed, and its predicted one.
 
         A label outside the classes becomes null here, where no metric would see it. So this also registers
         the checks on the labels, for the rows that a cell with these arguments keeps.
         """
-        y = self.truth if needs_outcome else classification.always_known(self.truth, self.classes[0])
-        given = {"prediction": self.prediction, "y": y, **weights}
+        given = {"prediction": self.prediction, **({"y": self.truth} if needs_outcome else {}), **weights}
         columns = {role: replace(column, role=role) for role, column in given.items()}
         rows = Rows("classification_report", columns)
-        positions = class_labels(rows, self.classes)
+        positions = (
+            class_labels(rows, self.classes) if needs_outcome else (predicted_class(rows, self.classes),)
+        )
         self.report.check(self.name, rows)
         self._checked.add((needs_outcome, *weights.items()))
         return positions
@@ -100,12 +107,8 @@ class _Model:
     def cells(self, label: str, entry: MethodCall | Custom) -> Iterator[AnyCell]:
         if not _is_per_class(entry):
             supplied = {"y": self.truth, "classes": self.classes}
-            if (
-                isinstance(entry, MethodCall)
-                and "classes" not in entry.options
-                and entry.options.get("average") == "macro"
-            ):
-                entry = replace(entry, options={**entry.options, "average": MacroOfSeen("macro")})
+            if isinstance(entry, MethodCall) and _needs_every_class(entry):
+                entry = replace(entry, options={**entry.options, "average": "macro_seen"})
             found = classification.cells(self.report, self.name, label, entry, supplied)
             yield from (replace(cell, events=None) for cell in found)
             return
@@ -116,12 +119,7 @@ class _Model:
                 f"`metrics`: {entry.name} with `{option}` does not go with `classes`. Report one class by "
                 "itself, with `y` as pl.col(name) == label."
             )
-        y = (
-            self.actual
-            if method.needs_outcome
-            else replace(self.actual, expr=self.actual.expr.fill_null(True))
-        )
-        cell = self.report.cell(self.name, label, entry, self.predicted, y=y)
+        cell = self.report.cell(self.name, label, entry, self.predicted, y=self.actual)
         cell = replace(cell, events=Events(self.actual.expr), per_class=True)
         if (method.needs_outcome, *cell.sampling.weights.items()) not in self._checked:
             self._read(method.needs_outcome, cell.sampling.weights)

@@ -11,7 +11,7 @@ import polars as pl
 
 from polars_metrics._core.binding import holds_unless
 from polars_metrics._inputs import frames, options
-from polars_metrics._inputs.columns import NULL_KEEPS_ROW, Column, IntoColumn, is_row_wise, named, parse
+from polars_metrics._inputs.columns import Column, IntoColumn, is_row_wise, named, null_keeps_row, parse
 from polars_metrics._inputs.outcomes import EventBy, Outcome, columns_of
 from polars_metrics._inputs.tallied import counted
 from polars_metrics._inputs.weights import Sampling, Weight, read_counts, too_many, weight_from
@@ -95,7 +95,9 @@ class Target:
 
     def sizes(self, rows: pl.DataFrame) -> pl.DataFrame:
         """The `size` and `weight` of the complete rows that each row stands for."""
-        data = [column for role, column in self._call.inputs.items() if role not in NULL_KEEPS_ROW]
+        data = [
+            column for role, column in self._call.inputs.items() if role not in null_keeps_row(self.call.name)
+        ]
         weight = parse("weight", self.weights.get("weight", pl.lit(1.0))).cast(pl.Float64)
         complete = pl.all_horizontal(*(_column("", value, rows).complete for value in data), weight > 0)
         size = (

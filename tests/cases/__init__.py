@@ -93,7 +93,7 @@ class Case:
 
     def expected(self, frame, weight=None):
         """The twin's value for each group `g` of a frame."""
-        arrays, w, keep = read(frame, self.roles, weight)
+        arrays, w, keep = read(frame, self.roles, weight, self.declaration.keeps_nulls)
         options = dict(self.options)
         if "censoring" in options:
             follow_up = {role: self.roles[role] for role in ("time", "event")}
@@ -125,14 +125,16 @@ class Case:
         return pl.Int64 if self.method == "count" else pl.Float64
 
 
-def read(frame, roles, weight):
+def read(frame, roles, weight, keeps_nulls=()):
     """The columns as arrays of their own precision, the weights, and which rows count."""
     w = np.ones(frame.height) if weight is None else frame[weight].fill_null(0).to_numpy().astype(float)
     arrays, keep = {}, w > 0
     for role, name in roles.items():
         column = frame[name]
-        if role == "sensitive":
-            arrays[role] = np.array(column.to_list(), dtype=object)
+        if role == "sensitive" or (role in keeps_nulls and column.has_nulls()):
+            # NumPy's scalars keep the column's precision.
+            values = zip(column.fill_null(strategy="forward").to_numpy(), column.is_null(), strict=True)
+            arrays[role] = np.array([None if missing else value for value, missing in values], dtype=object)
         elif column.dtype.is_nested():
             lists = column.to_list()
             whole = [values is not None and None not in values for values in lists]

@@ -27,7 +27,7 @@ CASES = [
     case("integrated_auc", "ps time event", times=TIMES, predicts="risk", convention="sksurv"),
     case("antolini_c", "ps time event", times=TIMES, predicts="survival"),
     case("antolini_c", "ps time event", times=TIMES, predicts="risk", tau=3, ci=0.95),
-    case("cox_slope", "q time event", tau=3),
+    case("cox_slope", "q time event", predicts="score", tau=3),
     case("cox_slope", "interior time event", predicts="survival"),
     case("oe_ratio_at", "p time event", at=3, predicts="survival"),
     case("oe_ratio_at", "p time code", at=3.5, predicts="risk", cause=2),

@@ -1,3 +1,5 @@
+from math import inf
+
 from samples import CLASSES
 
 from cases import case
@@ -35,6 +37,7 @@ CASES = [
     case("fnr", "p y"),
     case("fnr", "p y", ci=0.95),
     case("selection_rate", "p y"),
+    case("selection_rate", "label"),
     case("selection_rate", "points y", threshold=20, ci=0.95),
     case("prevalence", "p y"),
     case("false_discovery_rate", "p y"),
@@ -64,5 +67,10 @@ CASES = [
     case("mcc", "ps code", classes=[2, 0, 1]),
     case("sensitivity", "p y", threshold="q"),
     case("net_benefit", "p y", threshold="interior"),
-    case("from_confusion", "p y", function=lambda tp, fp, fn, tn: tp / (tp + fp + fn) - fn**2),
+    case(
+        "from_confusion",
+        "p y",
+        function=lambda tp, fp, fn, tn: tp / (tp + fp + fn) - fn**2,
+        bounds=(-inf, inf),
+    ),
 ]

@@ -128,3 +128,20 @@ def test_a_label_with_a_blank_line_and_a_quote_does_not_cut_an_error_short():
         pl.exceptions.InvalidOperationError, match=r"b\\n\\n'c\. Add them to `classes`.*rows\.$"
     ):
         pm.classification_report(frame, "p", "y", classes=["a", "b"])
+
+
+@pytest.mark.parametrize("dtype", [pl.Float64, pl.Int128, pl.Boolean], ids=str)
+@pytest.mark.parametrize("width", [2, 3, 17, 300])
+def test_the_arg_max_of_a_list_is_the_first_of_a_tie(dtype, width, engine):
+    """Polars promises only some place of the maximum. The predicted class relies on the first."""
+    lists = [
+        [int(place >= first and (place - first) % 3 < 2) for place in range(width)] for first in range(width)
+    ]
+    frame = pl.LazyFrame({"x": [*lists, [0] * width]}).cast(pl.List(dtype))
+    x = pl.col("x")
+    places = frame.select(
+        x.list.arg_max(), ascending=x.list.sort().list.arg_max(), ones=x.cast(pl.List(pl.Int64)).list.sum()
+    )
+    places = places.collect(engine=engine)
+    assert places["x"].to_list() == [*range(width), 0]
+    assert places["ascending"].to_list() == ((width - places["ones"]) % width).to_list()

@@ -38,8 +38,9 @@ def local_fit(point, p, y, w, span, ci):
     return {"predicted": point, "observed": observed, "lower": max(lower, 0), "upper": min(upper, 1)}
 
 
-def smooth_calibration_curve(p, y, *, w, positive=1, span=2 / 3, ci=None):
+def smooth_calibration_curve(p, y, *, w, positive=1, span=None, ci=None):
     p, y = p.astype(float), (y == positive).astype(float)
+    span = span or 2 / 3 * math.sqrt(500 / max(500, min(y.sum(), (1 - y).sum())))
     return [local_fit(point, p, y, w, span, ci) for point in knots(p)] if len(p) else None
 
 
@@ -96,4 +97,10 @@ def operating_point_censored(x, case, *, w, sampled, maximize=None, costs=None, 
         aim = maximize or "savings"
         best = max((point[aim] for point in points), default=None)
         qualified = [point for point in points if point[aim] >= best - SLACK]
-    return {name: qualified[0][name] if qualified else None for name in names}
+    if not qualified:
+        return dict.fromkeys(names)
+    chosen, rates = qualified[0], ("sensitivity", "specificity")
+    if "top" not in target:
+        as_good = [point for point in points if all(point[rate] >= chosen[rate] for rate in rates)]
+        chosen = max(as_good, key=lambda point: point["youden"])
+    return {name: chosen[name] for name in names}

@@ -38,7 +38,7 @@ def integrated_auc(curves, time, event, *, w, times, cause=1, **options):
     return np.average(areas, weights=rises) if areas else None
 
 
-def cox_slope(prediction, time, event, *, w, predicts="score", tau=None, ci=None):
+def cox_slope(prediction, time, event, *, w, predicts, tau=None, ci=None):
     x = prediction.astype(float)
     if predicts != "score":
         if ((x == 0) | (x == 1)).any():

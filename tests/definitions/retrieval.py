@@ -47,6 +47,15 @@ def recall_at_k(x, y, *, w, k, positive=1):
     return ratio(expected_sum(lambda _, relevant: relevant, x, y == positive, k), (y == positive).sum())
 
 
+def average_precision_at_k(x, y, *, w, k=None, positive=1):
+    relevant, total = y == positive, 0
+    for score, orders in zip(np.unique(x[x > -np.inf])[::-1], ties(x, relevant, k), strict=True):
+        ranks = ([rank for rank, hit in order if hit] for order in orders)
+        first = relevant[x > score].sum() + 1
+        total += np.mean([sum(hits / rank for hits, rank in enumerate(each, first)) for each in ranks])
+    return ratio(total, relevant.sum())
+
+
 def reciprocal_rank(x, y, *, w, k=None, positive=1):
     relevant = y == positive
     if not relevant.any():

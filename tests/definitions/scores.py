@@ -42,7 +42,8 @@ def auc(x, y, *, w, positive=1, classes=None, average=None, ci=None, versus=None
 
 def multiclass_auc(x, y, w, classes, average, area=area):
     present = {label: x[:, k] for k, label in enumerate(classes) if (y == label).any()}
-    if len(present) < (len(classes) if average == "macro" else 2):
+    needed = {"macro": classes, "macro_seen": [classes[k] for k in x.argmax(1)]}.get(average, [])
+    if len(present) < 2 or set(needed) - set(present):
         return None
     if average == "hand_till":
         return np.mean(

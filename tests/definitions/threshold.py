@@ -34,6 +34,8 @@ def averaged(fraction, x, y, w, average, classes=None):
     counts = table(x, y, w, classes=classes)
     if not len(w):
         return None
+    seen = counts.sum(0) + counts.sum(1) > 0
+    counts = counts[seen][:, seen]
     tp = np.diag(counts)
     top, bottom = fraction(tp, counts.sum(0) - tp, counts.sum(1) - tp, None)
     if average == "micro":
@@ -60,8 +62,11 @@ false_discovery_rate = proportion(lambda tp, fp, fn, tn: (fp, fp + tp))
 false_omission_rate = proportion(lambda tp, fp, fn, tn: (fn, fn + tn))
 prevalence = proportion(lambda tp, fp, fn, tn: (tp + fn, tp + fp + fn + tn))
 fnr = proportion(lambda tp, fp, fn, tn: (fn, fn + tp))
-selection_rate = proportion(lambda tp, fp, fn, tn: (tp + fp, tp + fp + fn + tn))
 jaccard = proportion(lambda tp, fp, fn, tn: (tp, tp + fp + fn))
+
+
+def selection_rate(x, y=None, *, w, ci=None, **cut):
+    return wilson(w[flagged(x, **cut)].sum(), w.sum(), ci)
 
 
 def confusion_matrix(x, y, *, w, **cut):
@@ -117,7 +122,7 @@ def net_benefit(x, y, *, w, threshold, positive=1):
     return ratio(np.sum(w * (x >= threshold) * gain), w.sum())
 
 
-def from_confusion(x, y, *, w, function, **cut):
+def from_confusion(x, y, *, w, function, bounds=None, **cut):
     with np.errstate(all="ignore"):
         value = function(*np.array(cells(x, y, w, **cut)) / w.sum())
     return value if np.isfinite(value) else None

@@ -19,6 +19,7 @@ from polars_metrics._metrics.method import METHODS
 
 P, FRAME = pm.col("p").metrics, samples.clean().with_columns(site=pl.int_range(pl.len()) % 6)
 SMOOTH = [each for each in PLAIN if each.declaration.shape and each.dtype() == pl.Float64]
+ANY = (-float("inf"), float("inf"))
 
 
 def value(metric, frame=FRAME):
@@ -154,7 +155,7 @@ def test_users_own_metrics_get_what_the_built_in_ones_do(asked):
     pairs = [
         (P.mean_loss("cost", lambda p, y: p - y, **asked), P.bias("cost", **asked)),
         (
-            P.from_confusion("y", lambda tp, fp, fn, tn: tp - fp / 3, threshold=0.25, **asked),
+            P.from_confusion("y", lambda tp, fp, fn, tn: tp - fp / 3, bounds=ANY, threshold=0.25, **asked),
             P.net_benefit("y", threshold=0.25, **asked),
         ),
     ]
@@ -178,7 +179,10 @@ def test_bad_functions_and_losses_are_refused():
     ]:
         with pytest.raises(pl.exceptions.InvalidOperationError, match=f"mean_loss: .*{fault}"):
             value(P.mean_loss("y", loss))
-    assert value(P.from_confusion("y", lambda tp, fp, fn, tn: tp / (fp - fp), ci=0.9))["estimate"] is None
+    assert (
+        value(P.from_confusion("y", lambda tp, fp, fn, tn: tp / (fp - fp), bounds=ANY, ci=0.9))["estimate"]
+        is None
+    )
 
 
 def has_textbook(each):
@@ -233,7 +237,8 @@ def test_an_outlier_of_no_weight_to_speak_of():
 @pytest.mark.parametrize("scale", [1e-9, 1e-30, 1e9])
 def test_the_error_of_a_function_of_the_cells_follows_its_scale(scale, cluster):
     plain, scaled = (
-        value(P.from_confusion("y", lambda tp, *_, c=c: c * tp, ci=0.9, cluster=cluster)) for c in (1, scale)
+        value(P.from_confusion("y", lambda tp, *_, c=c: c * tp, bounds=ANY, ci=0.9, cluster=cluster))
+        for c in (1, scale)
     )
     assert plain["se"] > 0 and agree({name: number / scale for name, number in scaled.items()}, plain, 1e-7)
 
@@ -241,7 +246,7 @@ def test_the_error_of_a_function_of_the_cells_follows_its_scale(scale, cluster):
 @pytest.mark.parametrize("cluster", [None, "site"])
 def test_the_error_of_numeric_derivatives_is_not_evidence(cluster):
     perfect = pm.col("y").metrics.from_confusion(
-        "y", lambda tp, fp, fn, tn: 1 - tp - tn, ci=0.9, weight="rate", cluster=cluster
+        "y", lambda tp, fp, fn, tn: 1 - tp - tn, bounds=ANY, ci=0.9, weight="rate", cluster=cluster
     )
     prevalence = P.from_confusion("y", lambda tp, fp, fn, tn: tp + fn, versus="q", cluster=cluster)
     assert [(value(metric)["se"], value(metric)["lower"]) for metric in (perfect, prevalence)] == [

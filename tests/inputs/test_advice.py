@@ -1,6 +1,7 @@
 """An error leads to its cure: it can be read, and its advice works when it is followed."""
 
 import io
+import itertools
 import math
 import re
 from datetime import timedelta
@@ -113,6 +114,33 @@ ADVICE = [
         lambda _: P.mae("y", ci=0.95, cluster=pl.col("c").fill_null(9)),
     ),
     (
+        {"c": [1.0, 2, math.nan, 3]},
+        P.mae("y", ci=0.95, cluster=pl.struct("c", "t")),
+        "has NaN. Give each of those rows a cluster",
+        lambda _: P.mae("y", ci=0.95, cluster=pl.col("c").fill_nan(9)),
+    ),
+    (
+        {"n": [1.0, 2, math.nan, 3]},
+        P.count(weight=pm.frequency("n")),
+        "or 0 to leave it out",
+        lambda _: P.count(weight=pm.frequency(pl.col("n").fill_nan(0))),
+    ),
+    (
+        {"g": [1.0, 1, math.nan, math.nan]},
+        P.demographic_parity("g"),
+        "use .fill_nan(None).",
+        lambda _: P.demographic_parity(pl.col("g").fill_nan(None)),
+    ),
+    *(
+        (
+            {"p": pl.Series([[0.9, 0.9], *LISTS[1:]], dtype=dtype)},
+            P.log_loss("y", classes=[0, 1]),
+            f"pl.col(name) / pl.col(name).{items}.sum()",
+            lambda a: pm.Metrics(eval(a.replace("name", "'p'"))).log_loss("y", classes=[0, 1]),
+        )
+        for dtype, items in ((ARRAY, "arr"), (pl.List(pl.Float64), "list"))
+    ),
+    (
         {},
         P.mean_loss("y", lambda p, y: p / y),
         "as with .clip()",
@@ -126,6 +154,26 @@ def test_the_advice_works(columns, metric, advice, cure):
     frame = pl.DataFrame(BASE | columns)
     assert advice in error_of(lambda: frame.select(metric)).split("This error occurred in")[0]
     assert frame.select(cure(advice)).item() is not None
+
+
+def test_an_error_shows_no_cure_for_another_fault():
+    frame = pl.DataFrame(BASE).with_columns(c=math.nan)
+    assert "fill_nan" not in error_of(lambda: frame.select(P.mae("y", ci=0.9, cluster="c")))
+
+
+def test_an_interval_of_a_function_of_the_cells_needs_its_range():
+    def odds(tp, fp, fn, tn):
+        return tp * tn / (fp * fn)
+
+    frame, entry = samples.clean(), pm.metric("from_confusion", function=odds)
+    assert "`bounds`" in error_of(lambda: P.from_confusion("y", odds, ci=0.9))
+    assert "`bounds`" in error_of(lambda: pm.classification_report(frame, "p", "y", metrics=entry, ci=0.9))
+    assert frame.select(P.from_confusion("y", odds, ci=0.9, versus="q")).item()["p_value"] > 0
+
+
+def test_an_endless_option_is_refused_before_it_is_listed():
+    for thresholds in (range(10**30), itertools.count()):
+        assert "100,000 values" in error_of(lambda each=thresholds: P.confusion_curve("y", thresholds=each))
 
 
 def test_percentages_are_not_told_to_clip():

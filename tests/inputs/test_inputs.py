@@ -180,7 +180,7 @@ def test_text_labels_of_any_dtype(truth, predicted):
     typed = frame.cast({"word": truth, "kind": truth, "said_word": predicted, "said_kind": predicted})
     assert_as_defined(case("confusion_matrix", "said_word word", positive="ill"), frame, typed)
     assert_as_defined(case("f1", "said_kind kind", average="macro"), frame, typed)
-    assert_as_defined(case("log_loss", "ps kind", classes=samples.CLASSES), frame, typed)
+    assert_as_defined(case("log_loss", "shares kind", classes=samples.CLASSES), frame, typed)
 
 
 @pytest.mark.parametrize(("negative", "positive"), [(-1, 1), (2, 1), (0.5, 1.5), (2**60, 2**60 + 1)])

@@ -15,7 +15,7 @@ AMOUNTS = {"forecast", "change", "rate", "visits", "cost"}
 LISTED = {
     each.method: each
     for each in CASES[::-1]
-    if each.columns[0] == "ps" and each.method != "count" and not each.has_interval
+    if each.columns[0] in ("ps", "shares") and each.method != "count" and not each.has_interval
 }
 PAIRED = {each.method: each for each in CASES if "versus" in each.options and "classes" not in each.options}
 
@@ -44,11 +44,13 @@ def spoiled(column, bad):
 def faults(each):
     """Every `(role, column, bad value, words)` that applies to a metric."""
     for role, column in each.roles.items():
-        if column == "ps":
+        if column in ("ps", "shares"):
             yield role, column, [0.1, math.nan, 0.1], "NaN"
             if each.declaration.reads == "probability" or each.method == "integrated_brier":
                 yield role, column, [0.1, 1.5, 0.1], "probability outside [0, 1]"
             yield role, column, [0.5, 0.5], "length"
+            if column == "shares":
+                yield role, column, [0.5, 0.3, 0.251], "do not sum to 1"
         elif column in ("ends", "draws"):
             yield role, column, [0.1, math.nan], "NaN"
             if each.method != "coverage":
@@ -56,7 +58,7 @@ def faults(each):
             if column == "ends":
                 yield role, column, [0.2, 0.1], "lower > upper"
                 yield role, column, [0.1, 0.2, 0.3], "length"
-        elif samples.SCHEMA[column].is_numeric():
+        elif samples.clean().schema[column].is_numeric():
             yield role, column, math.nan, "NaN"
         if column in ("p", "interior") and each.declaration.reads not in ("score", "any"):
             yield role, column, (1.01, -0.01)[len(each.method) % 2], "probability outside [0, 1]"
@@ -85,7 +87,9 @@ def test_every_fault_in_values(each):
         refuses(each, role, column, bad, word)
 
 
-@pytest.mark.parametrize("each", dict.fromkeys([*PLAIN, *LISTED.values()]), ids=str)
+@pytest.mark.parametrize(
+    "each", [c for c in dict.fromkeys([*PLAIN, *LISTED.values()]) if c.declaration.task != "ranking"], ids=str
+)
 def test_rows_that_are_left_out_are_not_checked(each):
     weight = "w" if each.takes_weight else None
     bad_rows = [spoiled(column, bad)[17] for role, column, bad, _ in faults(each) if role != "weight"]
@@ -160,9 +164,9 @@ def test_a_fault_is_found_where_the_metric_is_undefined(each):
         (case("f1", "said_word word", positive="ill"), "prediction", "said_word", "Well", ["Well"]),
         (case("mcc", "said_word word", positive="ill"), "y", "word", "x", ["multiclass=True"]),
         (case("mcc", "label code", multiclass=True), "prediction", "label", 0.3, ["0.3"]),
-        (case("brier", "ps kind", classes=samples.CLASSES), "y", "kind", "elk", ["elk", "classes"]),
-        (case("brier", "ps kind", classes=samples.CLASSES), "prediction", "ps", [], ["length"]),
-        (case("brier", "ps kind", classes=samples.CLASSES), "prediction", "ps", [0.25] * 4, ["length"]),
+        (case("brier", "shares kind", classes=samples.CLASSES), "y", "kind", "elk", ["elk", "classes"]),
+        (case("brier", "shares kind", classes=samples.CLASSES), "prediction", "ps", [], ["length"]),
+        (case("brier", "shares kind", classes=samples.CLASSES), "prediction", "ps", [0.25] * 4, ["length"]),
         (case("rmsle", "rate visits"), "prediction", "rate", -1.0, ["-1"]),
         (case("rmsle", "rate visits"), "y", "visits", -1, ["-1"]),
         (case("poisson_deviance", "rate visits"), "prediction", "rate", 0.0, []),

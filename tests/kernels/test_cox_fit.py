@@ -40,7 +40,11 @@ def hard_problems():
 @pytest.mark.parametrize("weight", [None, "w"])
 def test_reaches_the_optimum_or_is_null_without_one(weight):
     frame = pl.concat(map(pl.DataFrame, hard_problems()))
-    each = case("cox_slope", "x time event") if weight else case("cox_slope", "x time event", ci=0.95)
+    each = (
+        case("cox_slope", "x time event", predicts="score")
+        if weight
+        else case("cox_slope", "x time event", predicts="score", ci=0.95)
+    )
     found, expected = dict(frame.group_by("g").agg(each.expr(weight)).rows()), each.expected(frame, weight)
     assert 200 < sum((value if weight else value["se"]) is None for value in expected.values()) < 400
     assert [g for g in found if not agree(found[g], expected[g], 1e-6)] == []
@@ -51,7 +55,7 @@ def test_hazard_ratios_beyond_the_range_of_a_float():
     x = -np.arange(1000.0)
     x[[500, 501]] = x[[501, 500]]
     frame = pl.DataFrame({"g": 0, "x": x, "time": np.arange(1000), "event": True})
-    each = case("cox_slope", "x time event", ci=0.95)
+    each = case("cox_slope", "x time event", predicts="score", ci=0.95)
     assert agree(frame.select(each.expr()).item(), each.expected(frame)[0], 1e-6)
 
 

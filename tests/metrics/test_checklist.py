@@ -137,7 +137,9 @@ def test_windows(case, context):
 @every_placed_case
 def test_empty_frame(case):
     frame, weight = samples.few().clear(), some_weight(case)
-    dtype, nothing = case.dtype(weight is not None), expected_of_few(case, weight)[2]
+    dtype = case.dtype(weight is not None)
+    # Group 2 has nothing but nulls.
+    nothing = None if "prediction" in case.declaration.keeps_nulls else expected_of_few(case, weight)[2]
     result = run(lambda rows: rows.select(case.expr(weight)), frame, some_engine(case))
     assert result.schema == {case.name: dtype}
     assert result.to_series().to_list() == [nothing]

@@ -10,6 +10,7 @@ import pytest
 from checklist import agree
 from definitions.drift import psi as defined
 
+import polars_metrics as pm
 from polars_metrics._metrics.drift import MAX_VALUES
 
 RNG = np.random.default_rng(0)
@@ -41,7 +42,9 @@ def test_values_on_an_edge_meet_it_in_any_precision(ours, theirs):
 def test_integers_meet_a_narrow_reference_in_its_precision():
     values = KNOWN * 1001 + 123_456_789
     assert psi(values, values.cast(pl.Float32)) == 0
-    assert agree(psi([1, 10**9, 10**9], pl.Series([1, 2], dtype=pl.Float16), bins=2), index([1, 2], [1, 1]))
+    assert agree(
+        psi([1, 10**9, 10**9], pl.Series([1, 2, 3, 4], dtype=pl.Float16), bins=2), index([1, 2], [1, 1])
+    )
 
 
 def test_widening_a_float_is_no_drift():
@@ -63,19 +66,25 @@ def test_wide_integers_stay_exact(bins):
 @pytest.mark.parametrize(
     ("values", "reference", "bins", "ours", "theirs"),
     [
-        ([0.2, 0.21], [0.1, 0.3], 2, [1, 1], [1, 1]),
+        ([0.2, 0.21], [0.0, 0.1, 0.3, 0.4], 2, [1, 1], [1, 1]),
+        ([0.1, 0.2, 0.4], [0.1, 0.3], 2, [1, 1, 0, 1], [1, 0, 1, 0]),
         ([1, 5, 9], [5, 5], 10, [1, 1, 1], [0, 2, 0]),
-        ([5.0, 100.0], [100.0] * 23 + [70.0] * 2, 10, [1, 1, 0], [2, 23, 0]),
-        ([-5.0, -100.0], [-100.0] * 23 + [-70.0] * 2, 10, [0, 1, 1], [0, 23, 2]),
-        ([1, 2, 2, 3], [0, 2, 2, 2, 2, 2, 9], 3, [1, 2, 1], [1, 5, 1]),
-        ([2, 3, 3], [0.0, 2.5, 2.5, 2.5, 9.0], 4, [1, 0, 2], [1, 3, 1]),
+        ([5.0, 100.0], [100.0] * 23 + [70.0] * 2, 10, [1, 0, 1], [0, 2, 23]),
+        ([-5.0, -100.0], [-100.0] * 23 + [-70.0] * 2, 10, [1, 0, 1], [23, 2, 0]),
+        ([1, 2, 2, 3], [-1, 0, 2, 2, 2, 2, 8, 9], 3, [1, 2, 1], [1, 2, 1]),
+        ([0, 1, 3, 3, 9], [0] * 20 + [1, 2, 3, 4], 2, [1, 1, 3], [20, 2, 2]),
+        ([0, 2, 3, 3], [0.0, 2.5, 2.5, 2.5, 9.0], 4, [1, 1, 0, 2, 0], [1, 0, 3, 0, 1]),
         ([0, 0, 1], [0] * 99 + [1], 10, [2, 1], [99, 1]),
-        ([1, 5, 9], [5], 1, [3], [1]),
+        ([1, 5, 9], [5, 6], 1, [3], [1]),
+        ([1, None, None], [1, 2, 3, None], 2, [1, 0, 2], [2, 1, 1]),
+        ([1, None], [1, 2, 3], 2, [1, 0, 1], [2, 1, 0]),
+        (["a", None, None], [None], 2, [1, 2], [0, 1]),
+        ([1, None, None], pl.Series([None], dtype=pl.Float64), 2, [1, 2], [0, 1]),
         ([-math.inf, 1.0, math.inf], [1, 2, 3], 2, [2, 1], [2, 1]),
-        ([1, 2, 3], [-math.inf, -math.inf, 2, math.inf, math.inf], 4, [0, 2, 1, 0], [2, 1, 0, 2]),
-        ([-1.0, 1.0, 1.0], [-1.7e308, 1.7e308], 2, [1, 2], [1, 1]),
+        ([1, 2, 3], [-math.inf, -math.inf, 2, math.inf, math.inf], 4, [0, 1, 1, 1, 0], [2, 0, 1, 0, 2]),
+        ([-1.0, 1.0, 1.0], [-1.7e308, -1.6e308, 1.6e308, 1.7e308], 2, [1, 2], [1, 1]),
         (pl.Series([0, 255], dtype=pl.UInt8), [-900, -300, 600, 900], 3, [0, 2, 0], [2, 1, 1]),
-        ([-1.0, -0.0, 0.0, 1.0], [-0.0, -0.0, 1.0], 2, [1, 2, 1], [0, 2, 1]),
+        ([-1.0, -0.0, 0.0, 1.0], [-0.0, 0.0, 1.0], 2, [1, 2, 1], [0, 2, 1]),
     ],
 )
 def test_bins_worked_out_by_hand(values, reference, bins, ours, theirs):
@@ -119,7 +128,7 @@ def test_other_dtypes_go_by_value(values, ours, theirs):
     found = psi(
         pl.Series([a, b, b, None, unseen, b]).cast(ours), pl.Series([a, a, None, b]).cast(theirs), bins=1
     )
-    assert agree(found, index([1, 3, 1], [2, 1, 0]))
+    assert agree(found, index([1, 3, 1, 1], [2, 1, 0, 1]))
 
 
 def test_booleans_go_by_value():
@@ -137,8 +146,8 @@ def test_many_categories():
 @pytest.mark.parametrize(
     "reference", [KNOWN, KNOWN.cast(pl.String), pl.Series(DAYS)], ids=lambda s: str(s.dtype)
 )
-def test_a_column_of_nulls_has_no_index(reference):
-    assert psi([None, None], reference) is None
+def test_a_column_of_nulls_is_far_from_any_values(reference):
+    assert psi([None, None], reference) > 10
 
 
 @pytest.mark.parametrize("dtype", [pl.Float32, pl.Decimal(5, 1), pl.String, pl.Categorical], ids=str)
@@ -155,12 +164,11 @@ def test_it_streams(dtype, weight):
     ("reference", "words"),
     [
         (pl.Series([], dtype=pl.Float64), "empty"),
-        (pl.Series([None, None]), "empty"),
         (pl.Series([1.0, math.nan]), "NaN.*fill_nan"),
         ("x", "Series.*not str"),
         (pl.col("x"), "Series"),
         (np.arange(3), r"pl\.Series\(values\)"),
-        (pl.DataFrame({"x": [1]}), "Series"),
+        (pl.LazyFrame({"x": [1]}), "collect"),
         (pl.Series([object()]), "Object"),
         (pl.int_range(MAX_VALUES + 1, eager=True).cast(pl.Date), "1,000,001 distinct values"),
     ],
@@ -172,7 +180,7 @@ def test_a_bad_reference(reference, words):
 
 
 def test_the_cure_for_nan_in_the_reference():
-    assert psi([1, 2], pl.Series([1.0, math.nan, 2.0]).fill_nan(None)) == 0
+    assert psi([1, 2, None], pl.Series([1.0, math.nan, 2.0]).fill_nan(None)) == 0
 
 
 @pytest.mark.parametrize(
@@ -207,3 +215,51 @@ def test_a_floor_that_hides_over_a_tenth_of_the_reference_is_refused():
     with pytest.raises(ValueError, match=r"psi: `reference` has 11% of its rows.*Lower `eps`, or merge"):
         pl.col("x").metrics.psi(reference(11), eps=0.02)
     assert psi(reference(11), reference(11), eps=0.01) == 0
+
+
+def mostly_zero(seed):
+    """Mostly 0, of the rest mostly 50, and some nulls."""
+    rng = np.random.default_rng(seed)
+    values = np.select(
+        [rng.random(3000) < 0.85, rng.random(3000) < 0.7], [0, 50], rng.integers(-40, 99, 3000)
+    )
+    return pl.DataFrame({"x": values, "z": values % 7}).with_columns(pl.when(pl.col("z") != 3).then("x"))
+
+
+@pytest.mark.parametrize("bins", [3, 10, 70])
+def test_the_rows_beside_a_mass_are_cut_by_themselves(bins):
+    known, new = mostly_zero(0)["x"], mostly_zero(1)["x"] * 2
+    assert agree(
+        psi(new, known, bins=bins), defined(new.to_list(), w=np.ones(3000), reference=known, bins=bins)
+    )
+
+
+@pytest.mark.parametrize("kind", ["rows", "tally", "pandas"])
+def test_the_receiver_is_evaluated_on_a_frame(kind):
+    known, new = mostly_zero(0), mostly_zero(1)
+    tally = pl.concat(
+        [known.group_by("x", "z").len("tally_count"), pl.DataFrame({"x": 7, "z": 9, "tally_count": 0})],
+        how="vertical_relaxed",
+    )
+    reference = {"rows": known, "tally": tally, "pandas": known.to_pandas()}[kind]
+    for receiver in (
+        pl.col("x", "z"),
+        pl.col("x", "z") // 3,
+        pl.col("x", "z").cast(pl.Int64).cast(pl.String),
+    ):
+        expected = [psi(*(frame.select(receiver)[name] for frame in (new, known))) for name in "xz"]
+        assert agree(list(new.select(receiver.metrics.psi(reference)).row(0)), expected)
+
+
+@pytest.mark.parametrize(
+    ("reference", "options", "words"),
+    [
+        ({"z": [1]}, {}, "no column 'x'"),
+        ({"x": [1], "tally_count": [-1]}, {}, "negative"),
+        ({"x": [1], "tally_count": [0]}, {}, "empty"),
+        ({"x": [1], "n": [3]}, {"weight": pm.frequency("n")}, "Rename its column 'n' to 'tally_count'"),
+    ],
+)
+def test_a_bad_frame(reference, options, words):
+    with pytest.raises(ValueError, match=f"psi: .*{words}"):
+        pl.DataFrame({"x": [1], "n": [3]}).select(pl.col("x").metrics.psi(pl.DataFrame(reference), **options))

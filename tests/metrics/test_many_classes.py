@@ -38,7 +38,7 @@ def test_a_thousand_classes_agree_with_scikit_learn(weight):
     counts = found["confusion_matrix"].item().struct["n"].to_numpy().reshape(1000, 1000)
     np.testing.assert_allclose(counts, peer.confusion_matrix(*labels, **shared))
     expected = [
-        peer.f1_score(*labels, average="macro", zero_division=0, **shared),
+        peer.f1_score(*labels, average="macro", zero_division=0, **shared | {"labels": None}),
         peer.top_k_accuracy_score(frame["y"], frame["p"].to_numpy(), k=5, **shared),
         *(peer.cohen_kappa_score(*labels, weights=name, **shared) for name in ("linear", "quadratic")),
     ]
@@ -63,9 +63,9 @@ def test_the_plan_does_not_grow_with_the_classes(method, options):
 
 
 def test_the_limits_of_classes():
-    with pytest.raises(ValueError, match=r"^confusion_matrix: `classes` .* 3,000 values, not 3,001"):
+    with pytest.raises(ValueError, match=r"^confusion_matrix: `classes` .* 3,000 values, not more"):
         P.confusion_matrix("y", classes=range(3001))
-    with pytest.raises(ValueError, match=r"^top_k_accuracy: `classes` .* 10,000 values, not 10,001"):
+    with pytest.raises(ValueError, match=r"^top_k_accuracy: `classes` .* 10,000 values, not more"):
         P.top_k_accuracy("y", classes=range(10_001), k=1)
 
 

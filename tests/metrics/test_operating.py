@@ -19,7 +19,7 @@ ALTERNATING = pl.DataFrame({"p": range(20, 0, -1), "y": [1, 0] * 10})
         ({"specificity": 0.7}, 14),
         ({"specificity": 1}, 20),
         ({"ppv": 0.6}, 16),
-        ({"ppv": 0.5}, 1),
+        ({"ppv": 0.5}, 2),
         ({"top": 0.35}, 14),
         ({"top": 1}, 1),
         ({"top": 0.04}, None),

@@ -46,6 +46,21 @@ def test_cells_of_many_rows_stay_close_to_the_exact_fit(span, weight):
         assert ici == pytest.approx(clinical.ici(p, y, w=w, span=span), abs=1e-5), shape
 
 
+def test_the_default_span_shrinks_with_each_groups_rarer_outcome():
+    rows = sample("even").with_columns((pl.col("p") * 199).round() / 199)
+    frame = pl.concat(rows.head(size).with_columns(size=size) for size in (900, SIZE))
+    counted = frame.group_by("size", "p", "y").len()
+
+    def fits(frame, **options):
+        metrics = P.smooth_calibration_curve("y", **options), P.ici("y", **options)
+        return [list(row) for row in frame.group_by("size").agg(metrics).sort("size").rows()]
+
+    small, large = fits(frame)
+    assert agree(small, fits(frame, span=2 / 3)[0])
+    assert agree(large, fits(frame, span=2 / 3 * (500 / rows["y"].sum()) ** 0.5)[1])
+    assert agree(fits(counted, weight=pm.frequency("len")), [small, large])
+
+
 def test_500_distinct_predictions_are_fitted_exactly():
     frame = sample("even").with_columns((pl.col("p") * 499).round() / 499)
     p, y, w = (column.to_numpy() for column in frame)
@@ -107,7 +122,7 @@ def test_degenerate_predictions_and_weights_give_a_curve(span):
 
 
 @pytest.mark.parametrize("method", [P.ici, P.smooth_calibration_curve])
-@pytest.mark.parametrize("span", [0, 1.5, -1, None, float("nan")])
+@pytest.mark.parametrize("span", [0, 1.5, -1, float("nan")])
 def test_a_span_must_be_a_share(method, span):
     with pytest.raises(ValueError, match=r"`span` must be a number in \(0, 1\]"):
         method("y", span=span)

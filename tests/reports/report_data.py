@@ -27,7 +27,7 @@ def sample(seed, size=120):
         "w": rng.choice([0, 0.5, 1, 1, 1, 2, 3.7], size),
         "animal": rng.choice(CLASSES, size),
         "guess": rng.choice(CLASSES, size),
-        "odds": rng.dirichlet([1, 1, 1], size).round(1).clip(0.05, 0.9),
+        "odds": (rng.multinomial(17, [1 / 3] * 3, size) + 1) / 20,
         "evens": rng.dirichlet([1, 1, 1], size),
     }
     frame = pl.DataFrame(columns).select(

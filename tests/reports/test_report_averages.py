@@ -23,7 +23,7 @@ def test_a_macro_average_covers_the_classes_seen_in_a_group():
         "ppv": pm.metric("ppv", average="macro"),
     }
     report = pm.classification_report(frame, "p", "y", classes=[*"abc"], by="site", metrics=metrics)
-    expected = [*[1, 1, 1, 1], *[1, 1, 2 / 3, 1], *[None, 5 / 9, 5 / 9, 2 / 3]]
+    expected = [*[1, 1, 1, 1], *[1, 1, 1, 1], *[None, 5 / 9, 5 / 9, 2 / 3]]
     assert report["estimate"].to_list() == pytest.approx(expected)
 
 

@@ -33,7 +33,8 @@ ATTRIBUTES = [
 
 def required(name):
     """The options that a method cannot do without."""
-    return {key: REQUIRED[key] for key in REQUIRED.keys() & DECLARATIONS[name].arguments}
+    given = {key: REQUIRED[key] for key in REQUIRED.keys() & DECLARATIONS[name].arguments}
+    return given | ({"bounds": (-9, 9)} if "function" in given else {})
 
 
 def methods(task, test=lambda method: True):
@@ -262,11 +263,7 @@ def test_classes(layout):
     together = {"accuracy": {}, "f1_macro": {"average": "macro"}, "f1_weighted": {"average": "weighted"}}
     for key, options in (together | ({"log_loss": {}} if lists else {})).items():
         arguments = {"y": "animal", "classes": CLASSES, **options}
-        if key == "f1_macro":
-            # Without `classes`, the expression averages over the classes that it sees.
-            del arguments["classes"]
-        predict = label if key == "f1_macro" else pl.col
-        layout.expect((key, None, None), "f1" if options else key, predict, arguments, ["animal"])
+        layout.expect((key, None, None), "f1" if options else key, pl.col, arguments, ["animal"])
     layout.check(
         pm.classification_report(
             layout.frame.lazy(), layout.models, "animal", classes=CLASSES, **layout.shared

@@ -143,7 +143,7 @@ def test_counted_rows_are_repeated_rows_in_tests_between_subgroups():
         "incidence": "new",
         "times": TIMES,
         "censoring": MODEL,
-        "metrics": ["brier_at", "integrated_auc", "antolini_c", "cox_slope"],
+        "metrics": ["brier_at", "integrated_auc", "antolini_c", pm.metric("cox_slope", predicts="score")],
         "subgroups": pl.col("site") == 0,
         "reference": "overall",
         "test": "holm",

@@ -10,7 +10,7 @@ from polars_metrics._core.binding import Table, field
 from polars_metrics._core.totals import in_range
 from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Support, W, inner_table
 from polars_metrics._inputs.labels import class_index
-from polars_metrics._inputs.options import Label, MacroOfSeen
+from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels import runs
 
@@ -36,9 +36,9 @@ def against_rest(
         """Add each row's `share`. Those of one class add up to the weight of that class in the average."""
         present, within = _LABEL.n_unique(), W / W.sum().over(_LABEL)
         defined = present == width if average == "macro" else present >= 2
-        if isinstance(average, MacroOfSeen):
+        if average == "macro_seen":
             # A class that is predicted but never true counts as seen, and has no area.
-            defined = (present >= 2) & (_LABEL.append(field("scores").list.arg_max()).n_unique() == present)
+            defined &= _LABEL.append(field("scores").list.arg_max()).n_unique() == present
         table = table.empty_unless(defined)
         share = W / W.sum() if average == "weighted" else within / present
         return table.with_columns(share=share, **({"w": within} if average == "hand_till" else {}))

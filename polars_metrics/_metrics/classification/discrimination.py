@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
+from math import inf
 from typing import Literal
 
 import polars as pl
@@ -17,7 +18,7 @@ from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Support
 from polars_metrics._inference.shapes import Summary
 from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import IntoColumn
-from polars_metrics._inputs.labels import outcome
+from polars_metrics._inputs.labels import class_index, outcome
 from polars_metrics._inputs.options import Label, OptionError
 from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._inputs.rows import Rows
@@ -137,9 +138,25 @@ def _partial_auc(rows: Rows, positive: Label | None, max_fpr: float, standardize
     )
 
 
+def _refuse_unretrieved(rows: Rows, of_positives: pl.Expr) -> None:
+    """Minus infinity marks an item that was not retrieved, and average precision would count it as found."""
+    if rows.columns["prediction"].inner.is_float():
+        cure = (
+            "For the results of a query, use average_precision_at_k, in which such an item is never found. "
+            "To rank it last instead, give it a finite score."
+        )
+        rows.refuse("prediction", of_positives == -inf, "a positive that is scored minus infinity", cure)
+
+
+def _average_precision_of_classes(rows: Rows, classes: Sequence[Label], average: str) -> Estimator:
+    scores = rows.scores(len(classes), "classes")
+    _refuse_unretrieved(rows, scores.list.get(class_index(rows, classes), null_on_oob=True))
+    return against_rest(rows, classes, average, _fit_average_precision)
+
+
 def _average_precision(rows: Rows, positive: Label | None) -> Estimator:
     actual, score = outcome(rows, positive), rows.order()
-
+    _refuse_unretrieved(rows, pl.when(actual).then(rows.score()))
     found, wrong = (_size(name) - _scores(name).search_sorted(_scores("cases"), "left") for name in _CLASSES)
 
     def unweighted() -> Summary:
@@ -175,14 +192,14 @@ def _average_precision(rows: Rows, positive: Label | None) -> Estimator:
 
 def _binary_or_averaged(
     formula: Callable[..., Estimator],
-    fit: Callable[[Table], Fit],
+    averaged: Callable[..., Estimator],
     positive: Label | None,
     classes: Iterable[Label] | None,
     average: str | None,
     *more_averages: str,
 ) -> Statistic:
-    """The binary formula or, with `classes`, the average of its fit for each class against the rest."""
-    averages = ("macro", "weighted", *more_averages)
+    """The binary formula or, with `classes`, its average over each class against the rest."""
+    averages = ("macro", "macro_seen", "weighted", *more_averages)
     if classes is None:
         if average is not None:
             raise OptionError("`average` needs `classes`, the order of the scores in each list.")
@@ -190,7 +207,7 @@ def _binary_or_averaged(
     if average is None:
         raise OptionError(f"`classes` needs an `average`, one of {', '.join(map(repr, averages))}.")
     chosen = options.choice("average", average, *averages)
-    return partial(against_rest, classes=listed_classes(classes, positive), average=chosen, binary=fit)
+    return partial(averaged, classes=listed_classes(classes, positive), average=chosen)
 
 
 class Discrimination(Family):
@@ -207,7 +224,7 @@ class Discrimination(Family):
         *,
         positive: Label | None = None,
         classes: Iterable[Label] | None = None,
-        average: Literal["macro", "weighted", "hand_till"] | None = None,
+        average: Literal["macro", "macro_seen", "weighted", "hand_till"] | None = None,
         weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
@@ -227,8 +244,9 @@ class Discrimination(Family):
             order.
         average
             Required with `classes`. `"macro"` and `"weighted"` average each class against the rest, equally
-            or by its share of the truth; `"hand_till"` averages over pairs of classes. `"macro"` is null if a
-            class is absent from the group, and the others use the classes present.
+            or by its share of the truth; `"hand_till"` averages over pairs of classes. A class that is absent
+            from the group's truth has no AUC, so `"macro"` is null, and the others leave it out. So does
+            `"macro_seen"`, a report's macro average, unless that class has some row's highest score.
 
         References
         ----------
@@ -247,7 +265,8 @@ class Discrimination(Family):
         >>> round(df.select(pl.col("p").metrics.auc("y")).item(), 4)
         0.75
         """
-        return Recipe(_binary_or_averaged(_auc, fit_auc, positive, classes, average, "hand_till"), y=y)
+        averaged = partial(against_rest, binary=fit_auc)
+        return Recipe(_binary_or_averaged(_auc, averaged, positive, classes, average, "hand_till"), y=y)
 
     @_area("Gini", bounds=(-1, 1), shape="normal")
     def gini(
@@ -331,7 +350,7 @@ class Discrimination(Family):
         *,
         positive: Label | None = None,
         classes: Iterable[Label] | None = None,
-        average: Literal["macro", "weighted"] | None = None,
+        average: Literal["macro", "macro_seen", "weighted"] | None = None,
         weight: Weight | None = None,
         ci: float | None = None,
         versus: IntoColumn | None = None,
@@ -340,7 +359,8 @@ class Discrimination(Family):
         """The average precision: the area under the precision-recall curve, without interpolation.
 
         The sum, over the distinct scores, of precision times the gain in recall. From 0 to 1, with chance
-        at the prevalence. Null without positives.
+        at the prevalence. Null without positives. A positive that is scored minus infinity is an error: for
+        the results of a query, use `average_precision_at_k`.
 
         Parameters
         ----------
@@ -348,8 +368,9 @@ class Discrimination(Family):
             The labels of several classes. The prediction is then a List or Array of their scores, in this
             order.
         average
-            Required with `classes`. Average each class against the rest, equally (`"macro"`, null if a class
-            is absent from the group) or by its share of the truth (`"weighted"`).
+            Required with `classes`. Average each class against the rest, equally (`"macro"`) or by its share
+            of the truth (`"weighted"`). `"macro"` is null if a class is absent from the group's truth.
+            `"macro_seen"`, a report's macro average, leaves it out, unless it has some row's highest score.
 
         References
         ----------
@@ -363,7 +384,10 @@ class Discrimination(Family):
         0.7556
         """
         return Recipe(
-            _binary_or_averaged(_average_precision, _fit_average_precision, positive, classes, average), y=y
+            _binary_or_averaged(
+                _average_precision, _average_precision_of_classes, positive, classes, average
+            ),
+            y=y,
         )
 
     @_area("KS")

@@ -14,7 +14,7 @@ from polars_metrics._inference.counts import OfCells, OfCounts, Rate
 from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Support, W
 from polars_metrics._inputs.columns import is_text
 from polars_metrics._inputs.labels import class_labels
-from polars_metrics._inputs.options import Label, MacroOfSeen
+from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.rows import Rows
 
 _KINDS = ("actual", "predicted", "hits")
@@ -114,19 +114,16 @@ def of_classes(
 
 def averaged(rows: Rows, classes: Sequence[Label] | None, function: OfCells, average: str) -> Estimator:
     """The average of a binary metric of each class against the rest, where an undefined one counts 0."""
-    of_seen = average == "macro" and (classes is None or isinstance(average, MacroOfSeen))
 
     def mean(each: PerClass) -> Total:
         rate = function(each.hits, each.predicted - each.hits, each.actual - each.hits, _NOT_READ).or_zero()
         if average == "weighted":
             return (each.sum(rate * each.actual) / each.sum(each.actual)).in_range(0, 1)
-        seen = each.count(each.actual.expr >= 0)
-        if classes is None or of_seen:
-            return each.sum(rate) / seen
-        return each.sum(rate) / Total(seen.expr.sign() * len(classes))
+        return each.sum(rate) / each.count(each.actual.expr >= 0)
 
     per_prediction = isinstance(function, Rate) and "fn" not in function.hits + function.misses
-    return of_classes(rows, classes, mean, average == "macro", per_prediction=per_prediction, of_seen=of_seen)
+    macro = average == "macro"
+    return of_classes(rows, classes, mean, macro, per_prediction=per_prediction, of_seen=macro)
 
 
 def pooled(rows: Rows, classes: Sequence[Label] | None, function: OfCells) -> Estimator:

@@ -17,6 +17,7 @@ from polars_metrics._inputs.options import Label, OptionError
 from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._inputs.weights import Weight
+from polars_metrics._kernels import runs
 from polars_metrics._metrics.call import Recipe
 from polars_metrics._metrics.classification.sweep import (
     ALL_CELLS,
@@ -42,21 +43,33 @@ _RATES = {
 }
 
 
-def _candidates(rows: Rows, positive: Label | None) -> Table:
-    """The cells at each threshold, and the sampling weight that it has `selected` and `passed` over."""
+def _rose(name: str) -> pl.Expr:
+    return field(name) > field(name).shift(1, fill_value=0)
+
+
+def _candidates(rows: Rows, positive: Label | None, undominated: bool) -> Table:
+    """The cells at each threshold, and the sampling weight that it has `selected` and `passed` over.
+
+    A threshold is dominated if the one above loses no positive, or the one below adds no negative.
+    """
     actual, score = outcome(rows, positive), rows.score()
-    if not rows.reweighted:
-        swept = sweep(rows.signed_table(actual, score=score), **ALL_CELLS)
-        return swept.with_columns(selected=TP + FP, passed=FN + TN)
-    signed = rows.whole_table(score=score, actual=actual).select(
-        "score", sampled=rows.sampling_weight, w=pl.when(field("actual")).then(W).otherwise(-W)
+    # Rows are counted, since a sum of weights may not show a tiny one.
+    running = ALL_CELLS | {"cases": (W > 0).cum_sum(), "controls": (W < 0).cum_sum()}
+    if rows.reweighted:
+        signed = rows.whole_table(score=score, actual=actual).select(
+            "score", sampled=rows.sampling_weight, w=pl.when(field("actual")).then(W).otherwise(-W)
+        )
+        swept = sweep(signed, **running, selected=field("sampled").cum_sum(), passed=below(field("sampled")))
+        # A score is not a candidate if all its rows were censored before the horizon.
+        swept = swept.filter(_rose("cases") | _rose("controls"))
+    else:
+        swept = sweep(rows.signed_table(actual, score=score), **running)
+        swept = swept.with_columns(selected=TP + FP, passed=FN + TN)
+    if not undominated:
+        return swept
+    return swept.filter(
+        (_rose("cases") | (runs.position() == 0)) & _rose("controls").shift(-1, fill_value=True)
     )
-    sampled = field("sampled")
-    swept = sweep(
-        signed, **ALL_CELLS, selected=sampled.cum_sum(), passed=below(sampled), known=(W != 0).cum_sum()
-    )
-    # A score is not a candidate if all its rows were censored before the horizon.
-    return swept.filter(field("known") > field("known").shift(1, fill_value=0))
 
 
 def _qualifies(criterion: str, targets: Sequence[float], rounding: float) -> pl.Expr:
@@ -125,20 +138,21 @@ class Operating(Family):
     ) -> Recipe:
         """The threshold that best meets a criterion, with the rates at that threshold.
 
-        Give exactly one criterion. The candidate thresholds are the distinct scores. The result is a Struct
+        Give exactly one criterion. The result is a Struct
         `threshold, sensitivity, specificity, ppv, npv, selection_rate, f1, lift`, where `lift` is the PPV
-        divided by the prevalence. Selecting nobody is not a candidate. The fields are null if no score
-        qualifies or a class is absent. The rates are optimistic, since the same rows chose the threshold.
-        Check them on other data.
+        divided by the prevalence. The candidate thresholds are the distinct scores, so somebody is always
+        selected. Except with `top`, a score is passed over if another is as good on both sensitivity and
+        specificity, and better on one. The fields are null if no score qualifies or a class is absent. The
+        rates are optimistic, since the same rows chose the threshold. Check them on other data.
 
         Parameters
         ----------
         sensitivity
-            Take the highest threshold with at least this sensitivity.
+            Take the best specificity with at least this sensitivity.
         specificity
-            Take the lowest threshold with at least this specificity.
+            Take the best sensitivity with at least this specificity.
         ppv
-            Take the lowest threshold with at least this PPV.
+            Take the best sensitivity with at least this PPV.
         top
             Take the lowest threshold that selects at most this share of the rows.
         maximize
@@ -165,7 +179,7 @@ class Operating(Family):
         )
 
         def formula(rows: Rows) -> pl.Expr:
-            table = _candidates(rows, positive)
+            table = _candidates(rows, positive, undominated=criterion != "top")
             # Counts are exact, but long sums of weights are not.
             rounding = 1e-15 if rows.unweighted else 1e-11
             both_classes = (TP + FN > 0) & (FP + TN > 0)

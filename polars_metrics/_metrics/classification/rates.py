@@ -10,7 +10,7 @@ from polars_metrics._inference.estimators import Estimator
 from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.labels import class_labels, decisions
 from polars_metrics._inputs.options import Label
-from polars_metrics._inputs.outcomes import Outcome
+from polars_metrics._inputs.outcomes import EventBy, Outcome
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._inputs.weights import Weight
 from polars_metrics._metrics.call import Recipe
@@ -32,10 +32,10 @@ def _accuracy_of_classes(rows: Rows, classes: Sequence[Label] | None) -> Estimat
 
 
 class Rates(Family):
-    @_rate("Selection rate", audited=True, needs_outcome=False)
+    @_rate("Selection rate", audited=True, needs_outcome=False, keeps_nulls=("y",))
     def selection_rate(
         self,
-        y: Outcome,
+        y: Outcome | None = None,
         *,
         threshold: Threshold | None = None,
         positive: Label | None = None,
@@ -44,10 +44,15 @@ class Rates(Family):
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
     ) -> Recipe:
-        """The share of rows that are predicted positive, among those with a known `y`.
+        """The share of rows that are predicted positive, whether or not their outcome is known.
 
         `(TP + FP) / n`, from 0 to 1. Null for an empty group. The interval is Wilson's. With weights or
         clusters, it uses the effective sample size.
+
+        Parameters
+        ----------
+        y
+            The truth, which changes nothing. If it is given, its labels are checked against `positive`.
 
         References
         ----------
@@ -61,10 +66,11 @@ class Rates(Family):
         Examples
         --------
         >>> df = pl.DataFrame({"y": [1, 1, 1, 0, 0, 0, 0], "p": [0.9, 0.7, 0.3, 0.8, 0.6, 0.2, 0.1]})
-        >>> round(df.select(pl.col("p").metrics.selection_rate("y")).item(), 4)
+        >>> round(df.select(pl.col("p").metrics.selection_rate()).item(), 4)
         0.5714
         """
-        return Labelling(y, threshold, positive).binary(Rate(("tp", "fp"), ("fn", "tn")))
+        labels = Labelling(None if isinstance(y, EventBy) else y, threshold, positive)
+        return labels.recipe(lambda rows, cut: share_of(rows, decisions(rows, cut)[1]))
 
     @_rate("Accuracy", best=1, reported=True, audited=True, by_class=(None,))
     def accuracy(

@@ -8,7 +8,7 @@ from math import inf
 
 import polars as pl
 
-from polars_metrics._core.totals import indicator
+from polars_metrics._core.totals import ROUNDING, indicator
 from polars_metrics._inference.estimators import Estimator, Support
 from polars_metrics._inference.means import OF_A_MEAN, OfMeans
 from polars_metrics._inputs import options
@@ -45,6 +45,20 @@ def scaled_brier_of(rows: Rows, positive: Label | None, predicts: str = "risk") 
     )
 
 
+def _distribution(rows: Rows, width: int) -> pl.Expr:
+    """Each row's probabilities of the classes. Scores that add up to more than 1 would flatter a model."""
+    p = rows.probabilities(width, "classes")
+    cure = "Give one for every class, or divide by the sum, as in pl.col(name) / pl.col(name).{}.sum()."
+    # The margin allows for probabilities that were printed with few digits, and its excess for Float32.
+    rows.refuse(
+        "prediction",
+        (p.list.sum() - 1).abs() > 0.05 + ROUNDING,
+        "probabilities that do not sum to 1",
+        cure.format("arr" if isinstance(rows.columns["prediction"].dtype, pl.Array) else "list"),
+    )
+    return p
+
+
 class Scores(Family):
     @_score("Brier score", bounds=(0, 1), best=0, reported=True)
     def brier(
@@ -67,7 +81,7 @@ class Scores(Family):
         ----------
         classes
             The labels of several classes. The prediction is then a List or Array of their probabilities, in
-            this order, used as given and not rescaled to sum to 1.
+            this order. They must sum to 1, within 0.05, and are not rescaled.
 
         References
         ----------
@@ -85,7 +99,7 @@ class Scores(Family):
         listed = listed_classes(classes, positive)
 
         def formula(rows: Rows) -> Estimator:
-            index, p = class_index(rows, listed), rows.probabilities(len(listed), "classes")
+            index, p = class_index(rows, listed), _distribution(rows, len(listed))
             loss = ((p * p).list.sum() - 2 * p.list.get(index, null_on_oob=True) + 1).clip(lower_bound=0)
             return OfMeans(loss, bounds=(0, 2), textbook=OF_A_MEAN)
 
@@ -148,7 +162,7 @@ class Scores(Family):
         ----------
         classes
             The labels of several classes. The prediction is then a List or Array of their probabilities, in
-            this order, used as given and not rescaled to sum to 1.
+            this order. They must sum to 1, within 0.05, and are not rescaled.
 
         References
         ----------
@@ -169,7 +183,7 @@ class Scores(Family):
                 p = rows.probability()
                 of_truth = pl.when(outcome(rows, positive)).then(p).otherwise(1 - p)
             else:
-                p = rows.probabilities(len(listed), "classes")
+                p = _distribution(rows, len(listed))
                 of_truth = p.list.get(class_index(rows, listed), null_on_oob=True)
             return OfMeans(-of_truth.clip(eps, 1 - eps).log(), textbook=OF_A_MEAN)
 

@@ -38,7 +38,7 @@ def _sorted(rows: Rows, positive: Label | None) -> Table:
     return Table(keys, ()).select(x=x, w=w)
 
 
-def _gaps(table: Table, span: float, sizes: Sizes) -> Table:
+def _gaps(table: Table, span: float | None, sizes: Sizes) -> Table:
     """Each row's `gap`, from its prediction to the curve, and its weight. `lightest` is the least weight.
 
     For counted rows, `lightest` is the least weight of a single copy.
@@ -74,13 +74,13 @@ class Smooth(Family):
         self,
         y: Outcome,
         *,
-        span: float = 2 / 3,
+        span: float | None = None,
         positive: Label | None = None,
         weight: Weight | None = None,
         ci: float | None = None,
         cluster: IntoColumn | None = None,
     ) -> Recipe:
-        """Observed against predicted risk, smoothed as by R's `lowess(iter=0)`.
+        """Observed against predicted risk, smoothed as by R's `lowess(f=span, iter=0)`.
 
         A List of Struct `predicted, observed`, ascending, at the predictions nearest to 101 evenly spaced
         points from the least to the greatest. `observed` is a local linear fit with tricube weights, clipped
@@ -127,7 +127,7 @@ class Smooth(Family):
         self,
         y: Outcome,
         *,
-        span: float = 2 / 3,
+        span: float | None = None,
         summary: Literal["mean", "median", "p90", "max"] = "mean",
         positive: Label | None = None,
         weight: Weight | None = None,

@@ -63,7 +63,7 @@ class Hazards(Family):
         time: IntoColumn,
         event: IntoColumn,
         *,
-        predicts: Literal["score", "risk", "survival"] = "score",
+        predicts: Literal["score", "risk", "survival"],
         tau: Time | None = None,
         weight: Weight | None = None,
         ci: float | None = None,
@@ -96,7 +96,7 @@ class Hazards(Family):
         Examples
         --------
         >>> df = pl.DataFrame({"t": [1, 2, 4, 5, 7], "e": [1, 0, 1, 1, 0], "x": [0.9, 0.4, -1.3, 0.6, -0.2]})
-        >>> round(df.select(pl.col("x").metrics.cox_slope("t", "e")).item(), 4)
+        >>> round(df.select(pl.col("x").metrics.cox_slope("t", "e", predicts="score")).item(), 4)
         0.1655
         """
         options.choice("predicts", predicts, "score", "risk", "survival")

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import polars as pl
 
-from polars_metrics._bootstrap.arguments import MetricsOfWeight, Statistic, warn_of_traps
+from polars_metrics._bootstrap import distances
 from polars_metrics._bootstrap.draws import Design
-from polars_metrics._bootstrap.replicates import collect, evaluate, long, numbers, spread
+from polars_metrics._bootstrap.replicates import Resampler
+from polars_metrics._bootstrap.statistic import MetricsOfWeight, Statistic
 from polars_metrics._inputs import frames, options
+from polars_metrics._inputs.build import Term
 from polars_metrics._inputs.columns import named
 from polars_metrics._inputs.frames import Names
 from polars_metrics._inputs.lookalikes import refuse_lookalikes
@@ -16,8 +20,6 @@ from polars_metrics._inputs.weights import Weight
 from polars_metrics._results.columns import refuse_reserved
 from polars_metrics._results.design import design_of, stamp
 
-_BATCH_ROWS = 500_000
-_BATCH_REPLICATES = 1_000
 _MAX_REPLICATES = 10_000_000
 
 
@@ -33,15 +35,15 @@ def bootstrap(
     ci: float = 0.95,
     seed: int = 0,
 ) -> pl.DataFrame:
-    """Percentile intervals for any metrics, your own included.
+    """Bootstrap intervals for any metrics, your own included.
 
     Within each group, a replicate draws with replacement as many rows, or whole clusters, as the group has.
-    The replicates run in batches, and only their results are kept. The result has the columns
-    `by..., metric, estimate, se, lower, upper, ci_level, design, n_valid`. The last counts the replicates
-    in which the metric is defined. A Struct gives one row for each field.
-    A group of one row, or of one cluster, has no
-    interval. If every replicate gives one value, as for a perfect AUC, `se` is 0. An interval that would
-    have no width has null ends.
+    The result has the columns `by..., metric, estimate, se, lower, upper, ci_level, design, n_valid`. The
+    last counts the replicates in which the metric is defined. A Struct gives one row for each field.
+
+    The limits are percentiles, except that those of `ece`, `ici`, `ks`, `psi` and the fairness gaps can reach
+    0, and those of a parity ratio 1. Arithmetic on `ece`, `ici` or a gap is an error. A group of one row or
+    cluster has no interval, and an interval that would have no width has null ends.
 
     Parameters
     ----------
@@ -54,11 +56,11 @@ def bootstrap(
         Columns whose groups are each resampled on their own.
     cluster
         Columns, such as a patient's ID, whose rows are drawn together. A cluster that is drawn twice keeps
-        its label, so reading these columns in `metrics` or `weight` gives a warning.
+        its label, so `metrics` and `weight` may not read these columns.
     strata
-        Columns whose groups keep their number of rows, or of clusters, in every replicate. A cluster must lie
-        within one. Give the sensitive columns here when `metrics` has a fairness expression. The method is
-        Rao and Wu's, which draws one fewer and scales up the weights, so pass the weight on to each metric.
+        Columns whose groups keep their number of rows, or of clusters, in every replicate. Each needs two,
+        and a cluster must lie within one. The method is Rao and Wu's, which draws one fewer and scales up the
+        weights, so pass the weight on to each metric.
     weight
         The sampling weights that `metrics` gets. Without them it gets a column of ones. With a
         `pm.frequency`, the copies of the rows are resampled, and `metrics` gets a `pm.frequency` to pass on.
@@ -102,36 +104,58 @@ def bootstrap(
 
     for name in groups:
         refuse_lookalikes("by", name, data[name])
-    keys = [named(name) for name in groups]
-    original = collect(frames.aggregate(frames.widen(data, schema), keys, statistic.original))
-    original = original.sort(keys) if keys else original
-    names, estimates = numbers(original.get_columns()[len(keys) :])
+    labels, estimates = statistic.on_groups(data)
     design = Design(data, groups, clusters, layers, copies)
-    exprs = statistic.on_replicates(design)
-    warn_of_traps(statistic, design, clusters, layers)
+    _refuse_traps(statistic, design, clusters, layers)
+    if copies is not None and design.draws_copies:
+        statistic.refuse_other_counts(data, copies)
+    found = distances.among(statistic, data, estimates)
+    places: dict[Term | None, list[int]] = {}
+    for place, distance in enumerate(found):
+        gap = distance.term if distance and distance.term.declaration.task == "fairness" else None
+        places.setdefault(gap, []).append(place)
 
-    batch = max(1, min(_BATCH_REPLICATES, _BATCH_ROWS // max(1, data.height)))
-    draws = []
-    with tqdm(total=replicates, desc="bootstrap", unit=" replicates", disable=None, leave=False) as progress:
-        for first in range(0, replicates, batch):
-            size = min(batch, replicates - first)
-            draws.append(evaluate(data, schema, groups, exprs, design.draw(first, size, seed)))
-            progress.update(size)
+    total = replicates * len(places)
+    with tqdm(total=total, desc="bootstrap", unit=" replicates", disable=None, leave=False) as progress:
+        spreads = pl.concat(
+            Resampler(statistic, data, clusters, layers, copies, gap).spread(
+                own, replicates, seed, level, progress.update
+            )
+            for gap, own in places.items()
+        )
 
-    # A group's only row or cluster is drawn every time, so its replicates say nothing about the spread.
-    value, varied = pl.col("value"), pl.col("group").is_in(design.varying_groups.implode())
-    defined = value.is_not_null() & (pl.col("n_valid") > 1) & varied
     result = (
-        long(estimates, pl.int_range(pl.len(), dtype=pl.UInt32))
-        .join(spread(pl.concat(draws), level, data.height), on=["group", "metric"], how="left")
+        pl.DataFrame([estimate.alias(str(place)) for place, estimate in enumerate(estimates)])
+        .with_row_index("group")
+        .unpivot(index="group", variable_name="metric", value_name="estimate")
+        .cast({"group": pl.UInt32, "metric": pl.UInt32})
+        .join(spreads, on=["group", "metric"], how="left")
         .sort("group", "metric")
     )
-    labels = original.select(key.gather(result["group"]) for key in keys)
-    values = result.select(
-        pl.lit(pl.Series(names, dtype=pl.String)).gather(pl.col("metric")).alias("metric"),
-        value.alias("estimate"),
+    # A group's only row or cluster is drawn every time, so its replicates say nothing about the spread.
+    varied = pl.col("group").is_in(design.varying_groups.implode())
+    defined = pl.col("estimate").is_not_null() & (pl.col("n_valid") > 1) & varied
+    values = distances.with_limits(result, found).select(
+        pl.lit(pl.Series("metric", [estimate.name for estimate in estimates])).gather(pl.col("metric")),
+        "estimate",
         pl.when(defined).then(pl.col("se", "lower", "upper").fill_nan(None)),
         **stamp(level, design_of(schema, weight=weight, cluster=clusters, strata=layers)),
         n_valid=pl.col("n_valid").fill_null(0),
     )
-    return labels.hstack(values) if keys else values
+    return labels[result["group"]].hstack(values) if groups else values
+
+
+def _refuse_traps(
+    statistic: Statistic, design: Design, clusters: Sequence[str], strata: Sequence[str]
+) -> None:
+    fixed = (*statistic.groups, *strata)
+    if read := [name for name in clusters if name in statistic.reads and name not in fixed]:
+        raise ValueError(
+            f"`metrics` or `weight` reads the `cluster` columns {read}, but a cluster that is drawn twice "
+            "would count as one. Make what depends on them, such as a weight, a column of the frame first."
+        )
+    if strata and (lone := design.lone_rows.len()):
+        raise ValueError(
+            f"`strata`: {lone:,} of the strata of {list(strata)} hold only one "
+            f"{'cluster' if clusters else 'row'}, which no replicate can vary. Merge each with a similar one."
+        )

@@ -47,38 +47,50 @@ class Design:
         )
         """One line for each row or cluster, with its stratum's `first` line and `size` in units, and the
         number of units `before` it in that stratum."""
+        self._slots = pl.DataFrame()
 
     @property
-    def lone_strata(self) -> int:
-        """How many strata have one unit, which every replicate then holds as it is."""
-        return self.units.filter(_SIZE == 1).height * self.stratified
+    def lone_rows(self) -> pl.Series:
+        """A row of each stratum that has one unit, in the groups that have more."""
+        rows = self.units.filter(_SIZE == 1, pl.len().over("group") > 1)["rows"]
+        return rows.list.first() if rows.dtype == pl.List else rows
 
     @property
     def varying_groups(self) -> pl.Series:
         return self.units.filter(_SIZE > 1)["group"].unique()
 
     def draw(self, first: int, count: int, seed: int) -> pl.DataFrame:
-        """Some replicates, as the numbers of their `rows`, each with its `replicate` and `group`.
+        """Some replicates, as the numbers of their `rows`, each with its `sample`.
 
-        With strata, `scale` multiplies a row's weight. If copies are drawn, `copies` replaces its count.
+        A sample is the replicate, counting from `first`, times 2^32, plus the group. With strata,
+        `scale` multiplies a row's weight. If copies are drawn, `copies` replaces its count.
         """
         replicates = range(first, first + count)
         return self._copies(replicates, seed) if self.draws_copies else self._whole_units(replicates, seed)
 
     def _whole_units(self, replicates: range, seed: int) -> pl.DataFrame:
+        height = self.units.height
+        if self._slots.height != len(replicates) * height or not height:
+            self._slots = self._slots_of(len(replicates))
+        slots = self._slots
+        bits = sampling.bits(seed, slots["counter"] + replicates.start * height)
+        picks = slots["first"] + bits % slots["size"]
+        drawn = slots.select("sample", *["scale"] * self.stratified, rows=self.units["rows"].gather(picks))
+        drawn = drawn.explode("rows") if drawn.schema["rows"] == pl.List else drawn
+        return drawn.with_columns(pl.col("sample").set_sorted())
+
+    def _slots_of(self, replicates: int) -> pl.DataFrame:
+        """One row for each unit to draw. Every batch of this many replicates has the same."""
         lines = self.units.select("group", "first", _PLACE, _SIZE.cast(pl.UInt64), scale=pl.lit(1.0))
         if self.stratified:
             left = pl.col("first") + _SIZE - _PLACE
             scale = pl.when(_SIZE == 1).then(1.0).when(left <= 2).then(_RAO_WU / 2).otherwise(_RAO_WU)
             # The last line of a stratum repeats the draw of the line before it.
             lines = lines.with_columns(_PLACE - ((left == 1) & (_SIZE > 1)).cast(pl.UInt64), scale=scale)
-        slots = _for_each(replicates, lines)
-        counter = slots["replicate"] * self.units.height + slots["place"]
-        picks = slots["first"] + sampling.bits(seed, counter) % slots["size"]
-        drawn = slots.select(
-            "replicate", "group", *["scale"] * self.stratified, rows=self.units["rows"].gather(picks)
+        counter = pl.col("replicate") * self.units.height + _PLACE
+        return _for_each(range(replicates), lines).select(
+            _sample(0), "first", _SIZE, "scale", counter=counter
         )
-        return drawn.explode("rows") if drawn.schema["rows"] == pl.List else drawn
 
     def _copies(self, replicates: range, seed: int) -> pl.DataFrame:
         strata = self.units.group_by("stratum", maintain_order=True).agg(
@@ -98,7 +110,7 @@ class Design:
         scale = pl.when(_SIZE == 1).then(1.0).otherwise(_RAO_WU / times).alias("scale")
         rows = self.units["rows"].gather(drawn["low"])
         return drawn.select(
-            "replicate", "group", *[scale] * self.stratified, rows=rows, copies=pl.col("trials") * times
+            _sample(replicates.start), *[scale] * self.stratified, rows=rows, copies=pl.col("trials") * times
         )
 
     def _multinomial(self, spans: pl.DataFrame, seed: int) -> pl.DataFrame:
@@ -128,6 +140,10 @@ class Design:
                 spans.with_columns(low=middle, trials=trials - taken, total=total - left),
             )
             spans = pl.concat(halves)
+
+
+def _sample(first: int) -> pl.Expr:
+    return ((pl.col("replicate") - first) * 2**32 + pl.col("group")).alias("sample")
 
 
 def _for_each(replicates: range, lines: pl.DataFrame) -> pl.DataFrame:

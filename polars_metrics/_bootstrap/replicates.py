@@ -3,45 +3,154 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import polars as pl
 
-from polars_metrics._core.binding import plain_errors
+from polars_metrics._bootstrap.draws import Design
+from polars_metrics._bootstrap.statistic import Statistic, blank, collect, numbers
+from polars_metrics._bootstrap.subgroups import Subgroups
 from polars_metrics._core.totals import FLOAT_NOISE
 from polars_metrics._inputs import frames
-from polars_metrics._inputs.columns import named
+from polars_metrics._inputs.build import Term, substituting
+from polars_metrics._inputs.columns import Column, is_row_wise, named
+
+_BATCH_ROWS = 500_000
+_BATCH_REPLICATES = 1_000
+# Drawing the count of a counted row costs about as much as drawing this many plain rows.
+_COST_OF_COUNT = 20
 
 
-def hidden_name(column: str, schema: pl.Schema) -> str:
-    """The name that a column of a draw, such as `scale`, has beside the user's columns."""
-    return frames.unused_name(f"_{column}", schema)
+class Resampler:
+    """The replicates of one fairness `gap`, or of all the results that are no gap.
+
+    A gap has strata of its own, which must not narrow the intervals of the others.
+    """
+
+    def __init__(
+        self,
+        statistic: Statistic,
+        data: pl.DataFrame,
+        clusters: Sequence[str],
+        strata: Sequence[str],
+        copies: pl.Series | None,
+        gap: Term | None,
+    ) -> None:
+        self._statistic, self._gap = statistic, gap
+        self._subgroups = None if gap is None else Subgroups(statistic, gap, data, copies)
+        self._may_lose_subgroups = False
+        if self._subgroups is not None:
+            own = self._subgroups.strata(data, clusters, strata, copies)
+            self._may_lose_subgroups, strata = not own, [*strata, *(each.name for each in own)]
+            data = data.with_columns(
+                *own, self._subgroups.rows["subgroup"].alias(statistic.hidden("compared"))
+            )
+            self._unmerged = Design(data, statistic.groups, clusters, strata, copies)
+        if not clusters:
+            data, copies = self._merged(data, strata, copies)
+        self._data, self._design = data, Design(data, statistic.groups, clusters, strata, copies)
+        self._exprs = statistic.scaled() if strata else statistic.original
+
+    def _wants(self, term: Term) -> bool:
+        if self._gap is None:
+            return term.declaration.task != "fairness"
+        return _inputs(term) == _inputs(self._gap)
+
+    def _merged(
+        self, data: pl.DataFrame, strata: Sequence[str], copies: pl.Series | None
+    ) -> tuple[pl.DataFrame, pl.Series | None]:
+        """One counted row for each set of rows that no metric can tell apart, if that saves time.
+
+        A metric of the confusion matrix sees only a row's two labels, so it needs four rows in all.
+        """
+        statistic, seen = self._statistic, []
+        for term in filter(self._wants, statistic.terms):
+            inputs = {role: column.expr for role, column in term.columns.items() if role != "frequency"}
+            counted = "weight" in term.declaration.arguments and ("frequency" in term.columns) == (
+                copies is not None
+            )
+            if not counted or not all(map(is_row_wise, inputs.values())):
+                return data, copies
+            if term.declaration.reads == "decision" and (rows := term.read()).labels is not None:
+                inputs |= {"prediction": rows.labels[1], "kept": rows.keep}
+            seen += inputs.values()
+        if not seen:
+            return data, copies
+        fixed = [data.select(named(name)).to_series() for name in (*statistic.groups, *strata)]
+        keys = [
+            each.alias(str(place)) for place, each in enumerate([*fixed, *statistic.on_rows(data, *seen)])
+        ]
+        rows = pl.DataFrame(keys).with_columns(copies=pl.lit(1, pl.Int64) if copies is None else copies)
+        merged = rows.with_row_index("row").group_by(each.name for each in keys)
+        sets = merged.agg(pl.col("row").min(), pl.col("copies").sum()).sort("row")
+        if copies is None and (sets.height * _COST_OF_COUNT > data.height or not statistic.only_metrics()):
+            return data, copies
+        return data[sets["row"]], sets["copies"]
+
+    def _on_replicate(self, term: Term) -> pl.Expr:
+        if not self._wants(term):
+            return blank(term)
+        # Values that come from their own row alone have already passed the checks.
+        checked = not all(is_row_wise(column.expr) for column in term.columns.values())
+        added = {"frequency": "copies"} if self._design.draws_copies else {}
+        added |= {} if self._gap is None else {"compared": "compared"}
+        drawn = {
+            role: Column(role, pl.col(self._statistic.hidden(name)), pl.Int64())
+            for role, name in added.items()
+        }
+        return replace(term, columns={**term.columns, **drawn}).result(checked=checked)
+
+    def _evaluated(self, drawn: pl.DataFrame) -> pl.DataFrame:
+        """The results in each `group` of the replicates that were `drawn`, named by their places."""
+        statistic = self._statistic
+        if self._subgroups is not None and self._may_lose_subgroups:
+            self._subgroups.refuse_absent(self._data[statistic.hidden("compared")], drawn)
+        rows = drawn.drop("rows").rename(statistic.hidden).hstack(self._data[drawn["rows"]])
+        ours = {name: dtype for name, dtype in rows.schema.items() if name not in statistic.schema}
+        wide = frames.widen(rows, pl.Schema({**statistic.schema, **ours}))
+        # In `agg`, selectors skip any column that has the name of a key. The user's selectors must match the
+        # same columns as on the original frame. So the `by` columns stay keys, and each of our own columns is
+        # hidden by a constant key of the same name.
+        sample, *hidden = ours
+        keys = [pl.col(sample), *map(named, statistic.groups), *(pl.lit(0).alias(name) for name in hidden)]
+        with substituting(self._on_replicate):
+            results = collect(wide.group_by(keys).agg(self._exprs))
+        values = (
+            each.alias(str(place)) for place, each in enumerate(numbers(results.get_columns()[len(keys) :]))
+        )
+        return pl.DataFrame([(results[sample] % 2**32).cast(pl.UInt32).alias("group"), *values])
+
+    def spread(
+        self,
+        places: Sequence[int],
+        replicates: int,
+        seed: int,
+        level: float,
+        progress: Callable[[int], object],
+    ) -> pl.DataFrame:
+        """For each `group` and each `metric` at one of the `places`: `se`, percentiles and `n_valid`."""
+        batch, parts = max(1, min(_BATCH_REPLICATES, _BATCH_ROWS // max(1, self._data.height))), []
+        for first in range(0, replicates, batch):
+            size = min(batch, replicates - first)
+            parts.append(
+                self._evaluated(self._design.draw(first, size, seed)).select("group", *map(str, places))
+            )
+            progress(size)
+        draws = pl.concat(parts).unpivot(index="group", variable_name="metric").cast({"metric": pl.UInt32})
+        found = _spread(draws, level, self._data.height)
+        if self._subgroups is None:
+            return found.with_columns(unseen=0.0)
+        unseen = self._subgroups.unseen(self._unmerged, level)
+        return found.join(unseen, "group", "left").with_columns(pl.col("unseen").fill_null(0.0))
 
 
-def evaluate(
-    data: pl.DataFrame,
-    schema: pl.Schema,
-    groups: Sequence[str],
-    exprs: Sequence[pl.Expr],
-    drawn: pl.DataFrame,
-) -> pl.DataFrame:
-    """The `value` of each `metric` in each `group` of the replicates that were `drawn`."""
-    sample = drawn.select(sample=pl.col("replicate") * 2**32 + pl.col("group"))
-    ours = sample.hstack(drawn.drop("rows", "replicate", "group")).rename(
-        lambda name: hidden_name(name, schema)
-    )
-    wide = frames.widen(data[drawn["rows"]].hstack(ours), pl.Schema({**schema, **ours.schema}))
-    # In `agg`, selectors skip any column that has the name of a key. The user's selectors must match the same
-    # columns as on the original frame. So the `by` columns stay keys, and each of our own columns is hidden
-    # by a constant key of the same name.
-    key, *hidden = ours.columns
-    keys = [pl.col(key), *map(named, groups), *(pl.lit(0).alias(name) for name in hidden)]
-    results = collect(wide.group_by(keys).agg(exprs))
-    _, values = numbers(results.get_columns()[len(keys) :])
-    return long(values, pl.lit((results[key] % 2**32).cast(pl.UInt32)))
+def _inputs(term: Term) -> list[str]:
+    """What tells a term from others, whatever weights a replicate gives it."""
+    return [term.metric, *(str(column.expr) for role, column in term.columns.items() if role != "weight")]
 
 
-def spread(draws: pl.DataFrame, level: float, rows: int) -> pl.DataFrame:
+def _spread(draws: pl.DataFrame, level: float, rows: int) -> pl.DataFrame:
     """The standard error and the percentiles of each group's replicates of each metric."""
     value, tail = pl.col("value"), (1 - level) / 2
     lower, upper = value.quantile(tail, "linear"), value.quantile(1 - tail, "linear")
@@ -63,25 +172,3 @@ def spread(draws: pl.DataFrame, level: float, rows: int) -> pl.DataFrame:
             n_valid=value.count().cast(pl.Int64),
         )
     )
-
-
-@plain_errors()
-def collect(query: pl.LazyFrame) -> pl.DataFrame:
-    """Collect in memory. The streaming engine sums in varying order, so its last digits differ by run."""
-    return query.collect(engine="in-memory")
-
-
-def numbers(results: Iterable[pl.Series]) -> tuple[list[str], pl.DataFrame]:
-    """The name of each number, and the numbers as Float64 columns named by their position."""
-    columns: list[tuple[str, pl.Series]] = []
-    for result in results:
-        parts = result.struct.unnest() if result.dtype == pl.Struct else [result]
-        for part in parts:
-            columns.append((result.name if part is result else f"{result.name}_{part.name}", part))
-    numbers = {str(index): part.cast(pl.Float64).fill_nan(None) for index, (_, part) in enumerate(columns)}
-    return [name for name, _ in columns], pl.DataFrame(numbers)
-
-
-def long(numbers: pl.DataFrame, group: pl.Expr) -> pl.DataFrame:
-    long = numbers.with_columns(group=group).unpivot(index="group", variable_name="metric")
-    return long.with_columns(pl.col("metric").cast(pl.UInt32))

@@ -3,9 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -48,6 +45,9 @@ class Declaration:
     shape: Shape | None = None
     """The shape of its interval, if it has one. A transformed interval is symmetric on the scale that
     removes the bounds: the logit for two of them, and the logarithm for one."""
+    distance: Literal["alone", "combinable"] | None = None
+    """Set if it is above 0 by chance when its true value is 0, as is the `difference` of a fairness gap. The
+    bootstrap then gives it limits that can reach 0, and allows arithmetic on it only if it is combinable."""
     streams: bool = False
     """Whether the plain estimate keeps only a few numbers for each group, and not the group's rows."""
     interval_streams: Literal["always", "unweighted", "never"] = "always"
@@ -82,19 +82,3 @@ class Declaration:
 
 
 DECLARATIONS: dict[str, Declaration] = {}
-_RECORD: ContextVar[list[Declaration]] = ContextVar("record")
-
-
-@contextmanager
-def recording() -> Iterator[list[Declaration]]:
-    """Collect the declarations of the metrics whose plans Polars resolves inside the `with` block."""
-    called: list[Declaration] = []
-    token = _RECORD.set(called)
-    try:
-        yield called
-    finally:
-        _RECORD.reset(token)
-
-
-def note_call(declaration: Declaration) -> None:
-    _RECORD.get([]).append(declaration)

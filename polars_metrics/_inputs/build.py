@@ -6,18 +6,61 @@ the plan is resolved, once for each column that the receiver selects, and nothin
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 
 import polars as pl
 
-from polars_metrics._core.declarations import DECLARATIONS, note_call
+from polars_metrics._core.declarations import DECLARATIONS, Declaration
 from polars_metrics._inputs.columns import KEYS, Column, IntoColumn, parse
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._inputs.tallied import PROBE, with_counts
 
 Reader = Callable[[str, Mapping[str, Column]], Rows]
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """One call of a metric on one model, once Polars has resolved its columns."""
+
+    metric: str
+    columns: Mapping[str, Column]
+    formula: Callable[[Rows], pl.Expr]
+    reader: Reader
+    origin: pl.Expr | None
+
+    @property
+    def declaration(self) -> Declaration:
+        return DECLARATIONS[self.metric]
+
+    def result(self, *, checked: bool = True) -> pl.Expr:
+        rows = self.reader(self.metric, self.columns)
+        return rows.finish(self.formula(rows), self.origin, checked=checked)
+
+    def read(self) -> Rows:
+        """Its rows, with all that the formula notes on them."""
+        rows = self.reader(self.metric, self.columns)
+        self.formula(rows)
+        return rows
+
+
+_SUBSTITUTE: ContextVar[Callable[[Term], pl.Expr]] = ContextVar("substitute")
+
+
+@contextmanager
+def substituting(substitute: Callable[[Term], pl.Expr]) -> Iterator[None]:
+    """In the plans that Polars resolves inside this block, each metric is what `substitute` makes of it.
+
+    The bootstrap has no other way to see the metrics inside a user's expression.
+    """
+    token = _SUBSTITUTE.set(substitute)
+    try:
+        yield
+    finally:
+        _SUBSTITUTE.reset(token)
 
 
 def build(
@@ -76,12 +119,12 @@ def _resolve(
     name = f"{metric}_difference" if "versus" in columns else metric
     if selection or several:
         name = f"{columns[roles[0]].name}_{name}"
-    if metric in DECLARATIONS:
-        note_call(DECLARATIONS[metric])
+    term = Term(metric, columns, formula, reader, origin)
+    if (substitute := _SUBSTITUTE.get(None)) and metric in DECLARATIONS:
+        return substitute(term).alias(name)
 
     def resolved() -> pl.Expr:
-        rows = reader(metric, columns)
-        return rows.finish(formula(rows), origin).alias(name)
+        return term.result().alias(name)
 
     if key is None or not all(
         each.expr.meta.is_column_selection(allow_aliasing=True) for each in columns.values()

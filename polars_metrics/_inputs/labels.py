@@ -39,6 +39,11 @@ def decisions(rows: Rows, cut: Cut) -> tuple[pl.Expr, pl.Expr]:
 
     For a metric that takes no outcome, both expressions are the predicted label.
     """
+    rows.labels = _decisions(rows, cut)
+    return rows.labels
+
+
+def _decisions(rows: Rows, cut: Cut) -> tuple[pl.Expr, pl.Expr]:
     labelled, column = ["y"] if "y" in rows.columns else [], rows.columns["prediction"]
     hint = f" For more than two classes, give {cut.many_classes}." if cut.many_classes else ""
     if "threshold" in rows.columns:

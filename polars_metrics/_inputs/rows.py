@@ -36,6 +36,10 @@ class Rows(CheckedColumns):
     """Whether the rows have censoring weights. Those are computed in a table, so nothing streams."""
     case: pl.Expr | None = None
     """Whether each row is positive, if the outcome is a `pm.event_by` and not a column `y`."""
+    labels: tuple[pl.Expr, pl.Expr] | None = None
+    """The true and the predicted label, if the formula has read its rows as `decisions`."""
+    compared: tuple[int, Sequence[bool]] | None = None
+    """For a fairness gap: its `min_n`, and the outcomes whose rates it compares, if it reads any."""
     sampling_weight = field("w")
     """In a `whole_table`, the weight before any reweighting."""
 
@@ -191,7 +195,7 @@ class Rows(CheckedColumns):
         """
         return influence
 
-    def finish(self, result: pl.Expr, origin: pl.Expr | None = None) -> pl.Expr:
+    def finish(self, result: pl.Expr, origin: pl.Expr | None = None, *, checked: bool = True) -> pl.Expr:
         """Complete a formula: compute the totals that it refers to, and make it depend on the checks."""
         if self._values:
             result = within(result, **self._values)
@@ -199,7 +203,7 @@ class Rows(CheckedColumns):
             # A lazy `select` then hands the whole formula to the in-memory engine, and not only the
             # collecting of the rows. The streaming engine would work on that one list with one thread.
             result = result.implode().list.first()
-        return self.checked(result, origin)
+        return self.checked(result, origin) if checked else result
 
 
 def complete_rows(rows: Rows) -> pl.Expr:

@@ -55,6 +55,8 @@ def no_interval(
             f"one query has no `{option}`. Compute the metric for each query, and take the interval of its "
             f"mean from those results, as in pl.col({declaration.name!r}).metrics.mean(ci=0.95)."
         )
+    if declaration.distance == "alone" and "versus" in refused:
+        return "no test of a difference in it holds its level. Give each model an interval with pm.bootstrap."
     options = {name: value for name, value in kwargs.items() if name != "weight"}
     positional = "".join(
         f", {_code(value, 'reference' if declaration.task == 'drift' else 'y')}" for value in args
@@ -70,8 +72,6 @@ def no_interval(
         "cluster": _name(refused.get("cluster")),
         "ci": refused.get("ci"),
     }
-    if declaration.task == "fairness":
-        shared["strata"] = _name(kwargs["sensitive"] if "sensitive" in kwargs else args[-1])
     return (
         f"it has no smooth influence function, and so no formula for `{option}`. Use the bootstrap: "
         f"pm.bootstrap(df, lambda w: {' - '.join(calls)}{_keywords(shared)})"

@@ -299,6 +299,7 @@ class Drift(Family):
         reads="any",
         bounds=(0, inf),
         best=0,
+        distance="combinable",
         streams=True,
         needs_outcome=False,
         keeps_nulls=("prediction",),

@@ -3,7 +3,6 @@
 import io
 import itertools
 import sys
-from contextlib import nullcontext
 
 import numpy as np
 import polars as pl
@@ -15,7 +14,7 @@ from polars.testing import assert_frame_equal
 from sklearn.datasets import load_breast_cancer
 
 import polars_metrics as pm
-from polars_metrics._bootstrap import bootstrap as resampling
+from polars_metrics._bootstrap import replicates as resampling
 
 p = pm.col("p").metrics
 
@@ -201,13 +200,12 @@ def test_undefined_replicates_are_counted_out():
 
 def test_one_row_or_cluster_has_no_interval():
     one_patient = FRAME.with_columns(patient=1)
-    for frame, options in ((FRAME[0], {}), (one_patient, {"cluster": "patient"}), (FRAME, {"strata": "q"})):
-        with (
-            pytest.warns(UserWarning, match="60 of the strata.* one row")
-            if "strata" in options
-            else nullcontext()
-        ):
-            result = pm.bootstrap(frame, lambda _: p.brier("y"), replicates=5, **options)
+    for frame, options in (
+        (FRAME[0], {}),
+        (one_patient, {"cluster": "patient"}),
+        (FRAME[0], {"strata": "y"}),
+    ):
+        result = pm.bootstrap(frame, lambda _: p.brier("y"), replicates=5, **options)
         assert result.select("estimate", "se", "lower", "upper").count().row(0) == (1, 0, 0, 0)
 
 
@@ -328,12 +326,63 @@ def test_a_count_of_zero_makes_no_group_and_one_copy_has_no_interval():
             run(frame.with_columns(pl.col("n").replace(2.0, bad)))
 
 
-def test_the_counts_must_come_from_the_weight_that_the_function_is_given():
-    counts = pm.frequency("n")
-    with pytest.raises(ValueError, match="ignores `weight`"):
-        pm.bootstrap(COUNTED, lambda _: auc(counts), weight=counts)
-    with pytest.warns(UserWarning, match=r"expressions \[2\]"):
-        pm.bootstrap(COUNTED, lambda w: (auc(w), pl.col("n").sum()), weight=counts, replicates=2)
+COUNTS = pm.frequency("n")
+
+
+def test_a_term_that_names_the_frames_counts_gets_the_drawn_ones():
+    def metrics(w):
+        return auc(w), (auc(w) - auc(COUNTS)).alias("none"), pl.col("n").metrics.mean(weight=w)
+
+    result = pm.bootstrap(COUNTED, metrics, weight=COUNTS, replicates=50)
+    copied = pm.bootstrap(COUNTED.with_columns(m="n"), metrics, weight=pm.frequency("m"), replicates=50)
+    assert result["se"][0] > 0 == result["se"][1] and result["se"].equals(copied["se"])
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        auc(None),
+        auc("n"),
+        auc(pm.frequency("time")),
+        pl.col("q").dot("n"),
+        pl.col("q").mean(),
+        pl.len(),
+        p.f1("y", threshold=pl.col("q").dot("n") / pl.col("n").sum(), weight=COUNTS),
+    ],
+)
+def test_a_term_that_the_drawn_counts_cannot_reach_is_refused(term):
+    with pytest.raises(ValueError, match="`weight`"):
+        pm.bootstrap(COUNTED, lambda w: auc(w) - term, weight=COUNTS)
+
+
+@pytest.mark.parametrize("options", [{}, {"by": "site"}, {"strata": "y"}, {"weight": "arm"}])
+def test_merged_rows_are_resampled_as_the_rows(options, monkeypatch):
+    frame = visits(900).with_columns(arm=pl.col("patient") % 2 + 1)
+
+    def run():
+        return pm.bootstrap(
+            frame, lambda w: p.f1("y", weight=w) - p.ppv("y", threshold=0.7, weight=w), **options
+        )
+
+    merged = run()
+    monkeypatch.setattr(resampling, "_COST_OF_COUNT", frame.height)
+    plain = run()
+    assert merged["estimate"].equals(plain["estimate"]) and not merged["se"].equals(plain["se"])
+    assert_frame_equal(merged.select("se"), plain.select("se"), rel_tol=0.1)
+
+
+@pytest.mark.parametrize(
+    "metric",
+    [
+        p.confusion_matrix("y").struct.field("tp") / pl.len(),
+        p.f1("y") * pl.col("q").mean(),
+        p.f1("y", threshold=pl.col("p").median()),
+    ],
+)
+def test_rows_that_an_expression_can_tell_apart_are_not_merged(metric, monkeypatch):
+    first = pm.bootstrap(visits(400), lambda _: metric, replicates=10)
+    monkeypatch.setattr(resampling, "_COST_OF_COUNT", 400)
+    assert_frame_equal(pm.bootstrap(visits(400), lambda _: metric, replicates=10), first)
 
 
 def test_a_constant_weight_counts_on_every_row():
@@ -378,21 +427,8 @@ def test_percentiles_that_meet_give_no_interval():
 AUDIT = pl.DataFrame({"p": [0, 1] * 100 + [1] * 18 + [0] * 3, "g": ["a", "b"] * 100 + [None] * 21, "y": 1})
 
 
-@pytest.mark.parametrize("built_before", [False, True])
-def test_a_fairness_expression_asks_for_strata(built_before):
-    def gap(w):
-        return p.equal_opportunity("y", "g", min_n=20, weight=w).struct.field("ratio").alias("mine")
-
-    ready = gap(None)
-    metrics = (lambda _: ready) if built_before else gap
-    with pytest.warns(UserWarning, match="equal_opportunity: .*`strata=`") as caught:
-        pm.bootstrap(AUDIT, metrics, replicates=5)
-    assert [warning.filename for warning in caught] == [__file__]
-    assert pm.bootstrap(AUDIT, metrics, strata="g", replicates=50)["n_valid"].item() == 50
-
-
 @pytest.mark.parametrize("as_option", [False, True])
-def test_a_weight_worked_out_from_the_cluster_label_gives_a_warning(as_option):
+def test_a_weight_worked_out_from_the_cluster_label_is_refused(as_option):
     rng = np.random.default_rng(0)
     patient = np.repeat(np.arange(100), rng.integers(1, 7, size=100))
     frame = pl.DataFrame({"patient": patient, "p": rng.normal(size=100)[patient], "y": 0.0})
@@ -404,9 +440,8 @@ def test_a_weight_worked_out_from_the_cluster_label_gives_a_warning(as_option):
 
         return pm.bootstrap(frame, bias, cluster="patient", weight=weight if as_option else None)["se"].item()
 
-    with pytest.warns(UserWarning, match=r"`cluster` columns \['patient'\].* a column of the") as caught:
+    with pytest.raises(ValueError, match=r"`cluster` columns \['patient'\].* a column of the"):
         run(frame, share)
-    assert [warning.filename for warning in caught] == [__file__]
     formula = frame.select(p.bias("y", weight=share, cluster="patient", ci=0.95)).item()["se"]
     assert run(frame.with_columns(share=share), "share") == pytest.approx(formula, rel=0.07)
 
@@ -436,12 +471,11 @@ def test_an_invalid_value_gives_the_short_message(config):
     assert str(caught.value).startswith("brier: the prediction") and len(str(caught.value)) < 400
 
 
-@pytest.mark.filterwarnings("ignore:`strata`.* only one")
 def test_empty_frames():
     assert pm.bootstrap(FRAME.clear(), auc, replicates=5).drop(MADE).rows() == [
         ("auc", None, None, None, None, 0)
     ]
-    options = {"by": "site", "cluster": "patient", "strata": "patient", "replicates": 5}
+    options = {"by": "site", "cluster": "patient", "strata": "site", "replicates": 5}
     assert_frame_equal(
         pm.bootstrap(FRAME.clear(), auc, **options), pm.bootstrap(FRAME, auc, **options).clear()
     )
@@ -451,7 +485,6 @@ AWKWARD = ["^a$", "*", 'a.b[0] {"é"}', "_key0", "_cluster0", "_sample", "rows",
 
 
 @pytest.mark.parametrize("shift", range(len(AWKWARD)))
-@pytest.mark.filterwarnings("ignore:`strata`.* only one")
 def test_awkward_names_in_every_role(shift):
     def run(by, cluster, y, pred, weight):
         frame = FRAME.rename({"site": by, "patient": cluster, "y": y, "p": pred, "w": weight})
@@ -505,6 +538,7 @@ def test_progress_shows_only_on_a_terminal(terminal, monkeypatch):
         ({"by": "se"}, ValueError, "'se' clashes"),
         ({"metrics": lambda w: p.auc("y"), "weight": "w"}, ValueError, "ignores `weight`"),
         ({"metrics": lambda w: p.auc("y"), "weight": pl.col("w") * 2}, ValueError, "ignores `weight`"),
+        ({"strata": "q"}, ValueError, "60 of the strata.* only one row"),
         ({"cluster": "site"}, ValueError, "'site' has nulls"),
         (
             {"cluster": "patient", "strata": "y"},

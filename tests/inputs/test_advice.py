@@ -206,7 +206,8 @@ def test_a_metric_without_an_influence_prints_a_bootstrap_that_works(each):
     )
     frame = frame.with_columns(sex=pl.col("site") % 2)
     weight = "w" if each.takes_weight else None
-    for asked in ({"ci": 0.9}, {"versus": "rival", "cluster": "site"}):
+    rival = None if each.declaration.distance == "alone" else "rival"
+    for asked in ({"ci": 0.9}, {"ci": 0.9, "versus": rival, "cluster": "site"}):
         message = error_of(lambda asked=asked: each.expr(weight, **asked))
         assert message.startswith(f"{each.method}: ")
         call = message[message.index("pm.bootstrap(") : -1] + ", replicates=20)"

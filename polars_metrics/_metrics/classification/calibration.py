@@ -218,6 +218,7 @@ class Calibration(Family):
         "ECE",
         bounds=(0, 1),
         best=0,
+        distance="alone",
         streams=True,
         known_as=("calibration_error", "expected_calibration_error"),
     )

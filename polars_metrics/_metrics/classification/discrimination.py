@@ -390,7 +390,7 @@ class Discrimination(Family):
             y=y,
         )
 
-    @_area("KS")
+    @_area("KS", distance="combinable")
     def ks(self, y: Outcome, *, positive: Label | None = None, weight: Weight | None = None) -> Recipe:
         """The Kolmogorov-Smirnov distance between the scores of the two classes.
 

@@ -28,6 +28,9 @@ _AMONG = {"selection_rate": _W, "tpr": _W * field("actual"), "fpr": _W * ~field(
 def _disparity(rows: Rows, rates: Sequence[str], cut: Cut, min_n: int) -> pl.Expr:
     """The largest difference and the smallest ratio between subgroups, over the `rates`."""
     actual, predicted = decisions(rows, cut)
+    rows.compared = min_n, [rate == "tpr" for rate in rates if rate != "selection_rate"]
+    # In a replicate of the bootstrap, this input is null for the subgroups that were too small at the outset.
+    min_n = 0 if "compared" in rows.columns else min_n
     sensitive = rows.columns["sensitive"]
     for fault in lookalikes(sensitive, rows.kept(sensitive.expr)):
         rows.refuse_with(fault, "labels that differ only in spelling")
@@ -46,7 +49,7 @@ def _disparity(rows: Rows, rates: Sequence[str], cut: Cut, min_n: int) -> pl.Exp
     return subgroups.value(pl.when(defined).then(result))
 
 
-_gap = partial(metric, task="fairness", reads="decision", gives="struct")
+_gap = partial(metric, task="fairness", reads="decision", gives="struct", distance="alone")
 
 
 class Fairness(Family):

@@ -122,7 +122,7 @@ class Smooth(Family):
 
         return Recipe(formula, y=y)
 
-    @of_probabilities("ICI", bounds=(0, 1), best=0)
+    @of_probabilities("ICI", bounds=(0, 1), best=0, distance="alone")
     def ici(
         self,
         y: Outcome,

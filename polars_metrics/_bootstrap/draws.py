@@ -72,10 +72,12 @@ class Design:
         height = self.units.height
         if self._slots.height != len(replicates) * height or not height:
             self._slots = self._slots_of(len(replicates))
-        slots = self._slots
-        bits = sampling.bits(seed, slots["counter"] + replicates.start * height)
-        picks = slots["first"] + bits % slots["size"]
-        drawn = slots.select("sample", *["scale"] * self.stratified, rows=self.units["rows"].gather(picks))
+        slots = sampling.with_bits(self._slots.lazy(), seed, pl.col("counter") + replicates.start * height)
+        # The streaming engine shares this arithmetic among the threads, in pieces that fit their caches.
+        picks = slots.select(pl.col("first") + pl.col("bits") % _SIZE).collect(engine="streaming").to_series()
+        drawn = self._slots.select(
+            "sample", *["scale"] * self.stratified, rows=self.units["rows"].gather(picks).rechunk()
+        )
         drawn = drawn.explode("rows") if drawn.schema["rows"] == pl.List else drawn
         return drawn.with_columns(pl.col("sample").set_sorted())
 

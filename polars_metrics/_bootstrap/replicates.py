@@ -64,7 +64,7 @@ class Resampler:
 
         A metric of the confusion matrix sees only a row's two labels, so it needs four rows in all.
         """
-        statistic, seen = self._statistic, []
+        statistic, seen = self._statistic, list[pl.Expr]()
         for term in filter(self._wants, statistic.terms):
             inputs = {role: column.expr for role, column in term.columns.items() if role != "frequency"}
             counted = "weight" in term.declaration.arguments and ("frequency" in term.columns) == (
@@ -81,8 +81,8 @@ class Resampler:
         keys = [
             each.alias(str(place)) for place, each in enumerate([*fixed, *statistic.on_rows(data, *seen)])
         ]
-        rows = pl.DataFrame(keys).with_columns(copies=pl.lit(1, pl.Int64) if copies is None else copies)
-        merged = rows.with_row_index("row").group_by(each.name for each in keys)
+        keyed = pl.DataFrame(keys).with_columns(copies=pl.lit(1, pl.Int64) if copies is None else copies)
+        merged = keyed.with_row_index("row").group_by(each.name for each in keys)
         sets = merged.agg(pl.col("row").min(), pl.col("copies").sum()).sort("row")
         if copies is None and (sets.height * _COST_OF_COUNT > data.height or not statistic.only_metrics()):
             return data, copies

@@ -13,14 +13,24 @@ import polars as pl
 from polars_metrics._kernels import stirling
 
 _GAMMA = 0x9E3779B97F4A7C15
+_MIXES = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1))
 _LEAST_MEAN_FOR_REJECTION = 10
+# A round of rejection has a fixed cost, of about this many proposals. So few draws make several each.
+_PROPOSALS = 5_000
 _MOST_INVERSION_STEPS = 100
 _N, _P, _K = pl.col("n"), pl.col("p"), pl.col("k")
 
 
 def bits(seed: int, counter: pl.Series) -> pl.Series:
     """A random UInt64 for each counter: the outputs of SplitMix64 at those places of its sequence."""
-    return _mix(counter.cast(pl.UInt64) * _GAMMA + _mix(pl.Series([seed], dtype=pl.UInt64)))
+    return with_bits(counter.to_frame("bits").lazy(), seed, pl.col("bits")).collect().to_series()
+
+
+def with_bits(frame: pl.LazyFrame, seed: int, counter: pl.Expr) -> pl.LazyFrame:
+    """The same, as a column `bits`."""
+    for shift, factor in _MIXES:
+        seed = (seed ^ seed >> shift) * factor % 2**64
+    return _mixed(frame, counter.cast(pl.UInt64) * _unsigned(_GAMMA) + _unsigned(seed), "bits")
 
 
 def binomial(
@@ -41,8 +51,9 @@ def binomial(
     )
     large = _N * _P >= _LEAST_MEAN_FOR_REJECTION
     rarer = pl.zeros(trials.len(), pl.Int64, eager=True)
-    for part in (*_by_inversion(draws.remove(large)), *_by_rejection(draws.filter(large))):
-        rarer.scatter(part["place"], part["k"].cast(pl.Int64))
+    for method, chosen in ((_by_inversion, draws.remove(large)), (_by_rejection, draws.filter(large))):
+        for part in method(chosen) if chosen.height else ():
+            rarer.scatter(part["place"], part["k"].cast(pl.Int64))
     return given.select(
         pl.when(pl.col("chance") > 0.5).then(pl.col("trials") - rarer).otherwise(rarer)
     ).to_series()
@@ -51,8 +62,10 @@ def binomial(
 def _by_inversion(draws: pl.DataFrame) -> list[pl.DataFrame]:
     """Subtract the probabilities of 0, 1, 2, ... from a uniform number until it is used up."""
     mass, left = pl.col("mass"), pl.col("left")
-    draws = draws.select(
-        "place", _N, odds=_P / (1 - _P), left=_uniform(draws["state"], 0), mass=(_N * (-_P).log1p()).exp()
+    draws = (
+        _with_uniform(draws.lazy(), pl.lit(0), "left")
+        .select("place", _N, left, odds=_P / (1 - _P), mass=(_N * (-_P).log1p()).exp())
+        .collect()
     )
     done = []
     for k in count():
@@ -84,27 +97,33 @@ def _by_rejection(draws: pl.DataFrame) -> list[pl.DataFrame]:
         + (stirling.remainder(mode + 1) + stirling.remainder(_N - mode + 1))
         - (stirling.remainder(_K + 1) + stirling.remainder(_N - _K + 1))
     )
-    done: list[pl.DataFrame] = []
+    done, first = [], 0
     while draws.height:
-        turn = 2 * len(done)
-        draws = draws.with_columns(
-            u=_uniform(draws["state"], turn) - 0.5, v=_uniform(draws["state"], turn + 1)
+        tries = min(8, max(1, _PROPOSALS // draws.height))
+        turns = pl.int_ranges(first, first + tries).alias("turn")
+        tried = _with_uniform(draws.lazy().with_columns(turns).explode("turn"), 2 * pl.col("turn"), "u")
+        tried = (
+            _with_uniform(tried, 2 * pl.col("turn") + 1, "v").with_columns(u - 0.5).with_columns(k=proposal)
         )
-        draws = draws.with_columns(k=proposal)
-        accepted = draws.select(_K.is_between(0, _N) & (height <= log_ratio)).to_series()
-        done.append(draws.select("place", _K).filter(accepted))
-        draws = draws.filter(~accepted)
+        accepted = tried.filter(_K.is_between(0, _N) & (height <= log_ratio)).select("place", _K)
+        done.append(accepted.collect(engine="in-memory").filter(pl.col("place").is_first_distinct()))
+        draws, first = draws.remove(pl.col("place").is_in(done[-1]["place"].implode())), first + tries
     return done
 
 
-def _uniform(state: pl.Series, turn: int) -> pl.Series:
-    """The number at place `turn` in each state's own sequence, strictly between 0 and 1."""
-    offset = pl.Series([turn * _GAMMA % 2**64], dtype=pl.UInt64)
-    return ((_mix(state + offset) // 2**12).cast(pl.Float64) + 0.5) * 2.0**-52
+def _with_uniform(draws: pl.LazyFrame, turn: pl.Expr, name: str) -> pl.LazyFrame:
+    """Add the number at place `turn` in each `state`'s own sequence, strictly between 0 and 1."""
+    mixed = _mixed(draws, pl.col("state") + turn.cast(pl.UInt64) * _unsigned(_GAMMA), name)
+    return mixed.with_columns(((pl.col(name) // 2**12).cast(pl.Float64) + 0.5) * 2.0**-52)
 
 
-def _mix(state: pl.Series) -> pl.Series:
-    """The output function of SplitMix64."""
-    state = (state ^ (state // 2**30)) * 0xBF58476D1CE4E5B9
-    state = (state ^ (state // 2**27)) * 0x94D049BB133111EB
-    return state ^ (state // 2**31)
+def _mixed(frame: pl.LazyFrame, state: pl.Expr, name: str) -> pl.LazyFrame:
+    """Add the output function of SplitMix64."""
+    frame, state = frame.with_columns(state.alias(name)), pl.col(name)
+    for shift, factor in _MIXES:
+        frame = frame.with_columns((state ^ (state // 2**shift)) * _unsigned(factor))
+    return frame
+
+
+def _unsigned(number: int) -> pl.Expr:
+    return pl.lit(number, pl.UInt64)

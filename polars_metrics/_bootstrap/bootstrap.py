@@ -41,9 +41,9 @@ def bootstrap(
     The result has the columns `by..., metric, estimate, se, lower, upper, ci_level, design, n_valid`. The
     last counts the replicates in which the metric is defined. A Struct gives one row for each field.
 
-    The limits are percentiles, except that those of `ece`, `ici`, `ks`, `psi` and the fairness gaps can reach
-    0, and those of a parity ratio 1. Arithmetic on `ece`, `ici` or a gap is an error. A group of one row or
-    cluster has no interval, and an interval that would have no width has null ends.
+    The limits are percentiles, widened for few rows or clusters. Those of `ece`, `ici`, `ks`, `psi` and the
+    fairness gaps can reach 0, and those of a parity ratio 1. Arithmetic on `ece`, `ici` or a gap is an error.
+    A group of one row or cluster has no interval, and an interval that would have no width has null ends.
 
     Parameters
     ----------
@@ -75,15 +75,8 @@ def bootstrap(
     --------
     >>> df = pl.DataFrame({"y": [0, 1, 1, 0, 1] * 20, "p": [0.1, 0.8, 0.4, 0.6, 0.9] * 20})
     >>> result = pm.bootstrap(df, lambda w: pl.col("p").metrics.f1("y", weight=w), replicates=200)
-    >>> result.drop("ci_level", "design")
-    shape: (1, 6)
-    ┌────────┬──────────┬──────────┬──────────┬─────────┬─────────┐
-    │ metric ┆ estimate ┆ se       ┆ lower    ┆ upper   ┆ n_valid │
-    │ ---    ┆ ---      ┆ ---      ┆ ---      ┆ ---     ┆ ---     │
-    │ str    ┆ f64      ┆ f64      ┆ f64      ┆ f64     ┆ i64     │
-    ╞════════╪══════════╪══════════╪══════════╪═════════╪═════════╡
-    │ f1     ┆ 0.666667 ┆ 0.051258 ┆ 0.559303 ┆ 0.76424 ┆ 200     │
-    └────────┴──────────┴──────────┴──────────┴─────────┴─────────┘
+    >>> result.select("metric", pl.col("estimate", "lower", "upper").round(2), "n_valid").rows()
+    [('f1', 0.67, 0.56, 0.75, 200)]
     """
     from tqdm.auto import tqdm
 

@@ -11,13 +11,15 @@ weight. That changes no weighted estimate, and keeps the m units that `min_n` an
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import polars as pl
 
+from polars_metrics._core.sizes import kish, small_sample
 from polars_metrics._inputs import frames
 from polars_metrics._inputs.columns import named
-from polars_metrics._kernels import sampling
+from polars_metrics._kernels import sampling, student
 
 _SIZE, _PLACE = pl.col("size"), pl.col("place")
 _RAO_WU = _SIZE / (_SIZE - 1)
@@ -37,7 +39,7 @@ class Design:
         self.stratified = bool(strata)
         # Copies share their row's cluster, so they are drawn one by one only without clusters.
         self.draws_copies = copies is not None and not clusters
-        units = _units(data, groups, clusters, strata)
+        units = _units(data, groups, clusters, strata, copies if clusters else None)
         held = copies.gather(units["rows"]) if copies is not None and not clusters else pl.lit(1, pl.Int64)
         count = pl.col("count")
         self.units = units.with_columns(count=held).with_columns(
@@ -58,6 +60,22 @@ class Design:
     @property
     def varying_groups(self) -> pl.Series:
         return self.units.filter(_SIZE > 1)["group"].unique()
+
+    def tails(self, level: float) -> pl.DataFrame:
+        """For each `group`, the share of the replicates that lies beyond each limit.
+
+        This is Hesterberg's expanded percentile: the normal tail beyond Student's quantile. It allows for few
+        units, and here for unequal ones too, by taking Kish's effective number of them.
+        """
+        units, count, size = pl.col("units"), pl.col("count").cast(pl.Float64), pl.col("copies")
+        effective = kish(count.dot(size), count.dot(size**2))
+        groups = self.units.group_by("group").agg(
+            units=effective.clip(lower_bound=2), strata=pl.col("stratum").n_unique()
+        )
+        reach = student.quantile(level, (units - pl.col("strata")).clip(lower_bound=1))
+        # Rao and Wu's weights already make up for the variance that is lost with few units.
+        reach *= 1.0 if self.stratified else small_sample(units).sqrt()
+        return groups.select("group", tail=student.p_value(reach, pl.lit(math.inf)) / 2)
 
     def draw(self, first: int, count: int, seed: int) -> pl.DataFrame:
         """Some replicates, as the numbers of their `rows`, each with its `sample`.
@@ -158,9 +176,13 @@ def _for_each(replicates: range, lines: pl.DataFrame) -> pl.DataFrame:
 
 
 def _units(
-    data: pl.DataFrame, groups: Sequence[str], clusters: Sequence[str], strata: Sequence[str]
+    data: pl.DataFrame,
+    groups: Sequence[str],
+    clusters: Sequence[str],
+    strata: Sequence[str],
+    copies: pl.Series | None,
 ) -> pl.DataFrame:
-    """The `rows` of each row or cluster, sorted and numbered by `group`, `stratum` and `place`."""
+    """Each unit's `rows` and their `copies`, sorted and numbered by `group`, `stratum` and `place`."""
     for name in clusters:
         if data[name].has_nulls():
             raise ValueError(
@@ -170,9 +192,12 @@ def _units(
     layers = frames.private_names(strata, "_stratum")
     keys = [named(name).alias(key) for names in (by, within, layers) for name, key in names.items()]
     units = data.select(*keys, rows=pl.int_range(data.height, dtype=pl.UInt32))
+    units = units.with_columns(copies=1.0 if copies is None else copies.cast(pl.Float64))
     cluster, stratum = [*by.values(), *within.values()], [*by.values(), *layers.values()]
     if clusters:
-        units = units.group_by(*cluster, *layers.values(), maintain_order=True).agg("rows")
+        units = units.group_by(*cluster, *layers.values(), maintain_order=True).agg(
+            "rows", pl.col("copies").sum()
+        )
         if strata and (split := units.filter(pl.struct(cluster).is_duplicated())).height:
             example = dict(zip(within, split.select(within.values()).row(0), strict=True))
             raise ValueError(
@@ -186,4 +211,4 @@ def _units(
         return pl.struct(keys).rle_id() if keys else pl.repeat(0, pl.len(), dtype=pl.UInt32)
 
     place = pl.int_range(pl.len(), dtype=pl.UInt64)
-    return units.select("rows", group=number([*by.values()]), stratum=number(stratum), place=place)
+    return units.select("rows", "copies", group=number([*by.values()]), stratum=number(stratum), place=place)

@@ -138,7 +138,7 @@ class Resampler:
             )
             progress(size)
         draws = pl.concat(parts).unpivot(index="group", variable_name="metric").cast({"metric": pl.UInt32})
-        found = _spread(draws, level, self._data.height)
+        found = _spread(draws.join(self._design.tails(level), "group"), self._data.height)
         if self._subgroups is None:
             return found.with_columns(unseen=0.0)
         unseen = self._subgroups.unseen(self._unmerged, level)
@@ -150,10 +150,12 @@ def _inputs(term: Term) -> list[str]:
     return [term.metric, *(str(column.expr) for role, column in term.columns.items() if role != "weight")]
 
 
-def _spread(draws: pl.DataFrame, level: float, rows: int) -> pl.DataFrame:
+def _spread(draws: pl.DataFrame, rows: int) -> pl.DataFrame:
     """The standard error and the percentiles of each group's replicates of each metric."""
-    value, tail = pl.col("value"), (1 - level) / 2
-    lower, upper = value.quantile(tail, "linear"), value.quantile(1 - tail, "linear")
+    value = pl.col("value")
+    lower, upper = (
+        _percentile(value, share) for share in (pl.col("tail").first(), 1 - pl.col("tail").first())
+    )
     noise = FLOAT_NOISE * math.sqrt(rows)
     # The difference of two equal metrics is rounding error, which must not count as a spread. It is tiny and
     # has only a few significant bits. A real value of that size, such as an MSE in small units, has them all.
@@ -172,3 +174,10 @@ def _spread(draws: pl.DataFrame, level: float, rows: int) -> pl.DataFrame:
             n_valid=value.count().cast(pl.Int64),
         )
     )
+
+
+def _percentile(ascending: pl.Expr, share: pl.Expr) -> pl.Expr:
+    """Interpolate among sorted values, whose nulls come first. `quantile` takes one share for all groups."""
+    place = (ascending.null_count() + (ascending.count().cast(pl.Float64) - 1) * share).clip(0, pl.len() - 1)
+    low, high = (ascending.get(end.cast(pl.UInt32)) for end in (place.floor(), place.ceil()))
+    return pl.when(low == high).then(low).otherwise(low + (high - low) * (place % 1))

@@ -30,7 +30,7 @@ def _methods(result: pl.DataFrame, filled: set[str]) -> Iterator[str]:
         yield "SD is the standard deviation over the groups, beside their mean. It is not a standard error."
     if "n_valid" in filled:
         replicates = _span(result["n_valid"])
-        yield f"Brackets hold percentile bootstrap intervals, from {replicates} valid replicates."
+        yield f"Brackets hold bootstrap intervals, from {replicates} valid replicates."
     elif "between_sd" in filled:
         yield (
             "Pooled estimates are from a random-effects meta-analysis (REML), with widened Hartung-Knapp "

@@ -11,6 +11,7 @@ import pytest
 from checklist import agree
 from lifelines.datasets import load_rossi
 from polars.testing import assert_frame_equal
+from scipy import stats
 from sklearn.datasets import load_breast_cancer
 
 import polars_metrics as pm
@@ -75,9 +76,13 @@ def twin(frame, exprs, by, cluster, strata, replicates, ci, seed):
         )
     for key in keys:
         original = (frame.filter(pl.col(by).eq_missing(key)) if by else frame).select(exprs)
+        sizes = np.array([len(unit) for units in groups[key].values() for unit in units.values()])
+        units = max(2, sizes.sum() ** 2 / (sizes @ sizes))
+        reach = stats.t.ppf((1 + ci) / 2, max(1, units - len(groups[key])))
+        tail = stats.norm.sf(reach * (1 if strata else np.sqrt(units / (units - 1))))
         for column, values in zip(original, zip(*draws[key], strict=True), strict=True):
             valid = [value for value in values if value is not None]
-            spread = [np.std(valid, ddof=1), *np.quantile(valid, [(1 - ci) / 2, (1 + ci) / 2])]
+            spread = [np.std(valid, ddof=1), *np.quantile(valid, [tail, 1 - tail])]
             yield (*[key] * bool(by), column.name), [column.item(), *spread, len(valid)]
 
 
@@ -417,7 +422,7 @@ def test_a_real_spread_is_kept_in_any_units():
 
 
 def test_percentiles_that_meet_give_no_interval():
-    frame = pl.DataFrame({"x": [0] * 6 + [1] * 6})
+    frame = pl.DataFrame({"x": [0] * 20 + [1] * 6})
     _, _, se, lower, upper, _ = (
         pm.bootstrap(frame, lambda _: pl.col("x").max(), replicates=30_000).drop(MADE).row(0)
     )

@@ -119,7 +119,7 @@ def test_the_note_says_what_the_interval_is_and_what_was_left_out(write):
         "Rubin": pm.pool(sites, across="site", method="rubin"),
         "standard deviation": pm.summarize(sites, across="site"),
         "Nadeau": pm.compare_folds(sites, across="site", versus="old", folds=3),
-        "percentile bootstrap.* 20 valid": pm.bootstrap(gaps, lambda _: pl.col("new").mean(), replicates=20),
+        "bootstrap.* 20 valid": pm.bootstrap(gaps, lambda _: pl.col("new").mean(), replicates=20),
     }
     for pattern, note in zip(notes, write(*notes.values()).texts("p"), strict=True):
         assert re.search(pattern, note)

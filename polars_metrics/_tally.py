@@ -19,7 +19,7 @@ from polars_metrics._inputs.columns import (
     parse,
     refuse_frequency,
 )
-from polars_metrics._inputs.frames import Frame
+from polars_metrics._inputs.frames import ArrowStream, Frame
 from polars_metrics._inputs.tallied import COUNT
 from polars_metrics._inputs.weights import read_counts, weight_columns
 from polars_metrics._kernels import grid, rounding
@@ -31,7 +31,7 @@ _FLOATS: dict[pl.DataType, int] = {pl.Float16(): 16, pl.Float32(): 32, pl.Float6
 
 
 def tally(
-    frame: Frame,
+    frame: Frame | ArrowStream,
     pred: Columns,
     keep: IntoColumn | Sequence[IntoColumn],
     *,

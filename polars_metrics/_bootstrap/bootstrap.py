@@ -24,7 +24,7 @@ _MAX_REPLICATES = 10_000_000
 
 
 def bootstrap(
-    frame: pl.DataFrame | pl.LazyFrame,
+    frame: frames.AnyFrame,
     metrics: MetricsOfWeight,
     *,
     by: Names | None = None,

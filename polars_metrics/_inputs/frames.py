@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from itertools import takewhile
 from os import PathLike
-from typing import Any, Protocol, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast, overload
 
 import polars as pl
 from polars.io.plugins import register_io_source
@@ -23,7 +23,13 @@ class ArrowStream(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
 
 
-Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
+if TYPE_CHECKING:
+    import typing_extensions
+
+    # By its default, a function of `Frame | ArrowStream` gives a DataFrame for another library's table.
+    Frame = typing_extensions.TypeVar("Frame", pl.DataFrame, pl.LazyFrame, default=pl.DataFrame)
+else:
+    Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 AnyFrame = pl.DataFrame | pl.LazyFrame | ArrowStream
 Names = str | Sequence[str]
 
@@ -67,9 +73,10 @@ def collect(query: pl.LazyFrame) -> pl.DataFrame:
     return query.collect()
 
 
-def like(frame: Frame, result: pl.LazyFrame) -> Frame:
+def like(frame: Frame | ArrowStream, result: pl.LazyFrame) -> Frame:
     """The result: lazy if the frame that came in was, and otherwise a DataFrame."""
-    return result if isinstance(frame, pl.LazyFrame) else collect(result)
+    finished: Any = result if isinstance(frame, pl.LazyFrame) else collect(result)
+    return cast("Frame", finished)
 
 
 def warn(message: str) -> None:

@@ -20,7 +20,7 @@ import polars as pl
 from polars_metrics._core.binding import plain_errors
 from polars_metrics._inputs import frames, options
 from polars_metrics._inputs.columns import AT_HORIZON, OWN_TIME, Column, IntoColumn, named
-from polars_metrics._inputs.frames import Frame
+from polars_metrics._inputs.frames import ArrowStream, Frame
 from polars_metrics._inputs.outcomes import EventBy, Outcome, endpoint_of
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._inputs.tallied import counted
@@ -54,7 +54,7 @@ class Report:
 
     def __init__(
         self,
-        frame: pl.DataFrame | pl.LazyFrame,
+        frame: frames.AnyFrame,
         by: Columns | None,
         weight: Weight | None,
         ci: float | None,
@@ -209,7 +209,7 @@ class Report:
             shown.append(pl.col(LINEAR).alias(self._linear))
         return result.select(*(column.expr.alias(name) for name, column in self.by.items()), *shown)
 
-    def finish(self, frame: Frame, result: pl.LazyFrame) -> Frame:
+    def finish(self, frame: Frame | ArrowStream, result: pl.LazyFrame) -> Frame:
         """The result with its comparisons, as the kind of frame that came in."""
         finished = frames.like(frame, result)
         if self.comparison is None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from polars_metrics._inputs.columns import IntoColumn
-from polars_metrics._inputs.frames import Frame
+from polars_metrics._inputs.frames import ArrowStream, Frame
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._inputs.weights import Weight
@@ -19,7 +19,7 @@ from polars_metrics._results.adjustment import Adjustment
 
 
 def fairness_table(
-    frame: Frame,
+    frame: Frame | ArrowStream,
     pred: Columns,
     y: Outcome | None = None,
     *,

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import IntoColumn
-from polars_metrics._inputs.frames import Frame
+from polars_metrics._inputs.frames import ArrowStream, Frame
 from polars_metrics._inputs.options import Label, Time, refuse_beside
 from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._inputs.uncensored import IntoCensoring
@@ -26,7 +26,7 @@ __all__ = ["Forecasts", "classification_report", "regression_report", "survival_
 
 
 def classification_report(
-    frame: Frame,
+    frame: Frame | ArrowStream,
     pred: Columns,
     y: Outcome,
     *,
@@ -142,7 +142,7 @@ def classification_report(
 
 
 def regression_report(
-    frame: Frame,
+    frame: Frame | ArrowStream,
     pred: Columns,
     y: IntoColumn | None = None,
     *,
@@ -197,7 +197,7 @@ def regression_report(
 
 
 def survival_report(
-    frame: Frame,
+    frame: Frame | ArrowStream,
     time: IntoColumn,
     event: IntoColumn,
     *,

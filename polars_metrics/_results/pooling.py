@@ -30,7 +30,7 @@ _FEW_GROUPS = 5
 
 
 def pool(
-    report: pl.DataFrame | pl.LazyFrame,
+    report: frames.AnyFrame,
     *,
     across: Names,
     method: Literal["random", "rubin"] = "random",

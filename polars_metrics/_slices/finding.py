@@ -31,7 +31,7 @@ P_VALUE, ADJUSTED = DISPARITY_TESTS
 
 @plain_errors()
 def find_slices(
-    frame: pl.DataFrame | pl.LazyFrame,
+    frame: frames.AnyFrame,
     pred: str,
     *truth: Outcome,
     features: IntoColumn | Sequence[IntoColumn],

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 import altair as alt
@@ -83,11 +83,8 @@ def brier_over_time(
         min_n=min_n,
     )
     # A dry run on the user's columns, so that an error lists none of ours. It also gives the models' names.
-    found = frames.collect(plan(frame.clear()))["model"].unique(maintain_order=True).to_list()
-    _style.refuse_many_models(found)
-    # A report sorts its models. Colours follow the order in which they were named, as in the other charts.
-    listed = [name for name in given if isinstance(name, str)] if isinstance(given, Collection) else []
-    models = listed if sorted(listed) == sorted(found) else found
+    models = frames.collect(plan(frame.clear()))["model"].unique(maintain_order=True).to_list()
+    _style.refuse_many_models(models)
     report = frames.collect(plan(panels.frame, by=panels.keys))
     at, unit = _clock(report["at"], time)
     report = panels.label(report.sort(pl.col("model").cast(pl.Enum(models)), "at"))
@@ -107,7 +104,7 @@ def brier_over_time(
         .agg(pl.col("x", "y").sort_by("x"))
     )
     curves = scores.group_by("panel", "series", maintain_order=True).agg("x", "y", pl.col("n").max())
-    place = pl.col("series").cast(pl.Enum(curves["series"].unique(maintain_order=True))).to_physical()
+    place = pl.col("series").cast(pl.Enum(models)).to_physical()
     curves = curves.with_columns(group=pl.lit(""), hue=place, pattern=place, absence=absence(min_n))
     baseline = per_panel(baseline.with_columns(hue=0), pl.col("x"), pl.col("y"))
     x = Axis("Time", (0, ceiling(highest(curves["x"]))), unit)

@@ -14,6 +14,7 @@ from functools import lru_cache, partial
 
 import polars as pl
 
+from polars_metrics._core.brevity import BRIEF
 from polars_metrics._core.declarations import DECLARATIONS, Declaration
 from polars_metrics._inputs.columns import KEYS, Column, IntoColumn, parse
 from polars_metrics._inputs.rows import Rows
@@ -131,7 +132,9 @@ def _resolve(
     ):
         return resolved()
     read = ((role, each.name, each.dtype, *each.expr.meta.root_names()) for role, each in columns.items())
-    return remembered(_Work((name, key, origin is None or origin.meta.serialize(), *read), resolved))
+    return remembered(
+        _Work((name, key, BRIEF.get(), origin is None or origin.meta.serialize(), *read), resolved)
+    )
 
 
 @dataclass(frozen=True)

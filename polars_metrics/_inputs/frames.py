@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast, overload
 import polars as pl
 from polars.io.plugins import register_io_source
 
+from polars_metrics._core import brevity
 from polars_metrics._core.binding import plain_errors
 from polars_metrics._inputs.columns import named
 
@@ -69,13 +70,14 @@ def lazy(frame: AnyFrame) -> pl.LazyFrame:
 
 
 @plain_errors()
-def collect(query: pl.LazyFrame) -> pl.DataFrame:
-    return query.collect()
+def collect(query: pl.LazyFrame, *, small: bool = False) -> pl.DataFrame:
+    return brevity.collect_briefly(query) if small else query.collect()
 
 
 def like(frame: Frame | ArrowStream, result: pl.LazyFrame) -> Frame:
     """The result: lazy if the frame that came in was, and otherwise a DataFrame."""
-    finished: Any = result if isinstance(frame, pl.LazyFrame) else collect(result)
+    small = isinstance(frame, pl.DataFrame) and frame.height <= brevity.MAX_ROWS
+    finished: Any = result if isinstance(frame, pl.LazyFrame) else collect(result, small=small)
     return cast("Frame", finished)
 
 

@@ -31,7 +31,8 @@ _FIXED = ("x", "w", "died", "deaths", "above", "below")
 # The fields of one row, for `struct.with_fields`.
 _x, _w, _died, _deaths, _above, _below = map(pl.field, _FIXED)
 _fit, _step, _reach = map(pl.field, ("fit", "step", "reach"))
-_scale, _hazard, _at_risk, _mean = map(pl.field, ("scale", "hazard", "at_risk", "mean"))
+_scale, _hazard, _at_risk, _of_x = map(pl.field, ("scale", "hazard", "at_risk", "of_x"))
+_mean = _of_x / _at_risk
 
 
 def _running_sum(value: pl.Expr, scale: pl.Expr = _scale) -> pl.Expr:
@@ -40,30 +41,33 @@ def _running_sum(value: pl.Expr, scale: pl.Expr = _scale) -> pl.Expr:
 
 
 def _with_risk_sets(row: pl.Expr) -> pl.Expr:
-    """Add each row's `hazard`, the total hazard `at_risk`, and the `mean` of `x` weighted by the hazards."""
+    """Add each row's `hazard`, the total hazard `at_risk`, and the like total `of_x` of hazard times `x`."""
     doubling = number(math.log(2))
-    row = row.struct.with_fields(scale=(_fit.cum_max() / doubling).cast(pl.Int64, strict=False))
-    row = row.struct.with_fields(hazard=_w * (_fit - _scale * doubling).exp())
-    row = row.struct.with_fields(at_risk=_running_sum(_hazard))
-    return row.struct.with_fields(mean=_running_sum(_hazard * _x) / _at_risk)
+    scale = (_fit.cum_max() / doubling).cast(pl.Int64, strict=False)
+    row = row.struct.with_fields(scale=scale, hazard=_w * (_fit - scale * doubling).exp())
+    return row.struct.with_fields(at_risk=_running_sum(_hazard), of_x=_running_sum(_hazard * _x))
 
 
-_INFORMATION = _deaths.dot(_running_sum(_hazard * _x * _x) / _at_risk - _mean * _mean)
+_INFORMATION = _deaths.dot(_running_sum(_hazard * _x * _x) / _at_risk - _mean**2)
 
 
 @cache
 def _search() -> Search:
     # A step is shortened until it no more than doubles the largest fit, or adds a few units to a small one.
     most = _reach.first().clip(upper_bound=number(4) + _fit.abs().max())
-    row = pl.element().struct.with_fields(_step / (_step.abs().max() / most).clip(lower_bound=number(1)))
-    row = _with_risk_sets(row.struct.with_fields(_fit + _step))
+    taken = _step / (_step.abs().max() / most).clip(lower_bound=number(1))
+    row = _with_risk_sets(pl.element().struct.with_fields(taken, _fit + taken))
     row = row.struct.with_fields(score=_died.dot(_x) - _deaths.dot(_mean))
     score, up, down = pl.field("score").first(), _above.first(), _below.first()
     gap = (score / up).log1p() - (-score / down).log1p()
     step = _x * (gap * (up + score) * (down - score) / (_INFORMATION * (up + down)))
     # After a step overshoots the optimum, later steps are at most half as long, so the search cannot cycle.
     reach = pl.when(_step.dot(_x) * score < number(0)).then(_step.abs().max() / number(2)).otherwise(_reach)
-    return Search(row.struct.eval(*map(pl.field, _FIXED), _fit, reach=reach, step=step), (*_FIXED, "reach"))
+    return Search(
+        row.struct.eval(*map(pl.field, _FIXED), _fit, reach=reach, step=step),
+        (*_FIXED, "reach"),
+        (5, 3, 3, 5, 12),
+    )
 
 
 def _prepared(table: Table) -> Table:

@@ -45,7 +45,9 @@ def _search(slope: bool) -> Search:
         # nearly linear in the intercept, so Newton's method converges faster on that.
         up, down = residual.clip(lower_bound=0.0).sum(), -residual.clip(upper_bound=0.0).sum()
         step = (up / down).log() / (curvature / pl.when(w > 0).then(up).otherwise(down)).sum()
-    return Search(row.struct.eval(x, w, fit, step=step), ("x", "w"))
+    return Search(
+        row.struct.eval(x, w, fit, step=step), ("x", "w"), (6, 2, 3, 5, 12) if slope else (4, 2, 3, 4, 9)
+    )
 
 
 def fit_offset(table: Table) -> Coefficient:

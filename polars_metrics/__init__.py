@@ -18,6 +18,7 @@ __all__ = [
     "Validation",
     "adjust_p",
     "bootstrap",
+    "check",
     "classification_report",
     "col",
     "compare_folds",
@@ -57,6 +58,7 @@ _HOMES = {
     "summarize": "_results.summary",
     "score_function": "_tuning.function",
     "scorer": "_tuning.scorer",
+    "check": "_results.verdicts",
     "find_slices": "_slices.finding",
     "tally": "_tally",
 }
@@ -75,6 +77,7 @@ if _TYPE_CHECKING:
     from polars_metrics._results.folds import compare_folds
     from polars_metrics._results.pooling import pool
     from polars_metrics._results.summary import summarize
+    from polars_metrics._results.verdicts import check
     from polars_metrics._slices.finding import find_slices
     from polars_metrics._tally import tally
     from polars_metrics._tuning.function import score_function

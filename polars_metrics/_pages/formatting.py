@@ -3,26 +3,25 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import polars as pl
 
 from polars_metrics._inputs import frames, options
-from polars_metrics._pages.cell_texts import cell_texts, metric_styles
+from polars_metrics._pages.cell_texts import ABSENT, read_rows
 from polars_metrics._results.checks import checked, repeated_keys
-from polars_metrics._results.columns import Roles, result_roles
+from polars_metrics._results.columns import DESIGN, LEVEL, Roles, result_roles
 from polars_metrics._results.group_labels import OVERALL, group_label, refuse_unlabelled
 from polars_metrics._results.metric_names import title_of
-from polars_metrics._results.notation import DASH
 
 Cells = dict[int, str]
 """The texts of a column, by the line of the wide table."""
 
 # Values that describe a line, and so get one column for all the models if those agree.
-NOTES = ("n", "n_missing", "events", "n_groups", "n_undefined", "reference")
-_MAX_CELLS = 10_000_000
+NOTES = (LEVEL, DESIGN, "n", "n_missing", "events", "n_groups", "n_undefined", "reference")
+_MOST_MODELS_AS_COLUMNS = 4
 
 
 @dataclass(frozen=True)
@@ -35,36 +34,39 @@ class TextColumn:
     texts: list[str]
 
 
-def format_report(report: pl.DataFrame | pl.LazyFrame, *, digits: int | Literal["auto"] = 2) -> pl.DataFrame:
-    """A wide table of text for a paper, with a column for each model and cells like `0.70 (0.67 to 0.74)`.
+def format_report(
+    report: pl.DataFrame | pl.LazyFrame, *, digits: int | Literal["auto"] = "auto"
+) -> pl.DataFrame:
+    """A wide table of text for a paper, with a column for each model and cells like `0.705 (0.671 to 0.740)`.
 
-    Metrics get readable names, and an undefined value is a dash. Differences, ratios, p-values and prediction
-    intervals follow their model's column. Counts and references have one column if the models agree on them.
-    The ratio of a metric that can be negative is a dash. `pm.write_html` puts the same table on a page.
+    Metrics get readable names, and an undefined value is a dash. Differences, ratios, p-values and verdicts
+    follow their model's column. The level, the design, counts and references have one column if the models
+    agree on them. More than four models are rows. `pm.write_html` puts the same table on a page.
 
     Parameters
     ----------
     report
-        A report, or the result of `fairness_table`, `summarize`, `compare_folds`, `pool`,
+        A report, or the result of `fairness_table`, `check`, `summarize`, `compare_folds`, `pool`,
         `bootstrap` or `find_slices`, eager or lazy. Rows and models keep their order.
     digits
-        The number of decimals. A p-value has at least three. `"auto"` gives each metric from 2 to 5: enough
-        to tell its estimates from each other and from their limits.
+        The number of decimals. A p-value has at least three. `"auto"` gives three, and a ratio two, with more
+        where a number would read as one of its limits, as 0 or 1, or as a ratio of 0.80 or 1.25. Estimates
+        without intervals get enough to tell the models apart. Huge and tiny numbers get an exponent.
 
     Examples
     --------
     >>> df = pl.DataFrame({"y": [0, 1, 1, 0] * 10, "old": [0, 1, 0, 1] * 10, "new": [0, 1, 1, 1] * 10})
     >>> report = pm.classification_report(df, ["old", "new"], "y", metrics=["ppv", "npv"], ci=0.95)
-    >>> pm.format_report(report)
-    shape: (2, 5)
-    ┌────────┬─────┬────────┬─────────────────────┬─────────────────────┐
-    │ metric ┆ n   ┆ events ┆ old                 ┆ new                 │
-    │ ---    ┆ --- ┆ ---    ┆ ---                 ┆ ---                 │
-    │ str    ┆ str ┆ str    ┆ str                 ┆ str                 │
-    ╞════════╪═════╪════════╪═════════════════════╪═════════════════════╡
-    │ PPV    ┆ 40  ┆ 20     ┆ 0.50 (0.30 to 0.70) ┆ 0.67 (0.49 to 0.81) │
-    │ NPV    ┆ 40  ┆ 20     ┆ 0.50 (0.30 to 0.70) ┆ 1.00 (0.72 to 1.00) │
-    └────────┴─────┴────────┴─────────────────────┴─────────────────────┘
+    >>> pm.format_report(report, digits=2)
+    shape: (2, 6)
+    ┌────────┬──────────┬─────┬────────┬─────────────────────┬─────────────────────┐
+    │ metric ┆ ci_level ┆ n   ┆ events ┆ old                 ┆ new                 │
+    │ ---    ┆ ---      ┆ --- ┆ ---    ┆ ---                 ┆ ---                 │
+    │ str    ┆ str      ┆ str ┆ str    ┆ str                 ┆ str                 │
+    ╞════════╪══════════╪═════╪════════╪═════════════════════╪═════════════════════╡
+    │ PPV    ┆ 95%      ┆ 40  ┆ 20     ┆ 0.50 (0.30 to 0.70) ┆ 0.67 (0.49 to 0.81) │
+    │ NPV    ┆ 95%      ┆ 40  ┆ 20     ┆ 0.50 (0.30 to 0.70) ┆ 1.00 (0.72 to 1.00) │
+    └────────┴──────────┴─────┴────────┴─────────────────────┴─────────────────────┘
     """
     if digits != "auto":
         digits = options.integer("digits", digits, 0, 17, note="Or give 'auto'.")
@@ -94,29 +96,31 @@ def wide_columns(table: pl.DataFrame, digits: int | Literal["auto"]) -> list[Tex
     checked(table, repeated_keys(keys))
     labels = {name: _labels(table[name]) for name in keys}
     models = [None] * table.height if "model" not in keys else _missing_as_text(labels.pop("model"))
-    lines: dict[tuple[str | None, ...], int] = {}
-    places = [lines.setdefault(line, len(lines)) for line in zip(*labels.values(), strict=True)]
-    if len(lines) * len(set(models)) > _MAX_CELLS:
-        raise ValueError(f"The wide table would have over {_MAX_CELLS:,} cells. Filter the report first.")
+    settings = _numbered(zip(*labels.values(), strict=True))
+    rows = read_rows(table, values, models, settings, digits)
+    if len(set(models)) > _MOST_MODELS_AS_COLUMNS:
+        # The models of one setting stand together, to be read down the column.
+        order = sorted(range(table.height), key=settings.__getitem__)
+        labels = {
+            name: [texts[i] for i in order] for name, texts in (labels | {"model": list(models)}).items()
+        }
+        rows, models = [rows[i] for i in order], [None] * table.height
+    lines = list(dict.fromkeys(zip(*labels.values(), strict=True)))
+    places = _numbered(zip(*labels.values(), strict=True))
 
-    if "group" in roles.labels and "reference" in values and "difference" in values:
-        # A null `reference` is either the null group or no group, and only the former has a difference.
-        missing = pl.when(pl.col("difference").is_not_null()).then(pl.lit(_missing(labels["group"])))
-        table = table.with_columns(pl.col("reference").cast(pl.String).fill_null(missing))
-    notes = [name for name in NOTES if name in values and _says_something(table[name])]
-    rows = table.select(*values, pl.col("metric").cast(pl.String).fill_null("")).to_dicts()
-    styles = metric_styles(rows, digits)
+    notes = [name for name in NOTES if name in values and _says_something(table, name)]
+    unnamed = _missing(labels.get("group", []))
     blocks: dict[str | None, dict[str | None, Cells]] = defaultdict(lambda: defaultdict(dict))
     for model, place, row in zip(models, places, rows, strict=True):
         for name in notes:
-            blocks[model][name][place] = DASH if row[name] is None else str(row[name])
-        for header, text in cell_texts(row, model, styles[row["metric"]]):
+            blocks[model][name][place] = row.note(name, unnamed)
+        for header, text in row.cells():
             blocks[model][header][place] = text
 
     def column(name: str | None, model: str | None, cells: Cells) -> TextColumn:
-        return TextColumn(name, model, [cells.get(place, DASH) for place in range(len(lines))])
+        return TextColumn(name, model, [cells.get(place, ABSENT) for place in range(len(lines))])
 
-    columns = list(_key_columns(list(labels), list(lines), table.schema, roles))
+    columns = list(_key_columns(list(labels), lines, table.schema, roles))
     for name in notes:
         shared = {place: text for block in blocks.values() for place, text in block[name].items()}
         if all(block[name].items() <= shared.items() for block in blocks.values()):
@@ -126,8 +130,17 @@ def wide_columns(table: pl.DataFrame, digits: int | Literal["auto"]) -> list[Tex
     return columns + [column(name, model, block[name]) for model, block in blocks.items() for name in block]
 
 
-def _says_something(note: pl.Series) -> bool:
-    return bool(note.sum() if note.name in ("n_missing", "n_undefined") else note.count())
+def _numbered(items: Iterable[Hashable]) -> list[int]:
+    """For each item, how many other values were seen before the first like it."""
+    seen: dict[Hashable, int] = {}
+    return [seen.setdefault(item, len(seen)) for item in items]
+
+
+def _says_something(table: pl.DataFrame, note: str) -> bool:
+    if note == "reference" and "difference" in table:
+        # The null group may be the reference.
+        return bool(table[note].count() or table["difference"].count())
+    return bool(table[note].sum() if note in ("n_missing", "n_undefined") else table[note].count())
 
 
 def _labels(column: pl.Series) -> list[str | None]:

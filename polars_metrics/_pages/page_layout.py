@@ -17,7 +17,7 @@ import polars as pl
 from polars_metrics._pages.formatting import NOTES, TextColumn, wide_columns
 from polars_metrics._pages.table_notes import note_of
 from polars_metrics._results.checks import repeated_keys
-from polars_metrics._results.columns import Roles, is_result, result_roles
+from polars_metrics._results.columns import DESIGN, LEVEL, Roles, is_result, result_roles
 from polars_metrics._results.group_labels import OVERALL
 from polars_metrics._results.notation import DASH, TABLE
 
@@ -27,11 +27,10 @@ _WORDS = {
     "n_missing": "left out",
     "n_groups": "groups",
     "n_undefined": "undefined",
-    "p-value": "p",
-    "adjusted p-value": "adjusted p",
-    "unadjusted p-value": "unadjusted p",
+    LEVEL: "level",
 }
 _MODELS_OR_GROUPS = ("reference", "versus")
+_TEXTS = (*_MODELS_OR_GROUPS, DESIGN, "verdict")
 _SIGNIFICANT_DIGITS = 3
 
 
@@ -59,21 +58,27 @@ def laid_out(table: pl.DataFrame) -> PageTable:
     roles = result_roles(table.schema)
     wide = wide_columns(table, "auto")
     keys = {str(c.name): c.texts for c in wide if c.model is None and c.name in roles.keys}
-    values = wide[len(keys) :]
+    # The note states a level or a design that the whole table shares. Otherwise each line is marked.
+    said = {*keys, *(name for name in (LEVEL, DESIGN) if name in table and table[name].n_unique() == 1)}
+    values = [column for column in wide if column.name not in said]
     groups = [PageColumn(name, keys[name]) for name in roles.by]
     if "group" in keys and "group" in roles.labels:
         pairs = zip(keys["attribute"], keys["group"], strict=True)
         groups.append(PageColumn("Subgroup", [a if a == OVERALL else f"{a}: {g}" for a, g in pairs]))
-    headings, used = _headings(groups, len(roles.by))
-    stub, caption = groups[used:], []
-
     points = {_WORDS.get(name, name): keys[name] for name in roles.points if name in keys}
     fixed = [f"{word} {points.pop(word)[0]}" for word in list(points) if len(set(points[word])) == 1]
     parts = [[text and f"{word} {text}" for text in texts] for word, texts in points.items()]
     metrics = [", ".join(filter(None, line)) for line in zip(keys["metric"], *parts, strict=True)]
-    if stub and len(set(metrics)) == 1:
+    one_metric = len(set(metrics)) == 1
+    if "model" in keys and not one_metric:
+        groups.append(PageColumn("Metric", metrics))
+    headings, used = _headings(groups, len(roles.by))
+    stub, caption = groups[used:], []
+    if "model" in keys:
+        stub.append(PageColumn("Model", keys["model"]))
+    if stub and one_metric:
         caption.append(metrics[0])
-    else:
+    elif "model" not in keys:
         stub.append(PageColumn("Metric", metrics))
 
     notes = [column for column in values if column.model is None and column.name in (*NOTES, "versus")]
@@ -82,9 +87,11 @@ def laid_out(table: pl.DataFrame) -> PageTable:
     if of_heading:
         details = (", ".join(_stated(of_heading, line)) for line in range(len(headings)))
         headings = [f"{h} ({d})" if d else h for h, d in zip(headings, details, strict=True)]
-    columns = _value_columns([column for column in values if column not in (*of_table, *of_heading)], roles)
+    left = [column for column in values if column not in (*of_table, *of_heading)]
+    columns = list(_value_columns(left, roles))
     caption += [*fixed, *_stated(of_table, 0)]
-    return PageTable([*stub, *columns], headings, ", ".join(caption), note_of(table))
+    note = note_of(table, [text for column in columns for text in column.texts])
+    return PageTable([*stub, *columns], headings, ", ".join(caption), note)
 
 
 def _is_ours(table: pl.DataFrame) -> bool:
@@ -132,12 +139,12 @@ def _value_columns(wide: Sequence[TextColumn], roles: Roles) -> Iterator[PageCol
     for model, block in groupby(shown, key=lambda column: column.model):
         columns = list(block)
         for column in columns:
-            word = _WORDS.get(column.name or own, column.name or own)
-            header = word if len(word) == 1 else word[0].upper() + word[1:]
+            word = _WORDS.get(column.name or own, column.name or own).replace("p-value", "p")
+            header = word if word.partition(" ")[0] == "p" or word == "n" else word[0].upper() + word[1:]
             if model is not None and len(columns) == 1:
                 yield PageColumn(model, column.texts, numeric=True)
             else:
-                yield PageColumn(header, column.texts, column.name not in _MODELS_OR_GROUPS, model)
+                yield PageColumn(header, column.texts, column.name not in _TEXTS, model)
 
 
 def _plain(series: pl.Series, spanner: str | None = None) -> Iterator[PageColumn]:

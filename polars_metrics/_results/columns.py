@@ -26,6 +26,7 @@ DELTA_ADJUSTED = "delta_p_adjusted"
 DISPARITIES = ("reference", "difference", "ratio")
 DISPARITY_INTERVALS = ("difference_lower", "difference_upper", "ratio_lower", "ratio_upper")
 DISPARITY_TESTS = ("difference_p_value", "difference_p_adjusted")
+COMPARISONS = ("delta", "difference", "ratio")
 WHERE = "where"
 SUMMARY = ("mean", "sd", "min", "max", DESIGN, "n_groups", "n_undefined")
 COMPARED = ("versus", LEVEL, DESIGN, "n_groups", *DELTA[1:])
@@ -78,6 +79,18 @@ def main_value(schema: pl.Schema) -> str | None:
     """`estimate`, or what stands in its place in the result of `summarize` or `compare_folds`."""
     names = ("estimate", "mean", "delta")
     return next((name for name in names if name in schema and is_number(schema[name])), None)
+
+
+def is_reference(schema: pl.Schema) -> pl.Expr:
+    """Whether a row is of the group that the others are compared with."""
+    gap = next((name for name in ("difference", "ratio") if name in schema), None)
+    if gap is None or "reference" not in schema or "group" not in schema:
+        return pl.repeat(False, pl.len())
+    group, reference = (pl.col(name).cast(pl.String) for name in ("group", "reference"))
+    # A null `reference` is the null group or none, and "overall" is everyone or a group of that name. A group
+    # that is its own reference shows no gap.
+    no_gap = (pl.col(gap) == int(gap == "ratio")).fill_null(reference.is_not_null())
+    return group.eq_missing(reference) & no_gap
 
 
 @plain_errors()

@@ -19,6 +19,7 @@ Given = IntoColumn | Sequence[IntoColumn] | None
 
 ADJUSTMENTS = {"holm": "Holm", "bh": "Benjamini-Hochberg"}
 _JOINT = "; "
+_CHECKED = r"(\w+) checked by its (?:interval|value)"
 
 
 def design_of(
@@ -84,15 +85,30 @@ def level_of(result: pl.DataFrame) -> float | None:
 
 
 def combined(design: pl.Expr) -> pl.Expr:
-    """The design of rows that are aggregated into one. Their p-values go, and so does the adjustment."""
-    kept = pl.element().filter(~pl.element().is_in(list(ADJUSTMENTS.values())))
-    phrases = design.str.split(_JOINT).list.eval(kept).list.join(_JOINT).replace("", None)
+    """The design of rows that are aggregated into one. It loses what was said of their tests and verdicts."""
+    phrases = _without(design, "|".join([*ADJUSTMENTS.values(), _CHECKED]))
     return phrases.drop_nulls().unique().sort().str.join(" or ").replace("", None)
+
+
+def with_check(design: pl.Expr, of: str, interval: bool) -> pl.Expr:
+    """The design after `pm.check`, which says what the limits and verdicts are about."""
+    phrase = pl.lit(f"{of} checked by its {'interval' if interval else 'value'}")
+    return pl.concat_str(_without(design, _CHECKED), phrase, separator=_JOINT, ignore_nulls=True)
+
+
+def _without(design: pl.Expr, pattern: str) -> pl.Expr:
+    kept = pl.element().filter(~pl.element().str.contains(f"^(?:{pattern})$"))
+    return design.str.split(_JOINT).list.eval(kept).list.join(_JOINT).replace("", None)
+
+
+def checked_of(design: pl.Expr) -> pl.Expr:
+    """The column that `pm.check` judged, such as "delta", or null."""
+    return design.str.extract(f"(?:^|; ){_CHECKED}$")
 
 
 def min_n_of(design: pl.Expr) -> pl.Expr:
     """The `min_n` that a design states, or null."""
-    return design.str.extract(r"(?:^|; )min_n = (\d+)$").cast(pl.Int64, strict=False)
+    return design.str.extract(r"(?:^|; )min_n = (\d+)(?:;|$)").cast(pl.Int64, strict=False)
 
 
 def percent(level: float) -> str:

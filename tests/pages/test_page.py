@@ -119,10 +119,36 @@ def test_the_note_says_what_the_interval_is_and_what_was_left_out(write):
         "Rubin": pm.pool(sites, across="site", method="rubin"),
         "standard deviation": pm.summarize(sites, across="site"),
         "Nadeau": pm.compare_folds(sites, across="site", versus="old", folds=3),
-        "bootstrap.* 20 valid": pm.bootstrap(gaps, lambda _: pl.col("new").mean(), replicates=20),
+        "95% .* 20 valid bootstrap": pm.bootstrap(gaps, lambda _: pl.col("new").mean(), replicates=20),
     }
     for pattern, note in zip(notes, write(*notes.values()).texts("p"), strict=True):
         assert re.search(pattern, note)
+
+
+def test_the_note_states_the_design_and_explains_each_dash(write):
+    frame = PATIENTS.with_columns(g=pl.int_range(300).clip(0, 5) // 5, h="y")
+    table = report(
+        frame, subgroups=["g", "h"], metrics=["auc", "calibration_intercept"], min_n=6, test="holm"
+    )
+    (note,) = write(table).texts("p")
+    assert "Design: Holm; min_n = 6." in note and "No rows were left out" not in note
+    for reason in ("fewer than 6 rows", "undefined on those rows", "have no reference", "can be negative"):
+        assert reason in note
+    assert "dash" not in write(report()).texts("p")[0]
+    assert "or was hidden by min_n" in write(table.drop("design")).texts("p")[0]
+
+
+def test_rows_of_different_levels_are_each_marked(write):
+    page = write(pl.concat([report(metrics="auc"), report(metrics="brier", ci=0.8)]))
+    assert page.texts("td")[1::4] == ["95%", "80%"] and "%" not in page.texts("p")[0]
+
+
+def test_many_models_are_rows_under_their_metric(write):
+    frame = PATIENTS.with_columns(**dict.fromkeys("cdef", "new"))
+    table = pm.classification_report(frame, [*MODELS, *"cdef"], "y", by="site", metrics=["auc", "brier"])
+    page = write(pm.compare_folds(table, across="site", versus="old", folds=3))
+    assert page.texts("th") == ["Model", "Difference", "p", "AUC", "Brier score"]
+    assert page.texts("td")[::3] == ["new", *"cdef"] * 2 and "versus old" in page.texts("b")[1]
 
 
 def test_any_other_frame(write):

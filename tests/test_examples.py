@@ -68,7 +68,8 @@ def test_selection_audit(run, tmp_path):
         assert sum(row["n"] for row in rows) == 432
         highest = numbers(find(rows, group=rows[0]["reference"])["selection rate"])[0]
         for row in rows:
-            assert row["impact ratio"] == pytest.approx(numbers(row["selection rate"])[0] / highest, abs=0.02)
+            ratio = 1 if row["impact ratio"] == "reference" else row["impact ratio"]
+            assert ratio == pytest.approx(numbers(row["selection rate"])[0] / highest, abs=0.02)
     assert find(audit, group="(missing)", reference="black")["n"] == 22
     assert [row["group"] for row in flagged if row["attribute"] in ("age", "race")] == ["17-21", "22-27"]
     assert "race: (missing)" in (tmp_path / "selection.html").read_text("utf-8")

@@ -11,7 +11,6 @@ from polars_metrics import __version__
 from polars_metrics._inputs.columns import AT_HORIZON, OWN_TIME
 from polars_metrics._inputs.outcomes import EventBy, endpoint_of
 from polars_metrics._inputs.uncensored import censoring_columns
-from polars_metrics._pages.cell_texts import metric_styles
 from polars_metrics._pages.study import Study
 from polars_metrics._results.design import name_of, percent
 from polars_metrics._results.notation import TABLE
@@ -68,15 +67,12 @@ def _alpha(study: Study) -> float:
 
 
 def _models(study: Study, rows: list[dict[str, Any]], metric: str) -> Iterator[str]:
-    decimals = metric_styles(rows, "auto")[rows[0]["metric"]].decimals
     level = f"{percent(study.ci or 0.95)} CI "
 
     def value(row: Mapping[str, Any], name: str = "estimate", prefix: str = "") -> str:
         if row[name] is None:
             return "undefined"
-        return TABLE.estimate(
-            row[name], row.get(f"{prefix}lower"), row.get(f"{prefix}upper"), decimals, level
-        )
+        return TABLE.cell(name, row[name], row.get(f"{prefix}lower"), row.get(f"{prefix}upper"), prefix=level)
 
     defined = sorted((row for row in rows if row["estimate"] is not None), key=lambda row: row["estimate"])
     if len(rows) <= _MOST_MODELS or not defined:

@@ -90,15 +90,14 @@ class Notation:
         lower: float | None = None,
         upper: float | None = None,
         limits: Sequence[float] = (),
+        prefix: str = "",
     ) -> str:
         """The result's column `shown`, such as "delta", with its interval and the decimals that it needs.
 
         A number reads as one of the user's `limits`, or a ratio as 0.80 or 1.25, only if it is.
         """
         landmarks = (*LANDMARKS, *FOUR_FIFTHS * (shown == "ratio"), *limits)
-        return self.estimate(
-            value, lower, upper, decimals_of(value, lower, upper, shown), landmarks=landmarks
-        )
+        return self.estimate(value, lower, upper, decimals_of(value, lower, upper, shown), prefix, landmarks)
 
     def bracketed(self, value: str, detail: str, prefix: str = "") -> str:
         return value if self.undefined in (value, detail) else f"{value} ({prefix}{detail})"

@@ -256,7 +256,7 @@ def scores():
     yield method("operating_point", "p", "y", maximize="youden")
     yield method("psi", "p", REFERENCE)
     yield method("ndcg", "p", "y", k=10, peer=lambda d: sk.ndcg_score([d.y], [d.p], k=10))
-    for name in ("precision_at_k", "recall_at_k", "reciprocal_rank"):
+    for name in ("precision_at_k", "recall_at_k", "reciprocal_rank", "average_precision_at_k"):
         yield method(name, "p", "y", k=10)
 
 

@@ -78,7 +78,7 @@ def totals_by_bin(
     total = partial(_filtered, rows.keep) if bins.size > MAX_SLIDING else _sliding
     weighted = {name: value if rows.weight is None else value * rows.weight for name, value in sums.items()}
     terms = {name: (condition, rows.weight) for name, condition in counts.items()}
-    terms |= {name: (None, value) for name, value in weighted.items()}
+    terms |= {name: (sums[name] != 0, value) for name, value in weighted.items()}
     terms |= {name: (condition, rows.squared_weight) for name, condition in squares.items()}
     columns = {}
     for name, (condition, value) in terms.items():
@@ -97,7 +97,7 @@ def _sliding(chosen: pl.Expr, value: pl.Expr | None) -> pl.Expr:
     """The sum of a value, or of 1, over some rows, which Polars can update from one window to the next."""
     if value is None:
         return indicator(chosen, pl.Int64).sum()
-    # The updates would leave a rounding residue in a bin whose rows have all left the window.
+    # The updates would leave a rounding residue once all those rows have left the window.
     return pl.when(chosen.any()).then(pl.when(chosen).then(value).otherwise(0.0).sum()).otherwise(0.0)
 
 

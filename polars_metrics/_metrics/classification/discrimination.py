@@ -64,6 +64,17 @@ def _doubled_places(members: str, among: str) -> pl.Expr:
     return lower + not_higher
 
 
+def _ks(rows: Rows, positive: Label | None) -> pl.Expr:
+    if not rows.uniform:
+        return roc_points(rows, positive).value((_TPR - _FPR).abs().max())
+    # The cases' distribution is furthest ahead at a case's score, and furthest behind just below one.
+    cases, controls = map(_scores, _CLASSES)
+    n, m, before = _size("cases"), _size("controls"), cases.cum_count().cast(pl.Float64) - 1
+    lower, not_higher = (controls.search_sorted(cases, side).cast(pl.Float64) for side in ("left", "right"))
+    widest = pl.max_horizontal((before + 1) * m - not_higher * n, lower * n - before * m).max()
+    return _sorted_classes(rows, outcome(rows, positive), rows.score()).value(ratio(widest, n * m))
+
+
 def fit_auc(table: Table) -> Fit:
     return Fit(*placements.roc(table))
 
@@ -407,4 +418,4 @@ class Discrimination(Family):
         >>> round(df.select(pl.col("p").metrics.ks("y")).item(), 4)
         0.5
         """
-        return Recipe(lambda rows: roc_points(rows, positive).value((_TPR - _FPR).abs().max()), y=y)
+        return Recipe(lambda rows: _ks(rows, positive), y=y)

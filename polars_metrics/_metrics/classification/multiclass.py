@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import polars as pl
 
@@ -59,6 +60,21 @@ def _stacked(table: Table) -> Table:
     )
 
 
+def _counted(table: Table) -> Table:
+    """Rows that have the same totals as `_stacked`, if no row has a weight. Counting needs no sort."""
+    truth, guess = field("truth"), field("guess")
+    labels = {"actual": truth, "predicted": guess, "hits": truth.filter(truth == guess)}
+    first, *others = (
+        each.alias("label").value_counts().struct.with_fields(kind=pl.lit(kind, pl.UInt8))
+        for kind, each in enumerate(labels.values())
+    )
+    counts = Table(table.lists.list.eval(reduce(pl.Expr.append, others, first)), ("label", "count", "kind"))
+    share = field("count") / (field("count").cast(pl.Float64) * (field("kind") == 0)).sum()
+    return counts.select(
+        "label", **{name: share * (field("kind") == kind) for kind, name in enumerate(labels)}
+    )
+
+
 def of_classes(
     rows: Rows,
     classes: Sequence[Label] | None,
@@ -82,7 +98,8 @@ def of_classes(
         truth, guess = truth.hash(), guess.hash()
 
     def quick() -> pl.Expr:
-        table = _stacked(rows.table(truth=truth, guess=guess))
+        labels = {"truth": truth, "guess": guess}
+        table = _counted(rows.collect(**labels)) if rows.uniform else _stacked(rows.table(**labels))
         table = table.per(_LABEL, shared=classes is not None, **{kind: field(kind).sum() for kind in _KINDS})
         actual, predicted, hits = (Total(field(kind)) for kind in _KINDS)
         return table.value(function(PerClass(actual, predicted, hits, None)).expr)

@@ -74,10 +74,13 @@ def collect(query: pl.LazyFrame, *, small: bool = False) -> pl.DataFrame:
     return brevity.collect_briefly(query) if small else query.collect()
 
 
+def is_small(frame: AnyFrame) -> bool:
+    return isinstance(frame, pl.DataFrame) and frame.height <= brevity.MAX_ROWS
+
+
 def like(frame: Frame | ArrowStream, result: pl.LazyFrame) -> Frame:
     """The result: lazy if the frame that came in was, and otherwise a DataFrame."""
-    small = isinstance(frame, pl.DataFrame) and frame.height <= brevity.MAX_ROWS
-    finished: Any = result if isinstance(frame, pl.LazyFrame) else collect(result, small=small)
+    finished: Any = result if isinstance(frame, pl.LazyFrame) else collect(result, small=is_small(frame))
     return cast("Frame", finished)
 
 

@@ -35,7 +35,12 @@ def as_svg(chart: alt.TopLevelMixin, prefix: str) -> str:
         drawn = spec_to_mimebundle(spec, "svg", "vega-lite", embed_options=locales)
     # Invisible marks are there only for their tooltips.
     svg = re.sub(r'<path [^>]* opacity="0"[^>]*/>', "", drawn["image/svg+xml"])
-    svg = re.sub(r"<[^>]*>", lambda tag: re.sub(r'( id="|="url\(#|href="#)', rf"\1{prefix}", tag[0]), svg)
+
+    def tidied(tag: re.Match[str]) -> str:
+        short = re.sub(r"translate\([^)]*", lambda shift: re.sub(r"(\.\d\d)\d+", r"\1", shift[0]), tag[0])
+        return re.sub(r'( id="|="url\(#|href="#)', rf"\1{prefix}", short)
+
+    svg = re.sub(r"<[^>]*>", tidied, svg)
     return _at_measured_widths(svg.replace(html.escape(INERT), "&lt;"))
 
 

@@ -12,17 +12,39 @@ import polars as pl
 
 from polars_metrics._pages.page_charts import as_svg
 from polars_metrics._pages.page_layout import PageTable, laid_out
-from polars_metrics.plot._text import INERT
+from polars_metrics._results.columns import WHERE, result_roles
+from polars_metrics._results.group_labels import OVERALL
+from polars_metrics.plot._text import INERT, listed
 
 Chart = alt.TopLevelMixin
+
+_TITLES = {
+    "verdict": "Checks against limits",
+    WHERE: "Slices",
+    "n_valid": "Bootstrap estimates",
+    "mean": "Mean over groups",
+    "n_undefined": "Pooled estimates",
+    "n_groups": "Differences between models over folds",
+}
 
 
 def table_figure(table: pl.DataFrame, number: int, title: str | None) -> str:
     layout = laid_out(table)
+    title = _title(table) if title is None and layout.note else title
     shared = f"({layout.caption})" if title and layout.caption else layout.caption
     note = f'<p class="note">{html.escape(layout.note)}</p>\n' if layout.note else ""
     body = _table(layout, f"table-{number}")
     return f'<figure class="table">\n{_caption("Table", number, title, shared)}\n{body}{note}</figure>'
+
+
+def _title(result: pl.DataFrame) -> str:
+    """What a result is, by the first column that only some function writes, and what its groups are."""
+    roles = result_roles(result.schema)
+    title = next((title for name, title in _TITLES.items() if name in roles.values), "Performance")
+    groups = roles.by
+    if "attribute" in roles.labels and WHERE not in roles.values:
+        groups += [str(name) for name in result["attribute"].unique(maintain_order=True) if name != OVERALL]
+    return f"{title}, by {listed(groups)}" if groups else title
 
 
 def _table(layout: PageTable, name: str) -> str:

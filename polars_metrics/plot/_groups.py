@@ -33,7 +33,8 @@ class Groups:
         weight: Weight | None,
         color: str | None = None,
     ) -> None:
-        source = frames.lazy(frame)
+        given = frames.native(frame)
+        source, self.is_small = given.lazy(), frames.is_small(given)
         self.schema = source.collect_schema()
         for role, column in weight_columns(weight).items():
             _check_name(role, column, self.schema)
@@ -174,7 +175,7 @@ class Models:
         measures = list(map(measure, masked))
         exprs = [expr.alias(f"{name}{i}") for i, each in enumerate(measures) for name, expr in each.items()]
         keys, size = [pl.col(key) for key in groups.keys], self._size(masked[0]).alias("n")
-        wide = frames.collect(frames.aggregate(groups.frame, keys, [*exprs, size]))
+        wide = frames.collect(frames.aggregate(groups.frame, keys, [*exprs, size]), small=groups.is_small)
         enough = pl.when(pl.col("n") >= self.min_n)
         results = groups.label(
             pl.concat(

@@ -102,7 +102,7 @@ def test_lines_keep_their_order_and_what_they_share_is_said_once(write):
     page = write(report(subgroups="sex").sort("metric"))
     assert [text for text in page.texts("td") if text[0] in "os"] == ["overall", "sex: F", "sex: M"] * 2
     page = write(report(by="site", metrics="ppv", threshold=0.3))
-    assert page.texts("b") == ["Table 1", "PPV, threshold 0.3, n = 100"]
+    assert page.texts("b") == ["Table 1", "Performance, by site (PPV, threshold 0.3, n = 100)"]
     assert page.texts("th") == ["site", "Events", *MODELS]
 
 

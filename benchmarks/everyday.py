@@ -395,6 +395,9 @@ def functions():
         yield line(name, *data, **CI)
     yield line("survival_report", *FOLLOW_UP, risk="risk", survival={HORIZON: "survival"}, **CI)
     yield line("fairness_table", "guess", "y", sensitive="sex", **CI)
+    yield line("fairness_table", "guess", "y", form="test=", sensitive="sex", test="holm")
+    band = pl.col("risk") > 0
+    yield line("fairness_table", "guess", "y", form="adjust_for=", sensitive="sex", adjust_for=band)
     for name, receiver, peer in [("auc", "p", bootstrap_auc), ("f1", "guess", bootstrap_f1)]:
         metric = partial(resampled, name, receiver)
         # The two draw different replicates.

@@ -26,6 +26,10 @@ RELEASES = {
         (1000, 1),
         lambda frame: pm.classification_report(frame, "p", "y", ci=0.95),
     ),
+    "`fairness_table(test=)`, 1,000 rows in 3 subgroups": (
+        (1000, 3),
+        lambda frame: pm.fairness_table(frame, "p", "y", sensitive="g", test="holm"),
+    ),
     "`decision_curve` of 50 thresholds, a million rows in 10 groups": (
         (10**6, 10),
         lambda frame: frame.group_by("g").agg(P.decision_curve("y", thresholds=CUTS)),

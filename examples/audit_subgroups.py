@@ -39,6 +39,10 @@ print(false_positives)
 gaps = pm.plot.forest(audit, show="difference")
 gaps.save("gaps.svg")
 
+tolerance = pm.check(audit, "difference", {"fpr": (-0.1, 0.1)})
+print("Are the false positive rates within 10 points of the largest group's?")
+print(tolerance["group", "difference_lower", "difference_upper", "verdict"])
+
 false_negatives = audit.filter(metric="fnr", attribute="race & age").select(
     "group",
     "n",
@@ -80,6 +84,21 @@ slices = pm.find_slices(
 )
 print("Slices with many false positives, measured on the held-out half")
 print(slices["where", "n", "estimate", "lower", "upper", "difference_p_adjusted"])
+
+by_work = pl.concat(
+    pm.fairness_table(
+        men,
+        "logistic",
+        "arrested",
+        sensitive="worked",
+        threshold=0.3,
+        metrics="fpr",
+        adjust_for=strata,
+    ).filter(group="false")
+    for strata in (None, "age")
+)
+print("False positive rate without work experience, minus that with it")
+print(by_work["design", "difference", "difference_lower", "difference_upper"])
 
 pm.write_html(
     "audit.html",

@@ -30,23 +30,29 @@ table = pm.fairness_table(
     sensitive=["race", "age", ("race", "age")],
     reference="highest",
 )
-rates = (
-    pm.format_report(table)
-    .drop("metric", "selected difference")
-    .rename({"selected": "selection rate", "selected ratio": "impact ratio"})
+verdicts = pm.check(table, "ratio", (0.8, None), interval=False)
+subgroups = table.filter(pl.col("attribute") != "overall")
+rates = subgroups.join(
+    verdicts["attribute", "group", "verdict"],
+    on=["attribute", "group"],
+    how="left",
+    nulls_equal=True,
+    maintain_order="left",
+).select(
+    "attribute",
+    "group",
+    applicants="n",
+    selected=(pl.col("estimate") * pl.col("n")).round().cast(int),
+    selection_rate="estimate",
+    impact_ratio="ratio",
+    four_fifths="verdict",
 )
-print("Selection rates with 95% intervals, and impact ratios")
+print("Selection rates, and their ratios to the highest rate of each attribute")
 print(rates)
-
-flagged = table.filter(pl.col("ratio") < 0.8)
-print(
-    "Groups under four fifths of the highest rate, where a small one can be by chance"
-)
-print(flagged.select("attribute", "group", "n", "reference", "ratio"))
 
 unknown = applicants["race"].null_count()
 print(f"Race is unknown for {unknown} of {applicants.height} applicants.")
-print("These tables are a calculation and no legal opinion.")
+print("This table is a calculation and no legal opinion.")
 
 pm.write_html(
     "selection.html",
@@ -54,6 +60,8 @@ pm.write_html(
     "# Selection rates and impact ratios",
     table,
     "The impact ratio is a group's rate over the highest rate.",
+    "# The four-fifths rule",
+    verdicts,
     "This is a calculation and no legal opinion.",
     title="Selection audit",
 )

@@ -37,7 +37,13 @@ def test_compare_models(run):
 
 
 def test_audit_subgroups(run, tmp_path):
-    (false_positives, false_negatives, calibration, slices), charts = run("audit_subgroups.py")
+    tables, charts = run("audit_subgroups.py")
+    false_positives, tolerance, false_negatives, calibration, slices, (plain, adjusted) = tables
+    assert [find(tolerance, group=group)["verdict"] for group in ("17-21", "other")] == [
+        "fail",
+        "inconclusive",
+    ]
+    assert 0 < adjusted["difference_lower"] < adjusted["difference"] < plain["difference_lower"]
     young, by_race = (find(false_positives, group=group) for group in ("17-21", "other"))
     assert young["lower"] > 0 and young["adjusted_p"] < 0.05
     assert by_race["n"] == 53 and by_race["lower"] < 0 < by_race["upper"] and by_race["adjusted_p"] > 0.05
@@ -62,15 +68,15 @@ def test_repeated_cross_validation(run):
 
 
 def test_selection_audit(run, tmp_path):
-    (audit, flagged), charts = run("selection_audit.py")
+    (audit,), charts = run("selection_audit.py")
     for attribute in ("race", "age", "race & age"):
         rows = [row for row in audit if row["attribute"] == attribute]
-        assert sum(row["n"] for row in rows) == 432
-        highest = numbers(find(rows, group=rows[0]["reference"])["selection rate"])[0]
+        assert sum(row["applicants"] for row in rows) == 432
+        highest = find(rows, four_fifths=None)["selection_rate"]
         for row in rows:
-            ratio = 1 if row["impact ratio"] == "reference" else row["impact ratio"]
-            assert ratio == pytest.approx(numbers(row["selection rate"])[0] / highest, abs=0.02)
-    assert find(audit, group="(missing)", reference="black")["n"] == 22
-    assert [row["group"] for row in flagged if row["attribute"] in ("age", "race")] == ["17-21", "22-27"]
+            assert row["impact_ratio"] == pytest.approx(row["selected"] / row["applicants"] / highest)
+    assert find(audit, attribute="race", group=None)["applicants"] == 22
+    failed = [row for row in audit if row["four_fifths"] == "fail" and row["attribute"] != "race & age"]
+    assert [row["group"] for row in failed] == ["17-21", "22-27"]
     assert "race: (missing)" in (tmp_path / "selection.html").read_text("utf-8")
     assert not charts

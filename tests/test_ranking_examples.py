@@ -27,3 +27,9 @@ def test_monitor_by_week(run):
         row["PSI of risk"] > 0.005 and row[gap] < -0.05 and row["oe_ratio"] > 1.05 for row in weeks[7:]
     )
     assert charts == {"monitor"}
+
+
+def test_monitor_case_mix(run):
+    (weeks,), _ = run("monitor_case_mix.py")
+    flagged = {name: [int(row["group"][-2:]) for row in weeks if row[name]] for name in list(weeks[0])[1:]}
+    assert flagged == {"plain": list(range(5, 13)), "by day": [6, 7, 8, 11, 12], "by day, same mix": [11, 12]}

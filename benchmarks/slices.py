@@ -16,10 +16,11 @@ DATA = {"mae": ("x", "amount"), "auc": ("p", "y"), "log_loss": ("p", "y"), "c_in
 PLANTED = (pl.col("f0") == 1) & (pl.col("f1") == 2)
 
 
-def cohort(rows, features, seed, spoilt=0.0, logit=0.0, clusters=None):
+def cohort(rows, features, seed, spoilt=0.0, logit=0.0, clusters=None, jitter=0.0):
     """Features of five values. In the planted slice, the share `spoilt` of the predictions is noise.
 
     Amounts have heavy-tailed errors. With `clusters`, each cluster has its own error scale and value of `f0`.
+    The `rival` of `x` is never spoilt, and each has its own `jitter`.
     """
     rng = np.random.default_rng(seed)
     frame = pl.DataFrame({f"f{index}": rng.integers(5, size=rows) for index in range(features)})
@@ -30,8 +31,10 @@ def cohort(rows, features, seed, spoilt=0.0, logit=0.0, clusters=None):
     bad = frame.select(PLANTED).to_series().to_numpy() & (rng.random(rows) < spoilt)
     seen = np.where(bad, rng.normal(size=rows), x)
     event, lost = rng.exponential(np.exp(-x)), rng.exponential(3, rows)
+    ours, theirs = jitter * np.random.default_rng([seed, 1]).normal(size=(2, rows))
     return frame.with_columns(
-        x=seen,
+        x=seen + ours,
+        rival=x + theirs,
         amount=x + scale * rng.standard_t(3, rows),
         p=1 / (1 + np.exp(-logit - 2 * seen)),
         y=rng.random(rows) < 1 / (1 + np.exp(-logit - 2 * x)),
@@ -47,7 +50,7 @@ def search(frame, metric, **options):
 
 
 def confirmed(found):
-    return found.filter(pl.col("difference_p_adjusted") < 0.05)
+    return found.filter(pl.col("delta_p_adjusted" if "delta" in found else "difference_p_adjusted") < 0.05)
 
 
 def speed(with_peer):
@@ -84,6 +87,7 @@ def noise(searches):
         "`auc`": ("auc", {}, {}),
         "`sensitivity`": ("sensitivity", {}, {}),
         "`c_index`": ("c_index", {}, {}),
+        "`mae` against an equally good model": ("mae", {"jitter": 0.3}, {"versus": "rival"}),
     }
     for name, (metric, data, options) in designs.items():
         frames = (cohort(4000, 5, seed, **data) for seed in range(searches))
@@ -92,14 +96,16 @@ def noise(searches):
 
 
 def power(searches):
-    for metric in DATA:
+    designs = {f"`{metric}`": (metric, 0, {}) for metric in DATA}
+    designs["`mae` against an equally good model"] = ("mae", 0.3, {"versus": "rival"})
+    for name, (metric, jitter, options) in designs.items():
         exact, others = [], []
         for seed in range(searches):
-            frame = cohort(20_000, 5, seed, spoilt=0.5)
-            wheres = confirmed(search(frame, metric))["where"].to_list()
+            frame = cohort(20_000, 5, seed, spoilt=0.5, jitter=jitter)
+            wheres = confirmed(search(frame, metric, **options))["where"].to_list()
             exact.append('"f0" = 1 AND "f1" = 2' in wheres)
             others.append(len(wheres) - exact[-1])
-        yield f"`{metric}`", f"{sum(exact)} of {searches}", f"{np.mean(others):.2f}"
+        yield name, f"{sum(exact)} of {searches}", f"{np.mean(others):.2f}"
 
 
 def main():

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -14,19 +16,26 @@ from polars_metrics._inputs import frames, options
 from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._inputs.weights import Weight
+from polars_metrics._kernels import student
 from polars_metrics._reports.metric_choice import MetricEntry
 from polars_metrics._results import group_labels
 from polars_metrics._results.adjustment import adjust_p
-from polars_metrics._results.columns import DISPARITY_TESTS, WHERE
+from polars_metrics._results.columns import (
+    DELTA_ADJUSTED,
+    DISPARITY_INTERVALS,
+    DISPARITY_TESTS,
+    INTERVAL,
+    LEVEL,
+    WHERE,
+)
 from polars_metrics._results.design import design_of
 from polars_metrics._slices import search
 from polars_metrics._slices.features import Feature, coded, expressions
 from polars_metrics._slices.halves import second_half
 from polars_metrics._slices.search import Slice
-from polars_metrics._slices.target import Target
+from polars_metrics._slices.target import Direction, Target
 
 MAX_TOP = 100
-P_VALUE, ADJUSTED = DISPARITY_TESTS
 
 
 @plain_errors()
@@ -36,6 +45,8 @@ def find_slices(
     *truth: Outcome,
     features: IntoColumn | Sequence[IntoColumn],
     metric: str | MetricEntry,
+    versus: str | None = None,
+    worse: Direction | None = None,
     depth: int = 2,
     bins: int = 4,
     min_n: int = 50,
@@ -67,12 +78,17 @@ def find_slices(
     pred
         The model's column.
     truth
-        The data that the metric takes: `y`, a `pm.event_by`, or `time, event`.
+        The data that the metric takes: `y`, a `pm.event_by`, `time, event`, or for `mean` nothing.
     features
         Columns or expressions. Numbers and dates with more than `bins` values are cut at quantiles, and any
         other goes by value. Null is a value. A feature may not be made from the prediction or the truth.
     metric
-        A method's name, or a `pm.metric` for one with options. It must have an interval and a best value.
+        A method's name, or a `pm.metric` for one with options. It must have an interval.
+    versus
+        Another model's column, to search for where `pred` is worse than it. The result gains the report's
+        `delta` columns, and `delta_p_adjusted` confirms a slice.
+    worse
+        Which direction is worse, for a metric with no best value, or for one side of a `bias` or `oe_ratio`.
     depth
         The most features that one slice may combine, from 1 to 3.
     bins
@@ -105,7 +121,7 @@ def find_slices(
     min_n, top = options.integer("min_n", min_n, 1), options.integer("top", top, 1, MAX_TOP)
     seed = options.integer("seed", seed, 0, 2**64 - 1)
     ci = None if ci is None else options.fraction("ci", ci)
-    target = Target(frames.lazy(frame), pred, truth, metric, weight, cluster)
+    target = Target(frames.lazy(frame), pred, truth, metric, weight, cluster, versus, worse)
     listed = expressions(features, target.schema, target.given)
     search.refuse_groupings(len(listed), depth)
 
@@ -126,17 +142,16 @@ def find_slices(
     held = second_half(counts, clusters, "frequency" in target.weights, seed)
     first, second = target.half(rows, counts - held), target.half(rows, held)
     codes = pl.DataFrame([feature.codes.alias(str(place)) for place, feature in enumerate(known)])
-    overall, influence = target.fit(first)
-    searched = codes.filter(counts > held).with_columns(*target.sizes(first), influence=influence)
+    sizes = target.sizes(first)
+    overall, influence = target.fit(first, sizes["size"] > 0)
+    searched = codes.filter(counts > held).with_columns(*sizes, influence=influence)
     held_out = codes.filter(held > 0).with_columns(*target.sizes(second))
 
-    def is_worse(change: pl.Expr) -> pl.Expr:
-        return target.is_worse(change + pl.lit(overall, pl.Float64), overall)
-
+    is_worse, delta = partial(target.is_candidate, overall=overall), None if versus is None else overall
     steps = top * len(space.groupings)
     with tqdm(total=steps, desc="find_slices", unit=" sums", disable=None, leave=False) as progress:
         searched = searched.filter(pl.col("size") > 0)
-        found = search.candidates(space, searched, held_out, is_worse, min_n, progress.update)
+        found = search.candidates(space, searched, held_out, is_worse, min_n, progress.update, delta)
         chosen = list(islice(found, top))
 
     # Each candidate is a Boolean subgroup of the held-out rows, in a report like any other.
@@ -144,10 +159,11 @@ def find_slices(
     flags = held_out.select(
         search.members(each).alias(name) for name, each in zip(names, chosen, strict=True)
     )
-    report = target.report(second.with_columns(*flags), names, ci, min_n)
+    report = target.report(second.with_columns(*flags), names, ci or 0.95, min_n)
     labels = {name: _described(known, each) for name, each in zip(names, chosen, strict=True)}
     design = design_of(target.schema, weight=weight, cluster=cluster, test="holm", min_n=min_n)
-    return _judged(report, labels, target).with_columns(design=pl.lit(design))
+    unasked = [] if ci else [*INTERVAL, *DISPARITY_INTERVALS, *[LEVEL] * (versus is None)]
+    return _judged(report, labels, target).with_columns(design=pl.lit(design)).drop(unasked)
 
 
 def _described(features: Sequence[Feature], found: Slice) -> dict[str, Any]:
@@ -166,15 +182,33 @@ def _judged(report: pl.DataFrame, labels: Mapping[str, Mapping[str, Any]], targe
 
     The report also tests each slice's complement. Those rows are dropped, and Holm's correction is redone.
     """
-    overall = report.filter(attribute=group_labels.OVERALL)
+    own = report.filter(model=target.pred)
+    overall, estimate = own.filter(attribute=group_labels.OVERALL), pl.col("estimate")
+    tests = {DISPARITY_TESTS: target.is_worse(estimate, pl.lit(overall["estimate"].item(), pl.Float64))}
+    inside = own.filter(group="true").drop("group").rename({"attribute": "flag"})
+    if target.versus is not None:
+        overall = overall.with_columns(pl.lit(None, pl.Float64).alias(DELTA_ADJUSTED))
+        tests["delta_p_value", DELTA_ADJUSTED] = target.is_worse(estimate, estimate - pl.col("delta"))
+        if math.isfinite(target.best):
+            rival_se = report.filter(model=target.versus, group="true")["se"]
+            inside = inside.with_columns(_further_out(target.best, rival_se))
     described = pl.DataFrame(list(labels.values()), dict.fromkeys(("attribute", "group", WHERE), pl.String))
-    inside = report.filter(group="true").drop("group").rename({"attribute": "flag"})
-    better = ~target.is_worse(pl.col("estimate"), overall["estimate"].item())
-    slices = (
-        described.with_columns(flag=pl.Series(list(labels), dtype=pl.String))
-        .join(inside, "flag", maintain_order="left")
-        .with_columns(pl.when(better).then(1.0).otherwise(pl.col(P_VALUE)).alias(P_VALUE))
-        .with_columns(adjust_p(P_VALUE).alias(ADJUSTED))
-        .sort(P_VALUE, nulls_last=True, maintain_order=True)
+    slices = described.with_columns(flag=pl.Series(list(labels), dtype=pl.String)).join(
+        inside, "flag", maintain_order="left"
     )
+    for (p_value, adjusted), worse in tests.items():
+        slices = slices.with_columns(pl.when(~worse).then(1.0).otherwise(p_value).alias(p_value))
+        slices = slices.with_columns(adjust_p(p_value).alias(adjusted))
+    slices = slices.sort(p_value, nulls_last=True, maintain_order=True)
     return pl.concat([overall, slices.select(*report.columns, WHERE)], how="diagonal")
+
+
+def _further_out(best: float, rival_se: pl.Series) -> pl.Expr:
+    """The p-value for one model being further from a best value, which the two may lie either side of.
+
+    Both the difference and the sum of their deviations must differ from 0.
+    """
+    total = 2 * (pl.col("estimate") - best) - pl.col("delta")
+    variance = 2 * pl.col("se") ** 2 + 2 * pl.lit(rival_se) ** 2 - pl.col("delta_se") ** 2
+    of_sum = student.p_value(total / variance.clip(lower_bound=0).sqrt(), pl.lit(math.inf)).fill_nan(1.0)
+    return pl.col("delta_p_value").clip(lower_bound=of_sum)

@@ -141,12 +141,16 @@ def candidates(
     is_worse: Callable[[pl.Expr], pl.Expr],
     min_n: int,
     progress: Callable[[int], object],
+    delta: float | None = None,
 ) -> Iterator[Slice]:
     """The slices that look worse than overall in `rows`, the most convincing first.
 
     Both frames have each feature's codes under its position, and the `size` that each row stands for. `rows`
     also has its total `weight` and its `influence`. `is_worse` judges a difference from the overall metric.
     Each slice costs one sum over every grouping, and `progress` is told how many more of those are done.
+
+    If the influences are on a difference between two models, `delta` is its overall value. A slice's own
+    difference is then compared with 0, and not with that.
     """
     if not space.groupings:
         return
@@ -155,7 +159,8 @@ def candidates(
     rows = rows.with_columns(pl.col("influence") / unit).with_columns(
         share=pl.col("weight") / pl.col("weight").sum(), squares=pl.col("influence") ** 2 / pl.col("size")
     )
-    score = _score(float(rows["squares"].sum()), lambda change: is_worse(change * unit))
+    rows = rows.with_columns(pl.col("influence") + pl.col("share") * (delta or 0.0) / unit)
+    score = _score(float(rows["squares"].sum()), lambda change: is_worse(change * unit), delta is not None)
     passes = space.passes()
 
     def sums(rows: pl.DataFrame, fewest: int) -> pl.DataFrame:
@@ -190,7 +195,7 @@ def candidates(
         table = table.filter(pl.col("size") >= min_n)
 
 
-def _score(variance: float, is_worse: Callable[[pl.Expr], pl.Expr]) -> pl.Expr:
+def _score(variance: float, is_worse: Callable[[pl.Expr], pl.Expr], paired: bool) -> pl.Expr:
     """The score of the rows that a slice has left, or null if it is no candidate.
 
     `variance` is that of the overall metric. `whole` is a slice's influence before any rows were taken out.
@@ -199,8 +204,9 @@ def _score(variance: float, is_worse: Callable[[pl.Expr], pl.Expr]) -> pl.Expr:
     # There are two variances to choose from. With that of average rows, a slice with one outlier would win.
     # With the slice's own, which grows with its errors, a bad slice would hardly beat a larger one that
     # dilutes it. So the score uses their geometric mean.
-    average = variance * share * (1 - share)
-    own = pl.max_horizontal(average, squares * (1 - share) ** 2 + (variance - squares) * share**2)
+    overlap = pl.lit(0.0) if paired else share
+    average = variance * share * (1 - overlap)
+    own = pl.max_horizontal(average, squares * (1 - overlap) ** 2 + (variance - squares) * overlap**2)
     z_squared = excess**2 / (own * average).sqrt()
     worse = is_worse(excess / share) & is_worse(whole / pl.col("whole_share")) & (excess * whole > 0)
     distinct = (2 * excess.abs() >= whole.abs()) | (z_squared >= _STANDS_OUT**2)

@@ -125,6 +125,77 @@ def test_a_metric_is_worse_on_either_side_of_its_best_value():
     assert too_high[0] == "\"site\" = 'a'" and not any("'b'" in where for where in too_high)
 
 
+def rivals():
+    """Both models are poor in ward v, the new one in the planted slice, and the old one in ward w."""
+    new, old = (
+        cohort((pl.col("ward") == "v") | bad, 6000) for bad in (PLANTED, (pl.col("ward") == "w") & ~PLANTED)
+    )
+    frame = new.with_columns(old_x=old["x"] + new["w"] / 9, old_p=old["p"], old_risk=old["risk"])
+    curves = {
+        f"{model}curve": pl.concat_list(pl.col(f"{model}risk") / 2, f"{model}risk") for model in ("", "old_")
+    }
+    return frame.with_columns(**curves).with_columns(pl.when(pl.col("patient") > 9).then("old_x"))
+
+
+@pytest.mark.parametrize(
+    ("metric", "data", "options"),
+    [
+        ("mae", ("x", "amount"), {"weight": "w", "cluster": "patient", "ci": None}),
+        ("auc", ("p", "y"), {}),
+        (pm.metric("integrated_brier", times=[0.5, 1], predicts="risk"), ("curve", "time", "event"), {}),
+    ],
+)
+def test_versus_finds_where_only_the_new_model_fails(metric, data, options):
+    found = pm.find_slices(
+        rivals(), *data, features=FEATURES, metric=metric, versus=f"old_{data[0]}", top=3, **options
+    )
+    assert found.filter(pl.col("delta_p_adjusted") < 0.01)["where"].to_list() == [PLANTED_SQL]
+    assert set(found["model"]) == {data[0]} and ("se" in found) == ("ci" not in options)
+
+
+def test_versus_gives_the_numbers_of_a_paired_report():
+    frame = rivals()
+    found = by_mae(frame, versus="old_x")
+    held_out = frame.filter(second_half(pl.ones(frame.height, pl.Int64, eager=True), None, False, 0) > 0)
+    options = {"subgroups": PLANTED.alias("slice"), "metrics": "mae", "ci": 0.95, "test": "holm"}
+    report = pm.regression_report(held_out, ["x", "old_x"], "amount", versus="old_x", **options)
+    assert found.columns == [*report.columns, "where"]
+    numbers = cs.by_name("n", "estimate", "delta", "delta_lower", "delta_p_value")
+    assert_frame_equal(
+        found[:2].select(numbers), report.filter(model="x").remove(group="false").select(numbers)
+    )
+    assert found["delta_p_adjusted"][1:].equals(found[1:].select(pm.adjust_p("delta_p_value")).to_series())
+    assert "c & 2" in str(pm.format_report(found).rows()) and "c & 2" in pm.plot.forest(found).to_json()
+
+
+def test_versus_confirms_no_slice_that_is_merely_less_improved():
+    frame = cohort(pl.lit(False)).with_columns(old=pl.col("x") + pl.when(PLANTED).then(0.3).otherwise(2))
+    assert not (by_mae(frame, versus="old")["delta_p_adjusted"] < 0.05).any()
+
+
+def test_versus_needs_a_larger_bias_and_not_just_another():
+    shifts = {"x": {"a": 1.0, "b": 0.5, "c": 0.0}, "old": {"a": 0.0, "b": -0.5, "c": 1.0}}
+    frame = cohort(pl.lit(False)).with_columns(
+        **{name: pl.col("x") + pl.col("site").replace_strict(shift) for name, shift in shifts.items()}
+    )
+    frame = frame.with_columns(pl.col("old") + (pl.col("age") - 50) / 20)
+    for seed in range(3):
+        found = by_mae(frame, metric="bias", versus="old", features="site", seed=seed)
+        assert found.filter(pl.col("delta_p_adjusted") < 0.01)["group"].to_list() == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("metric", "truth"), [("mean", ()), ("selection_rate", ()), ("selection_rate", ("y",))]
+)
+def test_worse_gives_a_metric_its_direction(metric, truth):
+    frame = cohort().with_columns(
+        score=pl.col("age") > pl.when(PLANTED).then(62).when(ward="v").then(40).otherwise(50)
+    )
+    for worse, where in (("lower", PLANTED_SQL), ("higher", "\"ward\" = 'v'")):
+        found = pm.find_slices(frame, "score", *truth, features=FEATURES[:3], metric=metric, worse=worse)
+        assert confirmed(found)[0] == where
+
+
 def test_noise_confirms_nothing_and_a_better_slice_has_p_values_of_one():
     found = by_mae(cohort(pl.lit(False)), min_n=20)
     better = found.filter(pl.col("difference") < 0, pl.col("where").is_not_null())
@@ -342,7 +413,13 @@ def test_the_result_can_be_printed_and_drawn():
     ("options", "error", "message"),
     [
         ({"metric": "max_error"}, ValueError, "has an interval.*Choose from"),
-        ({"metric": "selection_rate"}, ValueError, "best value"),
+        ({"metric": "selection_rate"}, ValueError, "no best value. Give worse="),
+        ({"metric": "mean", "worse": "lower"}, ValueError, "mean needs no truth"),
+        ({"worse": "lower"}, ValueError, "a lower mae is better"),
+        ({"worse": "high"}, ValueError, "`worse` must be one of"),
+        ({"versus": "x"}, ValueError, "is the model that is searched"),
+        ({"versus": "Old"}, ValueError, "`versus`: there is no column 'Old'"),
+        ({"versus": "age"}, ValueError, "'age' is made from the prediction"),
         ({"metric": ["mae", "rmse"]}, ValueError, "takes one metric"),
         ({"metric": "pinball_loss"}, ValueError, r"pm.metric\('pinball_loss', quantile=...\)"),
         ({"metric": pm.metric("mae", weight="w")}, ValueError, "Give it to find_slices itself"),

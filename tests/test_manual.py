@@ -33,7 +33,7 @@ def test_everything_public_has_a_row_and_a_page(pages):
     "row",
     [
         "| `auc` | score | 0 to 1 | 1 | `ci`, `versus` | no |",
-        "| `r2` | number | \N{MINUS SIGN}\N{INFINITY} to 1 | 1 | `ci`, `versus` | without weighted `ci` |",
+        "| `r2` | number | \N{MINUS SIGN}\N{INFINITY} to 1 | 1 | `ci`, `versus` | without `ci` |",
         "| `max_error` | number | 0 to \N{INFINITY} | 0 | bootstrap | yes |",
         "| `roc_curve` | score | a curve |  | no | no |",
     ],

@@ -16,8 +16,8 @@ import polars_metrics as pm
 from benchmarks.workloads import ms, table, timed
 
 AUDITS, TRIALS = 400, 1000
-# The reference, and 29 groups of 5 to 1,200 rows.
-SIZES = np.array([1500, *np.geomspace(5, 1200, 29).round().astype(int)])
+# The reference, and 19 groups of 5 to 200 rows.
+SIZES = np.array([400, *np.geomspace(5, 200, 19).round().astype(int)])
 P_VALUE, ADJUSTED = pl.col("difference_p_value"), pl.col("difference_p_adjusted")
 RATES = ["selection_rate", "sensitivity", "fpr", "ppv", "npv", "accuracy"]
 

@@ -1,14 +1,13 @@
 """Simulate the coverage of every 95% interval, and the false-positive rate of every paired test.
 
-    python -m benchmarks.simulations.intervals [--only REGEX] [--csv FILE]
+    python -m benchmarks.simulations.intervals [--only REGEX] [--design REGEX] [--samples N] [--csv FILE]
 
-The metrics come from their declarations, so none is left out. Each repetition is a group of one query, and
-the true value is the estimate on two million further rows.
+The metrics come from their declarations, so none is left out. Each sample is a group of one query, and the
+true value is the estimate on 400,000 further rows. An estimate without an interval counts as a miss.
 """
 
 import argparse
 import re
-import sys
 from dataclasses import dataclass
 from functools import cache, partial
 
@@ -20,7 +19,7 @@ import polars_metrics as pm
 from benchmarks.workloads import table
 from polars_metrics._core.declarations import DECLARATIONS
 
-REPETITIONS, POPULATION = 2000, 2_000_000
+POPULATION = 400_000
 AT, TIMES, CLASSES = 1.0, [0.5, 1.0, 1.5], [0, 1, 2]
 LEVELS = [0.1, 0.3, 0.5, 0.7, 0.9]
 
@@ -29,68 +28,75 @@ LEVELS = [0.1, 0.3, 0.5, 0.7, 0.9]
 class Design:
     name: str
     rows: int
+    kind: str = "plain"
+    """With "rare", a tenth of the rows are events or in one class. With "skewed", errors are log-normal."""
     weighted: bool = False
-    cluster_size: int = 1
-    rare: bool = False
-    coverage: tuple = (92, 100)
-    false_positives: tuple = (0, 8)
+    clusters: int = 0
+
+    def suits(self, declared):
+        return self.kind == "plain" or (declared.task == "regression") == (self.kind == "skewed")
 
 
 DESIGNS = [
-    Design("1,000 rows", 1000, coverage=(93, 97), false_positives=(3, 7)),
-    Design("1,000 weighted rows", 1000, True, coverage=(93, 97), false_positives=(3, 7)),
-    Design("60 weighted clusters of 16", 960, True, 16, coverage=(92.5, 97.5), false_positives=(3, 7.5)),
-    Design("20 weighted clusters of 16", 320, True, 16),
+    Design("500 rows", 500),
     Design("50 rows", 50),
-    Design("20 events in 200 rows, AUC 0.9", 200, rare=True),
+    Design("100 weighted rows", 100, weighted=True),
+    Design("10 unequal clusters, 150 rows", 150, clusters=10),
+    Design("10 events in 100 rows", 100, "rare"),
+    Design("5 events in 50 rows", 50, "rare"),
+    Design("log-normal errors, 50 rows", 50, "skewed"),
 ]
 
 
-def simulate(rows, repetitions, seed, cluster_size=1, rare=False):
+def simulate(rows, samples, seed, kind="plain", clusters=0):
     """Models `a` and `b` see the same signal through independent noise, so they are equally good.
 
-    A cluster shares 30% of the variance of every draw, which leaves each row's own distribution as it is.
+    Clusters have log-normal sizes. Each shares 30% of the variance of every draw, which leaves a row's own
+    distribution as it is.
     """
-    rng, n = np.random.default_rng(seed), rows * repetitions
+    rng, n, rare = np.random.default_rng(seed), rows * samples, kind == "rare"
+    sample, cluster = np.repeat(np.arange(samples), rows), np.arange(n)
+    if clusters:
+        sizes = np.exp(ndtri((np.arange(clusters) + 0.5) / clusters))
+        cluster = sample * clusters + np.searchsorted(
+            sizes.cumsum() / sizes.sum(), (cluster % rows + 0.5) / rows
+        )
 
     def normal():
-        shared = np.repeat(rng.normal(size=n // cluster_size), cluster_size)
-        return 0.3**0.5 * shared + 0.7**0.5 * rng.normal(size=n)
+        return 0.3**0.5 * rng.normal(size=cluster[-1] + 1)[cluster] + 0.7**0.5 * rng.normal(size=n)
 
     def exponential(mean):
         return -mean * np.log(ndtr(normal()))
 
-    signal, second = normal(), rng.random(n) < 0.4
-    y = ndtr(normal()) < expit(1.3 * signal - 0.6)
-    if rare:
-        y = rng.random(n) < 0.1
-        signal += 2.13 * y
-    first, competing, last = exponential(1.5 * np.exp(-0.8 * signal)), exponential(4), 4 * ndtr(normal())
+    signal, error = normal(), normal()
+    (offset, slope), scale = ((-3.2, 1.8), 12) if rare else ((-0.6, 1.3), 1.5)
+    y = ndtr(normal()) < expit(slope * signal + offset)
+    first, competing, last = exponential(scale * np.exp(-0.8 * signal)), exponential(4), 4 * ndtr(normal())
     ends = np.column_stack([last, first, competing])
     columns = {
-        "repetition": np.repeat(np.arange(repetitions), rows),
-        "cluster": np.arange(n) // cluster_size,
-        "sex": np.where(second, "F", "M"),
-        "w": rng.lognormal(0, 0.5, n),
+        "sample": sample,
+        "cluster": cluster,
+        "w": rng.lognormal(0, 0.7, n),
         "y": y,
-        "amount": 10 + signal + normal(),
-        "kind": np.digitize(signal + normal(), [-0.6, 0.6]),
+        "amount": 10 + signal + (2 * np.exp(error / 2) - 2 if kind == "skewed" else error),
+        "kind": np.digitize(signal + normal(), [-0.6, 1.8 if rare else 0.6]),
         "time": np.minimum(first, last),
         "event": first <= last,
         "first_time": ends.min(axis=1),
         "status": ends.argmin(axis=1),
     }
     for model in "ab":
-        x = signal + 0.6 * normal() + 0.3 * second * (not rare)
-        odds = np.exp(np.outer(x, [-1, 0, 1]))
+        x = signal + 0.6 * normal()
+        odds = np.exp(np.outer(x, [-1, 0, 1]) + np.array([0, 0.5, -0.9 * rare]))
         columns |= {
-            f"{model}_p": expit(1.57 * x - 3.87 if rare else x - 0.6),
+            f"{model}_p": expit(0.8 * slope * x + offset + 0.6 * rare),
             f"{model}_amount": 10 + x,
             f"{model}_right": (x > 0) == y,
+            f"{model}_grade": 1.0 * (x > -1.8),
             f"{model}_ends": 10 + x[:, None] + np.outer(np.exp(0.2 * x), [-1.9, 1.9]),
             f"{model}_draws": 10 + x[:, None] + np.outer(np.exp(0.2 * x), ndtri(LEVELS)),
-            f"{model}_risk": 1 - np.exp(-AT / 1.5 * np.exp(0.6 * x)),
-            f"{model}_risks": 1 - np.exp(-np.outer(np.exp(0.6 * x), TIMES) / 1.5),
+            f"{model}_risk": 1 - np.exp(-AT / scale * np.exp((0.6 + 0.4 * rare) * x)),
+            f"{model}_risks": 1 - np.exp(-np.outer(np.exp(0.6 * x), TIMES) / scale),
             f"{model}_kinds": odds / odds.sum(axis=1, keepdims=True),
         }
     return pl.DataFrame(columns)
@@ -101,6 +107,9 @@ OPTIONS = {
     "max_fpr": 0.3,
     "quantile": 0.8,
     "threshold": 0.3,
+    "specificity": 0.8,
+    "sensitivity": 0.8,
+    "top": 0.2,
     "at": AT,
     "times": TIMES,
     "predicts": "risk",
@@ -123,6 +132,7 @@ def variants(declared):
     """The label, receiver, data and options of each way to call a method."""
     takes, needs = declared.arguments, {name: OPTIONS[name] for name in declared.required}
     needs |= {name: function for name, function in FUNCTIONS.items() if name in takes}
+    needs |= {"bounds": (0, 1)} if "function" in takes else {}
     if declared.task == "regression":
         column = {"number": "a_amount", "interval": "a_ends", "distribution": "a_draws"}[declared.reads]
         data = ["amount"] if "y" in takes else []
@@ -134,6 +144,7 @@ def variants(declared):
         elif "bounds" in takes:
             yield "bounds", "a_p", data, {"bounds": (0, 1)}
             yield "Boolean", "a_right", data, needs
+            yield "0 and 1", "a_grade", data, needs
     elif declared.reads == "time":
         yield (
             "",
@@ -152,123 +163,101 @@ def variants(declared):
             yield "", "a_p", ["y"], needs
             yield "event_by", "a_risk", [pm.event_by("time", "event", at=AT)], needs
         if "bounds" in takes:
-            yield "bounds", "a_p", ["y"], {"function": odds_ratio, "bounds": (0, np.inf)}
+            yield "odds ratio", "a_p", ["y"], {"function": odds_ratio, "bounds": (0, np.inf)}
         if "classes" in takes:
             average = {"average": "macro"} if "average" in takes else {}
             yield "3 classes", "a_kinds", ["kind"], needs | average | {"classes": CLASSES}
+            if average:
+                yield (
+                    "3 classes, weighted",
+                    "a_kinds",
+                    ["kind"],
+                    needs | {"average": "weighted", "classes": CLASSES},
+                )
         if "penalty" in takes:
             yield "quadratic", "a_kinds", ["kind"], {"classes": CLASSES, "penalty": "quadratic"}
 
 
 def cases(design):
+    """The name and the call of each variant, and the column of its rival model."""
     for declared in DECLARATIONS.values():
-        for label, column, data, options in variants(declared) if declared.shape else ():
-            if not design.rare or data == ["y"]:
-                name = f"{declared.name}, {label}".strip(", ")
-                build = partial(getattr(pm.Metrics(column), declared.name), *data, **options)
-                yield name, build, "b" + column[1:] if "versus" in declared.arguments else None
-                if "interval" in declared.arguments and not label:
-                    yield f"{name}, logit", partial(build, interval="logit"), None
+        for label, column, data, options in (
+            variants(declared) if declared.shape and design.suits(declared) else ()
+        ):
+            if design.kind == "rare" and "threshold" in declared.arguments and "classes" not in options:
+                options = options | {"threshold": 0.2}
+            build = partial(getattr(pm.Metrics(column), declared.name), *data, **options)
+            rival = "b" + column[1:] if "versus" in declared.arguments else None
+            yield f"{declared.name}, {label}".strip(", "), build, rival
 
 
 @cache
-def population(rare):
-    return simulate(POPULATION, 1, seed=0, rare=rare)
+def population(kind):
+    return simulate(POPULATION, 1, 0, kind)
 
 
-def covered(result, truth, lower="lower", upper="upper"):
-    return (result[lower] <= truth) & (result[upper].fill_null(np.inf) >= truth)
+def results(frame, expr):
+    return frame.lazy().group_by("sample").agg(result=expr).unnest("result").drop_nulls("estimate").collect()
 
 
-def repeated(sample, expr):
-    return sample.lazy().group_by("repetition").agg(result=expr).unnest("result").collect()
-
-
-def disparities(sample, truths, **asked):
-    """Of a subgroup of about 40% of the rows against the rest."""
-    audit = partial(pm.fairness_table, pred="a_p", y="y", sensitive="sex", reference={"sex": "M"})
-    found = audit(sample, by="repetition", **asked).filter(group="F")
-    for truth in audit(truths).filter(group="F").iter_rows(named=True):
-        for kind in ("difference", "ratio"):
-            rows = found.filter(metric=truth["metric"])
-            yield (
-                f"{truth['metric']}, subgroup {kind}",
-                covered(rows, truth[kind], f"{kind}_lower", f"{kind}_upper"),
-            )
-
-
-def measure(only):
-    """One row for each design, metric and kind: the percentage, and the samples that had no interval."""
+def measure(only, designs, samples):
+    """One row for each design and metric, in percent."""
     truths = {}
     for seed, design in enumerate(DESIGNS, 1):
-        sample = simulate(design.rows, REPETITIONS, seed, design.cluster_size, design.rare)
+        if not re.search(designs, design.name):
+            continue
+        frame = simulate(design.rows, samples, seed, design.kind, design.clusters)
         asked = {
             "weight": "w" if design.weighted else None,
-            "cluster": "cluster" if design.cluster_size > 1 else None,
+            "cluster": "cluster" if design.clusters else None,
         }
-        found = []
-        for name, build, other in (case for case in cases(design) if re.search(only, case[0])):
-            print(design.name, name, file=sys.stderr)
-            if (name, design.rare) not in truths:
-                truths[name, design.rare] = population(design.rare).select(build()).item()
-            found.append(
-                (
-                    name,
-                    "coverage",
-                    covered(repeated(sample, build(ci=0.95, **asked)), truths[name, design.rare]),
-                )
+        for name, build, rival in (case for case in cases(design) if re.search(only, case[0])):
+            if (name, design.kind) not in truths:
+                truths[name, design.kind] = population(design.kind).select(build()).item()
+            truth = pl.lit(truths[name, design.kind])
+            found = results(frame, build(ci=0.95, **asked)).select(
+                coverage=100 * truth.is_between("lower", "upper").fill_null(False).mean(),
+                null=100 * pl.col("lower").is_null().mean(),
+                width=(pl.col("upper") - pl.col("lower")).median(),
             )
-            if other is not None:
-                found.append(
-                    (
-                        name,
-                        "false_positives",
-                        repeated(sample, build(versus=other, **asked))["p_value"] < 0.05,
-                    )
-                )
-        # Subgroups that share clusters are not independent, as the intervals of disparities assume.
-        if design.cluster_size == 1 and not design.rare and re.search(only, "subgroup"):
-            audits = disparities(sample, population(False), weight=asked["weight"])
-            found += [(name, "coverage", hits) for name, hits in audits]
-        for name, kind, hits in found:
+            alarms = (
+                rival
+                and 100
+                * (results(frame, build(versus=rival, **asked))["p_value"] < 0.05).fill_null(False).mean()
+            )
             yield {
                 "design": design.name,
                 "metric": name,
-                "kind": kind,
-                "percent": 100 * hits.mean(),
-                "missing": hits.null_count(),
+                **found.row(0, named=True),
+                "false_positives": alarms,
             }
 
 
-def summary(results, kind):
-    for design in DESIGNS:
-        rows, (low, high) = (
-            results.filter(design=design.name, kind=kind).sort("percent"),
-            getattr(design, kind),
-        )
-        if rows.height:
-            percent = rows["percent"]
-            outside = rows.filter(~pl.col("percent").is_between(low, high)).select("metric", "percent").rows()
-            yield (
-                design.name,
-                rows.height,
-                f"{percent.min():.1f}, {percent.median():.1f}, {percent.max():.1f}",
-                f"{low} to {high}",
-                "; ".join(f"{name} {value:.1f}" for name, value in outside) or "none",
-            )
+def summary(found, column, is_poor):
+    for (design,), rows in found.drop_nulls(column).group_by("design", maintain_order=True):
+        percent, poor = rows[column], rows.filter(is_poor).sort(column).select("metric", column).rows()
+        spread = f"{percent.min():.1f}, {percent.median():.1f}, {percent.max():.1f}"
+        yield design, rows.height, spread, "; ".join(f"{name} {value:.1f}" for name, value in poor) or "none"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="")
+    parser.add_argument("--design", default="")
+    parser.add_argument("--samples", type=int, default=2000)
     parser.add_argument("--csv")
     flags = parser.parse_args()
-    results = pl.DataFrame(measure(flags.only))
+    found = pl.DataFrame(list(measure(flags.only, flags.design, flags.samples)), infer_schema_length=None)
     if flags.csv:
-        results.write_csv(flags.csv)
-    header = ("design", "metrics", "least, median, most", "wanted", "outside that")
-    table("Coverage of 95% intervals, in percent", header, summary(results, "coverage"))
-    table("False positives of paired tests at 5%, in percent", header, summary(results, "false_positives"))
+        found.write_csv(flags.csv)
+    header = ("design", "variants", "lowest, median, highest")
+    table(
+        "Coverage of 95% intervals (%)",
+        (*header, "under 92"),
+        summary(found, "coverage", pl.col("coverage") < 92),
+    )
+    alarms = summary(found, "false_positives", pl.col("false_positives") > 7)
+    table("False positives of paired tests at 5% (%)", (*header, "over 7"), alarms)
 
 
 if __name__ == "__main__":

@@ -78,12 +78,7 @@ def facts(metric: Declaration) -> dict[str, str]:
         if math.isinf(low) and math.isinf(high)
         else f"{_number(low)} to {_number(high)}"
     )
-    conditions = {
-        "always": "yes",
-        "unweighted": "without weighted `ci`",
-        "never": "without `ci`",
-    }
-    streams = conditions[metric.interval_streams]
+    streams = "yes" if metric.interval_streams else "without `ci`"
     return {
         "Prediction": PREDICTIONS[metric.reads],
         "Range": span if metric.gives == "number" else f"a {metric.gives}",

@@ -21,7 +21,7 @@ Reads = Literal[
     "any",
 ]
 Gives = Literal["number", "struct", "curve"]
-Shape = Literal["normal", "transformed", "wilson"]
+Shape = Literal["normal", "transformed", "wilson", "padded"]
 
 
 @dataclass(frozen=True)
@@ -43,15 +43,20 @@ class Declaration:
     bounds: tuple[float, float] = (-math.inf, math.inf)
     best: float | None = None
     shape: Shape | None = None
-    """The shape of its interval, if it has one. A transformed interval is symmetric on the scale that
-    removes the bounds: the logit for two of them, and the logarithm for one."""
+    """The shape of its interval, if it has one. `_inference/shapes.py` makes them.
+
+    - "normal": symmetric, and clipped to the bounds.
+    - "transformed": symmetric on the logit scale between two bounds, and skewed away from a single one.
+    - "wilson": Wilson's interval, for a rate.
+    - "padded": Wilson's formula between two bounds, on a size that stays finite if the standard error is 0.
+    """
     distance: Literal["alone", "combinable"] | None = None
     """Set if it is above 0 by chance when its true value is 0, as is the `difference` of a fairness gap. The
     bootstrap then gives it limits that can reach 0, and allows arithmetic on it only if it is combinable."""
     streams: bool = False
     """Whether the plain estimate keeps only a few numbers for each group, and not the group's rows."""
-    interval_streams: Literal["always", "unweighted", "never"] = "always"
-    """When a metric that `streams` still does so with `ci` or `versus`."""
+    interval_streams: bool = True
+    """Whether a metric that `streams` still does so with `ci` or `versus`."""
     reported: bool = False
     """Whether the report of its task holds it by default."""
     reported_with_times: bool = False

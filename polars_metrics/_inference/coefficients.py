@@ -32,6 +32,7 @@ def estimator(
 
     def wald() -> Summary:
         fitted = solve()
-        return Summary(fitted.table, fitted.estimate, fitted.information**-0.5, pl.lit(0.0))
+        values = {"estimate": fitted.estimate, "se": fitted.information**-0.5, "magnitude": pl.lit(0.0)}
+        return Summary(fitted.table, values)
 
     return OfRows(inputs, fit, quick, support=support, textbook=Textbook(wald), magnitude=magnitude)

@@ -11,17 +11,10 @@ from itertools import product
 import polars as pl
 
 from polars_metrics._core.binding import Table, field, let, within
-from polars_metrics._core.sizes import kish
+from polars_metrics._core.sizes import kish, small_sample
 from polars_metrics._core.totals import Total, as_expr, indicator
-from polars_metrics._inference.estimators import (
-    Estimator,
-    Fit,
-    W,
-    count,
-    expansion_term,
-    streamed_factor,
-)
-from polars_metrics._inference.shapes import Summary
+from polars_metrics._inference.estimators import Estimator, Fit, W, count, expansion_term, streamed_kish
+from polars_metrics._inference.shapes import Rule, Summary, effective_units
 from polars_metrics._inputs.rows import Rows
 
 OfCells = Callable[[Total, Total, Total, Total], Total]
@@ -102,50 +95,92 @@ class OfCounts(Estimator):
         terms = [expansion_term(k, field(n) * field(f"{n}_squares"), field(n)) for k, n in enumerate(used)]
         return table.value(pl.list(terms))
 
-    def shortcut(self, rows: Rows, other: Estimator | None) -> Summary:
-        """The standard error from streamed totals.
+    def shortcut(self, rows: Rows, other: Estimator | None, rule: Rule) -> Summary:
+        """The summary from streamed totals.
 
         All the rows of a cell share one derivative, so the variance needs only each cell's sum of squared
-        weights. With two models, the same holds for each combination of their two cells.
+        weights. With two models, the same holds for each combination of their two cells. For the fourth
+        powers, a cell counts as Kish's number of rows of equal weight.
         """
         assert other is None or isinstance(other, OfCounts)
         models, used = [self, other] if other else [self], used_cells(self.function)
-        members = [cells(model.actual, model.predicted) for model in models]
-        joint = {
-            names: reduce(operator.and_, (each[name] for each, name in zip(members, names, strict=True)))
+        joint, numbered = _JointCells(rows, models, used), range(len(models))
+        known = self._sizes(rows, joint, rule) | self.stated(rows, other)
+        counts = {f"{name}{i}": joint.added(rows.count, i, [name]) for i in numbered for name in used}
+        results = [_applied(self.function, {name: field(f"{name}{i}") for name in used}) for i in numbered]
+        slopes = {f"{name}{i}": as_expr(results[i].slopes[name]) for i in numbered for name in used}
+
+        sums, squares, fourths = {}, [], []
+        for index, (names, member) in enumerate(joint.members.items()):
+            parts = (field(f"{name}{i}") if name in used else pl.lit(0.0) for i, name in enumerate(names))
+            slope = reduce(operator.sub, parts)
+            sums[f"squares{index}"] = rows.squares(member).expr
+            squares.append(field(f"squares{index}") * slope**2)
+            if rule.powers and not rows.unweighted:
+                # The maximum skips the NaN of an empty cell.
+                sums[f"each{index}"] = pl.max_horizontal(
+                    0.0, sums[f"squares{index}"] / rows.count(member).expr
+                )
+                slope *= field(f"each{index}")
+            fourths.append(squares[-1] * slope**2)
+
+        estimates = {f"estimate{i}": result.expr for i, result in enumerate(results)}
+        table = Table.row(**counts, **sums, **known).select(*sums, *known, where=None, **estimates, **slopes)
+        total, magnitude = _sum(squares), _sum([field(name).abs() for name in estimates])
+        values = {name: field(name) for name in known} | {
+            "estimate": reduce(operator.sub, map(field, estimates)),
+            "se": (total * field("factor")).sqrt(),
+            "magnitude": self.rounded_at(magnitude, field("m")),
+            "squares": total,
+        }
+        values |= {"tails": _sum(fourths) / total**2} if rule.powers else {}
+        return Summary(table, values | ({"scale": magnitude / 2} if rule.is_relative else {}))
+
+    def _sizes(self, rows: Rows, joint: _JointCells, rule: Rule) -> dict[str, pl.Expr]:
+        """`m`, `size` and `units`, and the small-sample `factor`, which is null if a class is too small."""
+        classes: list[tuple[int, Sequence[str], pl.Expr]] = [
+            (0, ("tp", "fn") if flag.meta.eq(self.actual) else ("fp", "tn"), flag)
+            for flag in self.support.classes
+        ]
+        for index, model in enumerate(joint.models):
+            if model.support.denominator is not None:
+                classes.append((index, joint.used, model.support.denominator))
+        sizes = [joint.kish(*each) for each in classes]
+        # Wilson's interval of one rate needs only its denominator, and works with a single row.
+        alone = rule.shape == "wilson" and not rule.paired
+        every = sizes[0] if alone else joint.kish(0, list(CELLS), None)
+        m = every if rows.unweighted and not alone else rows.size().expr
+        factor = small_sample(m)
+        if classes and not alone:
+            counts = sizes if rows.unweighted else [rows.size(flag).expr for *_, flag in classes]
+            factor = pl.when(pl.min_horizontal(counts) >= self.support.rows).then(factor)
+        size = pl.min_horizontal(sizes) if sizes else every
+        return {"m": m, "size": size, "units": effective_units(every, sizes), "factor": factor}
+
+
+class _JointCells:
+    """The combinations of the models' cells that a row can be in, if the metric uses any of those cells."""
+
+    def __init__(self, rows: Rows, models: Sequence[OfCounts], used: Sequence[str]) -> None:
+        self._rows, self.models, self.used = rows, models, used
+        own = [cells(model.actual, model.predicted) for model in models]
+        self.members = {
+            names: reduce(operator.and_, (each[name] for each, name in zip(own, names, strict=True)))
             for names in product(CELLS, repeat=len(models))
             if len({CELLS[name][0] for name in names}) == 1 and set(names) & set(used)
         }
 
-        values = {f"squares{index}": rows.squares(member).expr for index, member in enumerate(joint.values())}
-        for model, name in product(range(len(models)), used):
-            parts = [rows.count(member).expr for names, member in joint.items() if names[model] == name]
-            values[f"{name}{model}"] = _sum(parts).cast(pl.Float64)
-        table = Table.row(**values, m=rows.size().expr, correction=streamed_factor(rows, models))
+    def added(self, total: Callable[[pl.Expr], Total], model: int, among: Sequence[str]) -> pl.Expr:
+        """A total over some cells of one model."""
+        parts = [total(member).expr for names, member in self.members.items() if names[model] in among]
+        return _sum(parts).cast(pl.Float64)
 
-        results = [
-            _applied(self.function, {name: field(f"{name}{i}") for name in used}) for i in range(len(models))
-        ]
-        table = table.with_columns(
-            **{f"estimate{i}": result.expr for i, result in enumerate(results)},
-            **{f"by_{n}{i}": as_expr(result.slopes[n]) for i, result in enumerate(results) for n in used},
-        )
-        terms = []
-        for index, names in enumerate(joint):
-            slopes = [field(f"by_{name}{i}") if name in used else pl.lit(0.0) for i, name in enumerate(names)]
-            terms.append(field(f"squares{index}") * reduce(operator.sub, slopes) ** 2)
-        estimates = [field(f"estimate{i}") for i in range(len(models))]
-        size = None
-        if self.support.denominator is not None and other is None:
-            weight = _sum([field(f"{name}0") for name in used])
-            size = (kish(weight, _sum([field(f"squares{index}") for index in range(len(joint))])),) * 2
-        return Summary(
-            table,
-            estimate=reduce(operator.sub, estimates),
-            se=(_sum(terms) * field("correction")).sqrt(),
-            magnitude=self.rounded_at(_sum([estimate.abs() for estimate in estimates]), field("m")),
-            size=size,
-        )
+    def kish(self, model: int, among: Sequence[str], flag: pl.Expr | None) -> pl.Expr:
+        """Kish's size of some cells, whose rows meet `flag`. Their own totals save a pass over the rows."""
+        if not set(among) <= set(self.used):
+            return streamed_kish(self._rows, flag)
+        weight = self.added(self._rows.count, model, among)
+        return weight if self._rows.unweighted else kish(weight, self.added(self._rows.squares, model, among))
 
 
 def _sum(terms: Sequence[pl.Expr]) -> pl.Expr:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ import polars as pl
 from polars_metrics._core.declarations import Shape
 from polars_metrics._inference import influence, shapes
 from polars_metrics._inference.estimators import Estimator
-from polars_metrics._inference.shapes import Summary
+from polars_metrics._inference.shapes import Rule, Summary
 from polars_metrics._inputs.rows import Rows
 
 Statistic = Callable[[Rows], Estimator]
@@ -22,6 +22,8 @@ class Request:
     level: float | None
     shape: Shape
     bounds: tuple[float, float]
+    classical: bool = False
+    """Whether the user's `interval=` chose the shape, and with it the classical limits and p-value."""
 
 
 def evaluate(rows: Rows, statistic: Callable[[Rows], Any], request: Request) -> pl.Expr:
@@ -32,20 +34,34 @@ def evaluate(rows: Rows, statistic: Callable[[Rows], Any], request: Request) -> 
     factor, shift = model.rescaled or (1, 0)
     if request.level is None:
         return model.estimate(rows) if model.rescaled is None else model.estimate(rows) * factor + shift
-    other = statistic(rows.of_versus()) if "versus" in rows.columns else None
-    independent = "cluster" not in rows.columns
-    textbook = model.textbook if independent and rows.unweighted else None
+    models = [model, statistic(rows.of_versus())] if "versus" in rows.columns else [model]
+    rule = rule_of(rows, model, request)
+    return shapes.result(shortcut(rows, models, rule) or influence.summarise(rows, models, rule), rule)
 
-    def shaped(summary: Summary, level: float = request.level) -> pl.Expr:
-        if other is not None:
-            return shapes.test(summary, level, factor)
-        shape = (textbook and textbook.shape) or model.shape or request.shape
-        return shapes.interval(summary, level, shape, model.bounds or request.bounds, model.rescaled)
 
-    if textbook and textbook.summary and other is None:
-        return shaped(textbook.summary())
-    if independent and not rows.reweighted and (summary := model.shortcut(rows, other)):
-        return shaped(summary)
-    models = [model, other] if other else [model]
-    fitted, summary = influence.summarise(rows, models, (textbook or model).correction)
-    return fitted.value(shaped(summary))
+def rule_of(rows: Rows, model: Estimator, request: Request) -> Rule:
+    assert request.level is not None
+    shape = request.shape if request.classical else model.shape or request.shape
+    return Rule(
+        request.level,
+        # An average of rates over classes has no denominator of its own.
+        "padded" if shape == "wilson" and model.support.denominator is None else shape,
+        model.bounds or request.bounds,
+        paired="versus" in rows.columns,
+        clustered="cluster" in rows.columns,
+        classical=request.classical,
+        unweighted=rows.unweighted,
+        step=model.step,
+        root=model.is_root,
+        rescaled=model.rescaled,
+    )
+
+
+def shortcut(rows: Rows, models: Sequence[Estimator], rule: Rule) -> Summary | None:
+    """The summary by a classical method or by a faster route than the general one, if these rows have one."""
+    if rule.clustered or rows.reweighted:
+        return None
+    textbook = models[0].textbook
+    if textbook and textbook.summary and rows.unweighted and not rule.paired:
+        return textbook.summary()
+    return models[0].shortcut(rows, models[1] if rule.paired else None, rule)

@@ -7,7 +7,7 @@ the variance.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -15,9 +15,9 @@ import polars as pl
 
 from polars_metrics._core.binding import Table, field, let, record
 from polars_metrics._core.declarations import Shape
-from polars_metrics._core.sizes import small_sample
+from polars_metrics._core.sizes import Sizes, kish
 from polars_metrics._core.totals import Total, as_expr, ratio
-from polars_metrics._inference.shapes import Summary
+from polars_metrics._inference.shapes import Rule, Summary
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels import runs
 
@@ -73,12 +73,22 @@ class Textbook:
     summary: Callable[[], Summary] | None = None
     """The standard error of one model, if it has a formula of its own."""
     correction: Correction = "units"
-    shape: Shape | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Portion:
+    """A number of rows: a share of Kish's effective size of those that meet a condition, or of all."""
+
+    among: pl.Expr | None = None
+    share: float = 1
 
 
 @dataclass(frozen=True, eq=False)
 class Support:
-    """The rows that a standard error needs. With too few of them, the standard error is null."""
+    """The rows that a standard error rests on. With too few of them, the standard error is null.
+
+    The scarcest of its classes sets the `size` and the effective units of a `Summary`.
+    """
 
     classes: tuple[pl.Expr, ...] = ()
     """Conditions that each define a class, such as the cases.
@@ -89,29 +99,18 @@ class Support:
     clusters: Literal[1, 2] = 2
     each_label: pl.Expr | None = None
     """For a macro average, each row's label. Every label must then occur in two rows, or in two clusters."""
-    denominator_label: pl.Expr | None = None
-    """For an average of rates, the class in whose denominator each row is, where that is not `each_label`.
-
-    It gives the sizes of the classes in a test between subgroups.
-    """
-    other_label: pl.Expr | None = None
-    """For an average over the classes that are either true or predicted, the other of a row's two labels."""
-    chance_label: pl.Expr | None = None
-    """For an agreement beyond chance, each row's true label.
-
-    The rows outside the commonest class limit the degrees of freedom of a test between subgroups, as the
-    rarer class does when there are two.
-    """
+    labels: tuple[pl.Expr, ...] = ()
+    """For a metric of several classes, the true or the predicted labels, or both."""
+    of_labels: Callable[[Sizes], pl.Expr] | None = None
+    """The size that follows from the `labels`: a function of `classes.py`."""
+    averaged_over: int = 0
+    """For an average over classes, how many of the `labels` decide which classes a group's average covers."""
     denominator: pl.Expr | None = None
-    """For a rate, the rows of its denominator. They give the effective size and the degrees of freedom."""
-    divisor: pl.Expr | None = None
-    """For a ratio of two sums, each row's term of the denominator.
-
-    A few large terms can outweigh all the other rows. So Kish's effective size of the terms limits the
-    degrees of freedom of a test between subgroups.
-    """
-    divides_by_variance: bool = False
-    """Whether the terms are instead the squared distances of `divisor` from its mean."""
+    """For a rate, the rows of its denominator."""
+    size: Portion | None = None
+    """For an `OfRows`, the size to use in place of the scarcest class's."""
+    df: Portion | None = None
+    """For an `OfRows`, the degrees of freedom of its critical value. Clusters can lower them."""
 
     def least(self, clustered: bool) -> int:
         return self.clusters if clustered else self.rows
@@ -128,6 +127,19 @@ class Estimator:
     """Its range before any rescaling, where that is not the declared one."""
     shape: Shape | None = None
     """The shape of its interval, where that is not the declared one."""
+    step: float = 0
+    """For a metric of decisions, how far one row can move it, times the size of the scarcest class.
+
+    It is 1 for a rate. A paired test allows for one more disagreement of that size in each direction.
+    """
+    binary: pl.Expr | None = None
+    """For a mean, whether a row's value is 0 or 1. A group of such rows gets the limits of a rate."""
+    unseen: Callable[[], pl.Expr] | None = None
+    """For a metric with one bound that rare rows drive: its distance from the bound, per share of such rows.
+
+    A sample can lack those rows by chance, so the interval always reaches the value that they would give.
+    The function returns an expression on the totals of `Rows`.
+    """
     rescaled: tuple[float, float] | None = None
     """A factor and then a shift, applied last."""
     magnitude: float = 0
@@ -137,6 +149,18 @@ class Estimator:
     """
     roughness: float = 0
     """For numerical derivatives, how many times larger their error is than that rounding error."""
+
+    @property
+    def is_root(self) -> bool:
+        """Whether it is the square root of a mean, whose limits are the roots of that mean's."""
+        return False
+
+    def stated(self, rows: Rows, other: Estimator | None) -> dict[str, pl.Expr]:
+        """The values of a `Summary` that do not come from the influences, on the totals of `Rows`."""
+        if self.binary is not None:
+            both = self.binary if other is None or other.binary is None else self.binary & other.binary
+            return {"binary": ~rows.any(~both)}
+        return {"unseen": self.unseen()} if self.unseen and other is None else {}
 
     def rounded_at(self, size: pl.Expr, units: pl.Expr) -> pl.Expr:
         """The magnitude of a `Summary`, from the size of the estimates and the number of rows or clusters."""
@@ -154,8 +178,8 @@ class Estimator:
     def fit(self, table: Table) -> Fit:
         raise NotImplementedError
 
-    def shortcut(self, rows: Rows, other: Estimator | None) -> Summary | None:
-        """The standard error that `fit` leads to, by a faster route, if there is one for these rows.
+    def shortcut(self, rows: Rows, other: Estimator | None, rule: Rule) -> Summary | None:
+        """The summary that `fit` leads to, by a faster route, if there is one for these rows.
 
         The driver calls it only for rows without clusters or censoring weights. `other` is the `versus`
         model.
@@ -203,7 +227,7 @@ class OfRows(Estimator):
     def fit(self, table: Table) -> Fit:
         return self.fitter(table)
 
-    def shortcut(self, rows: Rows, other: Estimator | None) -> Summary | None:
+    def shortcut(self, rows: Rows, other: Estimator | None, rule: Rule) -> Summary | None:
         return self.quick_summary() if self.quick_summary and rows.uniform and other is None else None
 
 
@@ -257,22 +281,7 @@ def inner_table(numbered: bool, /, **columns: pl.Expr) -> Table:
     return Table.of(**columns, **({"row": runs.position(pl.UInt32)} if numbered else {}))
 
 
-def required_classes(models: Sequence[Estimator], clustered: bool = False) -> list[pl.Expr]:
-    """The classes of rows that must be large enough for a standard error.
-
-    A rate's denominator is among them only in a paired test, since Wilson's interval works with a single row.
-    """
-    found: list[pl.Expr] = []
-    for support in (model.support for model in models if model.support.least(clustered)):
-        paired_rate = [support.denominator] if support.denominator is not None and len(models) > 1 else []
-        for flag in (*support.classes, *paired_rate):
-            if not any(flag.meta.eq(known) for known in found):
-                found.append(flag)
-    return found
-
-
-def streamed_factor(rows: Rows, models: Sequence[Estimator]) -> pl.Expr:
-    """The small-sample factor of independent rows, or null if there is no standard error."""
-    enough = [rows.size(flag).expr >= models[0].support.rows for flag in required_classes(models)]
-    factor = small_sample(rows.size().expr)
-    return pl.when(*enough).then(factor) if enough else factor
+def streamed_kish(rows: Rows, flag: pl.Expr | None = None) -> pl.Expr:
+    """Kish's effective number of the rows, or of those that meet a condition."""
+    weight = rows.count(flag).expr
+    return weight.cast(pl.Float64) if rows.unweighted else kish(weight, rows.squares(flag).expr)

@@ -13,21 +13,12 @@ import polars as pl
 
 from polars_metrics._core.binding import Table, field, record
 from polars_metrics._core.sizes import Sizes, small_sample
-from polars_metrics._inference.estimators import (
-    Correction,
-    Estimator,
-    OfRows,
-    W,
-    inner_table,
-    required_classes,
-)
-from polars_metrics._inference.shapes import Summary
+from polars_metrics._inference.estimators import Estimator, OfRows, W, inner_table
+from polars_metrics._inference.shapes import STANDARDISED, Rule, Summary, effective_units
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels import runs
 
 U, CLUSTER = field("u"), field("cluster")
-_LABEL = field("label")
-_DENOMINATOR = pl.when(field("among")).then(W).otherwise(0.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,80 +68,149 @@ def influences(rows: Rows, models: Sequence[Estimator], in_order: bool, **carrie
     return Influences(table, influence, contrast("estimate").first(), magnitude)
 
 
-def summarise(rows: Rows, models: Sequence[Estimator], correction: Correction) -> tuple[Table, Summary]:
-    """The table of fitted rows, and a `Summary` of the standard error to evaluate inside that table."""
-    model, sizes, clustered = models[0], rows.sizes, "cluster" in rows.columns
-    support = model.support
-    classes = {f"class{index}": flag for index, flag in enumerate(required_classes(models, clustered))}
-    is_rate = support.denominator is not None and len(models) == 1
+def summarise(rows: Rows, models: Sequence[Estimator], rule: Rule, *, listed: bool = False) -> Summary:
+    """The summary of one model, or of the difference of two.
+
+    `listed` adds what a comparison of subgroups needs: `row_squares`, `labels`, and the list `influences` if
+    the units have ids.
+    """
+    model, support, sizes = models[0], models[0].support, rows.sizes
+    textbook = model.textbook if rows.unweighted and not rule.clustered else None
+    correction = (textbook or model).correction
+    classes = {f"class{index}": flag for index, flag in enumerate(_classes(models))}
+    portions = {name: each for name, each in (("size", support.size), ("df", support.df)) if each is not None}
     optional = {
-        "among": support.denominator if is_rate else None,
         "label": support.each_label,
-        "cluster": rows.cluster() if clustered else None,
+        "cluster": rows.cluster() if rule.clustered else None,
+        "unit": rows.columns["unit"].expr if "unit" in rows.columns else None,
+        **{f"of_{name}": portion.among for name, portion in portions.items()},
+        **{f"label{index}": label for index, label in enumerate(support.labels)},
     }
     carried = classes | {name: value for name, value in optional.items() if value is not None}
-    in_order = len(models) > 1 or rows.reweighted or clustered or sizes.counted or correction == "classes"
-    found = influences(rows, models, in_order, **carried)
+    in_order = rule.paired or rows.reweighted or sizes.counted or correction == "classes"
+    found = influences(rows, models, in_order or rule.clustered or "unit" in carried, **carried)
 
-    u = found.influence
-    totals = {
-        "estimate": found.estimate,
-        "units": _of_clusters(u, is_rate)
-        if clustered
-        else record({"m": sizes.size(), "squares": sizes.squares(u)}),
-        "exists": _exists(u, model, list(classes), sizes, clustered),
-        # Influences that cancel within clusters leave a rounding error in proportion to their own size.
-        "rounding": found.magnitude + u.dot(u).sqrt() if clustered else found.magnitude,
-    }
-    if is_rate:
-        totals["kish"] = sizes.kish(_DENOMINATOR)
+    u, flags = found.influence, [field(name) for name in classes]
+    counter = Units(sizes, rows.unweighted, rule.clustered)
+    ids = field("unit") if "unit" in carried else None
+    totals = {"estimate": found.estimate, "magnitude": found.magnitude, "defined": ~u.has_nulls()}
+    # A metric that needs only one row of each class, such as the O/E ratio, averages over all the rows.
+    totals |= counter.totals(u, flags, rule.powers, limiting=support.rows != 1, listed=listed, ids=ids)
+    if rule.clustered:
+        totals["row_squares"] = sizes.squares(u)
     if correction == "classes":
-        totals["by_class"] = pl.sum_horizontal(
-            sizes.squares(u * field(name)) * small_sample(sizes.size(field(name))) for name in classes
-        )
+        by_class = (sizes.squares(u * flag) * small_sample(sizes.size(flag)) for flag in flags)
+        totals["by_class"] = pl.sum_horizontal(by_class)
+    if "label" in carried:
+        totals["defined"] &= counter.has_several(field("label"))
+    for name, portion in portions.items():
+        totals[name] = counter.kish(None if portion.among is None else field(f"of_{name}")) * portion.share
+    if support.of_labels is not None:
+        totals["of_labels"] = support.of_labels(sizes)
+    if over := [field(f"label{index}") for index in range(support.averaged_over)]:
+        first, both = (labels.unique().hash().bitwise_xor() for labels in (over[0], pl.concat(over)))
+        totals["labels"] = first.hash() ^ both
 
-    read = field("units").struct.field
-    m, squares = read("m"), read("squares")
+    values, exists = counter.values(rule.powers, listed=listed), [field("defined")]
+    m, squares, magnitude = values["m"], values["squares"], field("magnitude")
+    # Wilson's interval of a rate works with a single row.
+    if classes and (support.classes or rule.paired or rule.clustered):
+        exists.append(counter.read("fewest") >= support.least(rule.clustered))
+    if support.of_labels is not None:
+        values["size"] = pl.min_horizontal(values["size"], field("of_labels"))
+        values["units"] = effective_units(values["units"], [values["size"]])
+    if rule.clustered:
+        # Influences that cancel within clusters leave a rounding error in proportion to their own size.
+        magnitude += field("row_squares").sqrt()
     variance = {"units": squares * small_sample(m), "classes": field("by_class"), "none": squares}[correction]
-    df = (read("among") if is_rate else m) - 1 if clustered else None
-    return found.rows, Summary(
-        Table.row(**totals),
-        field("estimate"),
-        se=pl.when(field("exists"), (m - 1 if df is None else df) > 0).then(variance.sqrt()),
-        magnitude=model.rounded_at(field("rounding"), m),
-        df=df,
-        size=(field("kish"), read("kish") if clustered else field("kish")) if is_rate else None,
-    )
+    values |= {
+        name: field(name) for name in ("estimate", *portions, "row_squares", "labels") if name in totals
+    }
+    values |= {
+        "se": pl.when(*exists, m > 1).then(variance.sqrt()),
+        "magnitude": model.rounded_at(magnitude, m),
+    }
+    if rule.is_relative:
+        values["scale"] = field("magnitude") / 2
+    table = found.rows.select(where=None, **totals)
+    if stated := model.stated(rows, models[1] if rule.paired else None):
+        held = rows.bind(table.value(pl.element())).expr
+        table = Table.row(**{name: held.struct.field(name) for name in totals}, **stated)
+    return Summary(table, values | {name: field(name) for name in stated})
 
 
-def _of_clusters(influence: pl.Expr, is_rate: bool) -> pl.Expr:
-    """The number of clusters, `m`, and the sum of their squared influences.
-
-    For a rate, also the number of clusters `among` its denominator, and their Kish's effective size.
-    """
-    sums = {"u": influence} | (
-        {"w": _DENOMINATOR, "rows": (_DENOMINATOR > 0).cast(pl.Int64)} if is_rate else {}
-    )
-    totals = {"m": Sizes().size(), "squares": U.dot(U)}
-    if is_rate:
-        totals |= {"among": Sizes().size(field("rows") > 0), "kish": Sizes().kish(W)}
-    return runs.sums_by(CLUSTER, **sums).value(record(totals))
+def _classes(models: Sequence[Estimator]) -> list[pl.Expr]:
+    found: list[pl.Expr] = []
+    for support in (model.support for model in models):
+        for flag in (*support.classes, support.denominator):
+            if flag is not None and not any(flag.meta.eq(known) for known in found):
+                found.append(flag)
+    return found
 
 
-def _exists(
-    influence: pl.Expr, model: Estimator, classes: Sequence[str], sizes: Sizes, clustered: bool
-) -> pl.Expr:
-    """Whether every row has an influence, and each required class lies in enough rows or clusters."""
-    least, conditions = model.support.least(clustered), [~influence.has_nulls()]
-    for members in (field(name) & (W > 0) for name in classes):
-        if clustered and least > 1:
-            conditions.append((members & (CLUSTER != CLUSTER.filter(members).first())).any())
-        else:
-            conditions.append(sizes.size(members) >= least)
-    if model.support.each_label is not None:
-        table = Table.of(
-            **{name: field(name) for name in ("label", *sizes.columns, *["cluster"] * clustered)}
+@dataclass(frozen=True)
+class Units:
+    """Sums over the units of a table of rows. They are its clusters, or else the rows themselves."""
+
+    sizes: Sizes
+    unweighted: bool
+    clustered: bool
+
+    def kish(self, flag: pl.Expr | None) -> pl.Expr:
+        """Kish's effective number of the rows, or of those that meet a condition."""
+        return self.sizes.size(flag) if self.unweighted else self.sizes.kish(W if flag is None else W * flag)
+
+    def totals(
+        self,
+        u: pl.Expr,
+        classes: Sequence[pl.Expr],
+        powers: Sequence[int],
+        *,
+        limiting: bool = True,
+        listed: bool = False,
+        ids: pl.Expr | None = None,
+    ) -> dict[str, pl.Expr]:
+        """The aggregates that `values` reads. `limiting` classes set the effective sizes."""
+        sizes, scarce = self.sizes, list(classes if limiting else ())
+        table, every, each = None, self.kish(None), [self.kish(flag) for flag in scarce]
+        size = pl.min_horizontal(each) if each else every
+        held = [flag if self.unweighted else flag & (W > 0) for flag in classes]
+        if self.clustered:
+            weights = {f"w{index}": W * flag for index, flag in enumerate(classes)}
+            table, sizes, u, ids = runs.sums_by(CLUSTER, u=u, w=W, **weights), Sizes(), U, field("key").hash()
+            every, each = sizes.kish(W), [sizes.kish(field(name)) for name in weights if limiting]
+            held = [field(name) > 0 for name in weights]
+        copy = sizes.of_a_copy(u)
+        sums = {"m": sizes.size(), "squares": u.dot(copy), "every": every}
+        sums |= {
+            f"power{power}": u.dot(copy * copy if power == 3 else copy * copy * copy) for power in powers
+        }
+        sums |= {"scarce": pl.min_horizontal(each)} if each else {"scarce": every}
+        sums |= {"fewest": pl.min_horizontal(map(sizes.size, held))} if held else {}
+        if listed:
+            unit = runs.position(pl.UInt64) if ids is None else ids.cast(pl.UInt64)
+            sums["influences"] = (
+                record({"unit": unit, "moment": copy, "slope": u}).filter(u.is_not_null()).implode()
+            )
+        return {"kish": size} | (sums if table is None else {"clusters": table.value(record(sums))})
+
+    def read(self, name: str) -> pl.Expr:
+        return field("clusters").struct.field(name) if self.clustered else field(name)
+
+    def values(self, powers: Sequence[int], *, listed: bool = False) -> dict[str, pl.Expr]:
+        """Values of a `Summary`, on a table of the `totals`."""
+        kept = ["m", "squares", *["scarce"] * self.clustered, *["influences"] * listed]
+        values = {name: self.read(name) for name in kept}
+        values |= {"size": field("kish"), "units": effective_units(self.read("every"), [self.read("scarce")])}
+        return values | {
+            STANDARDISED[power]: self.read(f"power{power}") / values["squares"] ** (power / 2)
+            for power in powers
+        }
+
+    def has_several(self, label: pl.Expr) -> pl.Expr:
+        """Whether every label occurs in more than one unit."""
+        kept = {name: field(name) for name in (*self.sizes.columns, *["cluster"] * self.clustered)}
+        several = CLUSTER.min() < CLUSTER.max() if self.clustered else self.sizes.size() > 1
+        return (
+            Table.of(label=label, **kept).per(field("label"), several=several).value(field("several").all())
         )
-        several = CLUSTER.min() < CLUSTER.max() if clustered else sizes.size() > 1
-        conditions.append(table.per(_LABEL, several=several).value(field("several").all()))
-    return pl.all_horizontal(conditions)

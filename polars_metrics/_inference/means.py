@@ -2,35 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from functools import reduce
+from operator import mul
 
 import polars as pl
 
-from polars_metrics._core.binding import Table, field
-from polars_metrics._core.sizes import kish
+from polars_metrics._core.binding import Table, field, within
+from polars_metrics._core.sizes import small_sample
 from polars_metrics._core.totals import Total, as_expr, ratio, times
 from polars_metrics._inference.estimators import (
     SAMPLED,
     Estimator,
     Fit,
     Part,
-    Textbook,
     W,
     combined,
     expansion_term,
     mean,
-    streamed_factor,
+    streamed_kish,
 )
-from polars_metrics._inference.shapes import Summary
+from polars_metrics._inference.shapes import STANDARDISED, Rule, Summary, effective_units
 from polars_metrics._inputs.rows import Rows
 
 # A sum of covariances counts as 0 if it is below this share of the sum of their absolute values.
 _ROUNDING = 1e-12
-
-OF_A_MEAN = Textbook(shape="normal")
-"""The textbook interval of a mean: symmetric, with the usual influence-function standard error."""
+# Weighted fourth moments keep five digits up to this many standard deviations from 0.
+_FAR_FROM_ZERO = 300
 
 
 def itself(value: Total) -> Total:
@@ -42,32 +41,39 @@ def covariance(rows: Rows, x: pl.Expr, z: pl.Expr, weight: pl.Expr | None) -> pl
 
     The inner means are weighted by the sampling weight. It is exactly 0 if either value is constant.
     """
-    same, x, z = x.meta.eq(z), rows.kept(x), rows.kept(z)
-
-    def bound(aggregate: pl.Expr) -> pl.Expr:
-        return rows.bind(aggregate).expr
-
-    if rows.weight is None or weight is None:
-        result = bound(x.var(ddof=0) if same else pl.cov(x, z, ddof=0))
-    else:
-        u, w = rows.kept(weight), rows.kept(rows.weight)
-        with_x, with_z = (bound(pl.cov(u, value, ddof=0)) for value in (x, z))
-        # How far each weighted mean lies from the plain one.
-        d, e = (bound(pl.cov(w, value, ddof=0)) / bound(w.mean()) for value in (x, z))
-        centred = [bound(pl.cov(u * x, z, ddof=0)), -bound(x.mean()) * with_z, -e * with_x, -d * with_z]
-        centred.append(d * e * bound(u.mean()))
-        # An outlier of tiny weight makes those terms large, and they cancel. Raw moments are then more
-        # accurate.
-        mu, nu = (bound((w * value).mean()) / bound(w.mean()) for value in (x, z))
-        raw = [bound((u * x * z).mean()), -nu * bound((u * x).mean()), -mu * bound((u * z).mean())]
-        raw.append(mu * nu * bound(u.mean()))
-        safer = 100 * raw[0].abs() < centred[0].abs() + centred[1].abs()
-        result = pl.when(safer).then(pl.sum_horizontal(raw)).otherwise(pl.sum_horizontal(centred))
-    varies = [bound(value.min()) < bound(value.max()) for value in ([x] if same else [x, z])]
-    return pl.when(varies).then(result).otherwise(0.0)
+    values = [rows.kept(value) for value in ([x] if x.meta.eq(z) else [x, z])]
+    varies = [rows.bind(value.min()).expr < rows.bind(value.max()).expr for value in values]
+    return pl.when(varies).then(_covariance(rows, x, z, weight)).otherwise(0.0)
 
 
-def sum_of_terms(terms: pl.Expr) -> pl.Expr:
+def _covariance(rows: Rows, x: pl.Expr, z: pl.Expr, weight: pl.Expr | None) -> pl.Expr:
+    def cov(first: pl.Expr, second: pl.Expr) -> pl.Expr:
+        return rows.bind(pl.cov(rows.kept(first), rows.kept(second), ddof=0)).expr
+
+    if (w := rows.weight) is None or (u := weight) is None:
+        return rows.bind(rows.kept(x).var(ddof=0)).expr if x.meta.eq(z) else cov(x, z)
+    # How far each weighted mean lies from the plain one.
+    d, e = (cov(w, value) / _mean(rows, w) for value in (x, z))
+    centred = [
+        cov(u * x, z),
+        -_mean(rows, x) * cov(u, z),
+        -e * cov(u, x),
+        -d * cov(u, z),
+        d * e * _mean(rows, u),
+    ]
+    # An outlier of tiny weight makes those terms large, and they cancel. Raw moments are then more accurate.
+    mu, nu = (_mean(rows, w * value) / _mean(rows, w) for value in (x, z))
+    raw = [
+        _mean(rows, u * x * z),
+        -nu * _mean(rows, u * x),
+        -mu * _mean(rows, u * z),
+        mu * nu * _mean(rows, u),
+    ]
+    safer = 100 * raw[0].abs() < centred[0].abs() + centred[1].abs()
+    return pl.when(safer).then(pl.sum_horizontal(raw)).otherwise(pl.sum_horizontal(centred))
+
+
+def _sum_of_terms(terms: pl.Expr) -> pl.Expr:
     """A variance from a list of terms of either sign. It is 0 if they cancel to within rounding."""
     total = terms.list.sum()
     noise = _ROUNDING * terms.list.eval(pl.element().abs()).list.sum()
@@ -138,58 +144,114 @@ class OfMeans(Estimator):
             table, self._of, **{f"mean_{name}": part(field(f"term_{name}")) for name in self.named}
         )
 
-    def expansion(self, rows: Rows) -> pl.Expr:
-        """The `x_k` are the terms, and a constant 1 whose slope subtracts their means."""
-        weight, means, squared = rows.count().expr, self.means(rows), rows.squared_weight
-        slopes = {name: as_expr(slope) / weight for name, slope in self.with_slopes(rows).slopes.items()}
+    @property
+    def is_root(self) -> bool:
+        return self.function is Total.sqrt
 
-        def summed(of_term: Callable[[str], pl.Expr]) -> pl.Expr:
-            return pl.sum_horizontal(slope * of_term(name) for name, slope in slopes.items())
+    def expansion(self, rows: Rows) -> pl.Expr | None:
+        """The `x_k` are the term, and a constant 1 whose slope subtracts its mean."""
+        if not isinstance(x := self.terms, pl.Expr):
+            return None
+        slope = as_expr(self.with_slopes(rows).slopes["term"]) / rows.count().expr
+        centre, squared, constant = self.means(rows)["term"], rows.squared_weight, pl.lit(0.0, pl.Float64)
+        if squared is not None and not rows.unweighted:
+            constant = slope * (rows.sum(squared * x).expr - centre * rows.squares().expr)
+        moment = slope * _variance(rows, x) * rows.held().expr + centre * constant
+        return pl.list([expansion_term(0, constant, -slope * centre), expansion_term(1, moment, slope)])
 
-        def off_centre(name: str) -> pl.Expr:
-            assert squared is not None
-            return rows.sum(squared * self.named[name]).expr - means[name] * rows.squares().expr
-
-        def moment(own: str) -> pl.Expr:
-            spread = summed(lambda name: covariance(rows, self.named[name], self.named[own], squared))
-            return spread * rows.held().expr + means[own] * constant
-
-        constant = pl.lit(0.0, pl.Float64) if rows.unweighted else summed(off_centre)
-        terms = [expansion_term(k, moment(name), slope) for k, (name, slope) in enumerate(slopes.items(), 1)]
-        return pl.list([expansion_term(0, constant, -summed(means.__getitem__)), *terms])
-
-    def shortcut(self, rows: Rows, other: Estimator | None) -> Summary:
-        """The delta method on streamed totals: the variance is a quadratic form in the terms' covariances."""
-        assert other is None or isinstance(other, OfMeans)
-        models = [self, other] if other else [self]
-        results = [model.with_slopes(rows) for model in models]
-        # A row's influence is a sum of slopes times terms. Each name has one such product, or one per model.
-        products: list[list[tuple[pl.Expr, pl.Expr]]] = []
-        gaps: dict[str, pl.Expr] = {}
-        for name, slope in results[0].slopes.items():
-            a, x = as_expr(slope), self.named[name]
-            if other is None:
-                products.append([(a, x)])
-            elif x.meta.eq(other.named[name]):
-                products.append([(a - results[1].slopes[name], x)])
+    def shortcut(self, rows: Rows, other: Estimator | None, rule: Rule) -> Summary | None:
+        """The summary of one mean streams. The higher powers of a mix of several means need the rows."""
+        if not isinstance(x := self.terms, pl.Expr):
+            return None
+        own = self.with_slopes(rows)
+        slope, estimate, magnitude = own.slopes["term"], own.expr, own.expr.abs()
+        if other is None:
+            variance = as_expr(times(_variance(rows, x), times(slope, slope)))
+        else:
+            assert isinstance(other, OfMeans)
+            z = other.named["term"]
+            # Each row's difference between the models loses no precision when they nearly agree.
+            rival, gap = other.with_slopes(rows), x - z
+            estimate, magnitude, variance = (
+                estimate - rival.expr,
+                magnitude + rival.expr.abs(),
+                _variance(rows, gap),
+            )
+            if not (isinstance(slope, float) and slope == 1):
+                a, b = as_expr(slope), as_expr(rival.slopes["term"])
+                terms = [a * b * variance, (a - b) * a * _variance(rows, x), (b - a) * b * _variance(rows, z)]
+                estimate, variance = estimate * rows.any(gap != 0), _sum_of_terms(pl.list(terms))
             else:
-                products.append([(a, x), (-as_expr(results[1].slopes[name]), other.named[name])])
-                gaps[name] = x - other.named[name]
+                weight, total = rows.totals([None], [gap])
+                estimate = pl.when(estimate.is_not_null()).then((total / weight).expr)
+            x = gap
+        m, size = rows.size().expr, streamed_kish(rows)
+        known = {
+            "estimate": estimate,
+            "magnitude": magnitude,
+            "m": m,
+            "size": size,
+            **self.stated(rows, other),
+        }
+        known |= _standardised(rows, x, rule.powers)
+        table = Table.row(**known, spread=(variance.clip(0) * rows.held().expr).sqrt() / rows.count().expr)
+        values = {
+            "se": field("spread") * small_sample(field("m")).sqrt(),
+            "squares": field("spread") ** 2,
+            "units": effective_units(field("size"), []),
+        }
+        return Summary(table, values | {name: field(name) for name in known})
 
-        linear = all(isinstance(slope, float) for slope in results[0].slopes.values())
-        terms = _variance_terms(rows, products, linear)
-        among = None if other else self.support.denominator
-        sizes = {} if among is None else {"kish": kish(rows.count(among).expr, rows.squares(among).expr)}
-        table = Table.row(
-            **sizes,
-            estimate=results[0].expr if other is None else _difference(rows, results, gaps, linear),
-            magnitude=pl.sum_horizontal(result.expr.abs() for result in results),
-            scale=(rows.held().expr * streamed_factor(rows, models)).sqrt() / rows.count().expr,
-            terms=pl.list(terms) if len(terms) > 1 else terms[0],
-        )
-        variance = sum_of_terms(field("terms")) if len(terms) > 1 else field("terms").clip(lower_bound=0)
-        se, size = variance.abs().sqrt() * field("scale"), (field("kish"), field("kish")) if sizes else None
-        return Summary(table, field("estimate"), se, field("magnitude"), size=size)
+
+def _variance(rows: Rows, x: pl.Expr) -> pl.Expr:
+    """The mean of the squared weight times the squared distance from the weighted mean.
+
+    The kurtosis is NaN if the values are equal. Their extremes would take two more evaluations.
+    """
+    variance = _covariance(rows, x, x, rows.squared_weight)
+    is_constant = rows.bind(rows.kept(x).kurtosis(fisher=False)).expr.is_nan()
+    # The kurtosis is also NaN where a fourth power leaves the range of a float.
+    each = (
+        variance.abs() if rows.squared_weight is None else variance.abs() / _mean(rows, rows.squared_weight)
+    )
+    return pl.when(is_constant, each.is_between(1e-150, 1e150)).then(0.0).otherwise(variance)
+
+
+def _mean(rows: Rows, value: pl.Expr) -> pl.Expr:
+    return rows.bind(rows.kept(value).mean()).expr
+
+
+def _standardised(rows: Rows, x: pl.Expr, powers: Sequence[int]) -> dict[str, pl.Expr]:
+    """The `skew` and `tails` of the influences on a mean.
+
+    Each is a moment of the values, weighted as they are in the variance, times a factor for the number of
+    rows and their unequal weights. That is exact without sampling weights.
+    """
+    if not powers:
+        return {}
+    size, kurtosis = streamed_kish(rows), rows.bind(rows.kept(x).kurtosis(fisher=False)).expr
+    if rows.weight is None or (q := rows.squared_weight) is None:
+        skew = {"skew": rows.bind(rows.kept(x).skew()).expr / size.sqrt()} if 3 in powers else {}
+        return skew | {"tails": kurtosis / size}
+    per_row = 1 / size
+    if not rows.unweighted:
+        per_row = _mean(rows, q / rows.weight * q) / _mean(rows, q) / rows.count().expr
+    raw = {f"r{power}": _mean(rows, reduce(mul, [x] * power, q)) / _mean(rows, q) for power in (1, 2, 3, 4)}
+    mu, (r1, r2, r3, r4) = field("mu"), map(field, raw)
+    second = r2 - mu * (2 * r1 - mu)
+    third = r3 - mu * (3 * r2 - mu * (3 * r1 - mu))
+    fourth = r4 - mu * (4 * r3 - mu * (6 * r2 - mu * (4 * r1 - mu)))
+    # Far from 0, powers of the values cancel and leave noise. The unweighted kurtosis then stands in.
+    holds = mu * mu < _FAR_FROM_ZERO**2 * second
+    moments = {
+        "skew": pl.when(holds).then(third / second**1.5).otherwise(0.0) / field("size").sqrt(),
+        "tails": pl.when(holds).then(fourth / second**2).otherwise(field("plain")) * field("per_row"),
+    }
+    given = {"mu": _mean(rows, rows.weight * x) / _mean(rows, rows.weight), "plain": kurtosis, **raw}
+    return {
+        STANDARDISED[power]: within(moments[STANDARDISED[power]], **given, size=size, per_row=per_row)
+        for power in powers
+    }
 
 
 def _per_sampled(term: pl.Expr) -> Part:
@@ -198,35 +260,3 @@ def _per_sampled(term: pl.Expr) -> Part:
         influence=lambda _: W * term / SAMPLED.sum(),
         direct=lambda value: -value * SAMPLED / SAMPLED.sum(),
     )
-
-
-def _variance_terms(rows: Rows, products: list[list[tuple[pl.Expr, pl.Expr]]], linear: bool) -> list[pl.Expr]:
-    """The terms of the variance of a sum of products, each of a slope and a term."""
-
-    def moment(x: pl.Expr, z: pl.Expr) -> pl.Expr:
-        return covariance(rows, x, z, rows.squared_weight)
-
-    terms = []
-    for (a, x), *rival in products:
-        if not rival:
-            terms.append(a**2 * moment(x, x))
-            continue
-        # Use each row's difference between the models, which loses no precision when they nearly agree.
-        ((b, z),) = rival
-        terms.append(-a * b * moment(x - z, x - z))
-        if not linear:
-            terms += [(a + b) * a * moment(x, x), (a + b) * b * moment(z, z)]
-    pairs = ((one, other) for first, second in combinations(products, 2) for one in first for other in second)
-    return terms + [2 * a * b * moment(z, x) for (a, x), (b, z) in pairs]
-
-
-def _difference(rows: Rows, results: list[Total], gaps: Mapping[str, pl.Expr], linear: bool) -> pl.Expr:
-    """The first estimate minus the second. It is exactly 0 if the models agree on every row."""
-    difference = results[0].expr - results[1].expr
-    if not gaps:
-        return difference
-    if not linear:
-        return difference * rows.any(pl.any_horizontal(gap != 0 for gap in gaps.values()))
-    first, *rest = (as_expr(times(results[0].slopes[name], gap)) for name, gap in gaps.items())
-    weight, total = rows.totals([None], [sum(rest, first)])
-    return pl.when(difference.is_not_null()).then((total / weight).expr)

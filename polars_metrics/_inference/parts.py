@@ -9,15 +9,14 @@ from collections.abc import Callable
 
 import polars as pl
 
-from polars_metrics._core.binding import Table, field, record
+from polars_metrics._core.binding import Table, field
 from polars_metrics._core.declarations import Shape
-from polars_metrics._core.sizes import Sizes, small_sample
+from polars_metrics._core.sizes import small_sample
 from polars_metrics._core.totals import in_range
 from polars_metrics._inference import shapes
 from polars_metrics._inference.estimators import Fit, W
-from polars_metrics._inference.influence import CLUSTER, U
+from polars_metrics._inference.influence import U, Units
 from polars_metrics._inputs.rows import Rows
-from polars_metrics._kernels import runs
 from polars_metrics._kernels.bins import BIN
 
 
@@ -45,21 +44,23 @@ def risk_by_bin(rows: Rows, table: Table, fit: Callable[[Table], Fit], level: fl
     kept = ("w", *sizes.columns, *["cluster"] * clustered)
     found = fitted.table.select(*kept, u=fitted.influence, estimate=fitted.estimate)
 
-    def totals(of: Sizes) -> pl.Expr:
-        return record({"m": of.size(), "squares": of.squares(U), "kish": of.kish(W)})
-
-    units = runs.sums_by(CLUSTER, u=U, w=W).value(totals(Sizes())) if clustered else totals(sizes)
-    m, squares, kish = map(field("units").struct.field, ("m", "squares", "kish"))
+    rule, units = (
+        shapes.Rule(level, shape, (0, 1), clustered=clustered),
+        Units(sizes, rows.unweighted, clustered),
+    )
+    values = units.values(rule.powers)
+    m, squares = values["m"], values["squares"]
     summary = shapes.Summary(
-        found.select(where=None, estimate=field("estimate").first(), units=units, kish=sizes.kish(W)),
-        field("estimate"),
-        se=pl.when(m > 1).then((squares * small_sample(m) if shape == "wilson" else squares).sqrt()),
-        magnitude=pl.lit(1.0),
-        df=m - 1 if clustered else None,
-        size=(field("kish"), kish),
+        found.select(where=None, estimate=field("estimate").first(), **units.totals(U, (), rule.powers)),
+        values
+        | {
+            "estimate": field("estimate"),
+            "se": pl.when(m > 1).then((squares * small_sample(m) if shape == "wilson" else squares).sqrt()),
+            "magnitude": pl.lit(1.0),
+        },
     )
     result = field("result").struct.field
-    points = bins.select("bin", "predicted", "n", result=shapes.interval(summary, level, shape, (0, 1), None))
+    points = bins.select("bin", "predicted", "n", result=shapes.result(summary, rule))
     fields = {
         "observed": result("estimate"),
         "n": field("n"),

@@ -14,12 +14,9 @@ def normal_quantile(level: float) -> float:
 
 def limits(share: pl.Expr, n: pl.Expr, z: pl.Expr | float) -> tuple[pl.Expr, pl.Expr]:
     """Wilson's score interval, without continuity correction."""
-    centre = n * share + z * z / 2
-    margin = z * (n * share * (1 - share) + z * z / 4).sqrt()
-    return (
-        pl.when(share == 0).then(0.0).otherwise((centre - margin) / (n + z * z)),
-        pl.when(share == 1).then(1.0).otherwise((centre + margin) / (n + z * z)),
-    )
+    outer = n * share + z * z / 2 + z * (n * share * (1 - share) + z * z / 4).sqrt()
+    # The lower root comes from the product of the two, so it is exactly 0 for a share of 0.
+    return n * share**2 / outer, (outer / (n + z * z)).clip(share, 1)
 
 
 def effective_size(share: pl.Expr, se: pl.Expr, of_rows: pl.Expr, of_clusters: pl.Expr) -> pl.Expr:

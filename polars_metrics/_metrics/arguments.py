@@ -70,8 +70,7 @@ DOCS = {
     1/G just before T, and events at `tau` (if the method has one) count. `"sksurv"` follows scikit-survival:
     the weight is 1/G at T, and events at `tau` are left out.""",
     "bounds": """The range `(low, high)` of a row's value; an end may be infinite. A value outside is an
-    error. The interval is computed on the logit scale, or on the log scale if one end is infinite, so it
-    stays inside the range.""",
+    error. The interval then stays inside the range.""",
     "min_n": "Leave out the subgroups with fewer rows than this.",
     "weight": """Sampling weights, finite and not negative. Rows of weight 0 are left out, as are rows with a
     null in any input. For counts of identical rows, give `pm.frequency`; a tally counts itself.""",
@@ -79,10 +78,10 @@ DOCS = {
     "versus": """Another model's prediction. The result is then the paired difference, this model minus that
     one, on the rows complete for both: a Struct `estimate, se, lower, upper, p_value`.""",
     "cluster": """Rows that share this value, such as a patient's visits, may be correlated. It needs `ci` or
-    `versus`, which then use cluster-robust standard errors and Student's t, with one degree of freedom fewer
-    than there are clusters. A null in it is an error.""",
-    "interval": """`"normal"` is symmetric, as in R. `"logit"` covers better near the ends of the range. The
-    interval of a difference is always symmetric.""",
+    `versus`, which then use cluster-robust standard errors and Student's t. A null in it is an error.""",
+    "interval": """The default holds its level in small samples. `"normal"` gives the symmetric limits and
+    the p-values of R's pROC, survival and riskRegression. `"logit"` makes the limits of one model symmetric
+    on the logit scale instead.""",
 }
 
 # A docstring's own section of arguments, if it has one, and otherwise the place for it.

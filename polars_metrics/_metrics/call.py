@@ -108,13 +108,16 @@ class Call:
 
     def influences(self, *, with_units: bool) -> pl.Expr:
         """A Struct of `linearisation.SCHEMA`. To list each row's influence, give the rows ids as `unit`."""
-        formula = partial(linearise, statistic=self.formula, with_units=with_units)
+        request = self._request(None)
+        formula = partial(linearise, statistic=self.formula, request=request, with_units=with_units)
         return self._built(formula, self.sampling.columns, with_units)
 
+    def _request(self, level: float | None) -> driver.Request:
+        shape = self.shape or self.declaration.shape or "normal"
+        return driver.Request(level, shape, self.declaration.bounds, classical=self.shape is not None)
+
     def _evaluated(self, level: float | None, sampled: Mapping[str, IntoColumn]) -> pl.Expr:
-        request = driver.Request(
-            level, self.shape or self.declaration.shape or "normal", self.declaration.bounds
-        )
+        request = self._request(level)
         return self._built(
             partial(driver.evaluate, statistic=self.formula, request=request), sampled, request
         )

@@ -84,11 +84,16 @@ def _refuse_outside(rows: Rows, value: pl.Expr, noun: str, ends: Sequence[float]
 
 
 def _mean_within(value: pl.Expr, bounds: Bounds | None) -> Estimator:
+    binary = value * (1 - value) == 0
     if bounds is None:
-        return OfMeans(value)
+        return OfMeans(value, binary=binary)
     # Every value has been checked, so only rounding can take the mean outside.
     return OfMeans(
-        value, lambda mean: Total(mean.expr.clip(*bounds), mean.slopes), bounds=bounds, shape="transformed"
+        value,
+        lambda mean: Total(mean.expr.clip(*bounds), mean.slopes),
+        bounds=bounds,
+        shape="transformed",
+        binary=binary,
     )
 
 
@@ -160,7 +165,9 @@ def _function_of(
 def _from_confusion(
     rows: Rows, cut: Cut, function: OfCells, magnitude: float, bounds: Bounds | None
 ) -> Estimator:
-    model = OfCounts(*decisions(rows, cut), function, magnitude=magnitude, roughness=NUMERIC_ROUGHNESS)
+    model = OfCounts(
+        *decisions(rows, cut), function, magnitude=magnitude, roughness=NUMERIC_ROUGHNESS, step=magnitude or 1
+    )
     return model if bounds is None else replace(model, bounds=bounds, shape="transformed")
 
 
@@ -179,7 +186,8 @@ class Custom(Family):
 
         Call it on a column of finite numbers or Booleans, such as a benchmark's score for each question or
         the NDCG of each query. Null for an empty group. The mean of a Boolean is a proportion, so it gets the
-        same standard error and Wilson interval as `accuracy`.
+        same standard error and Wilson interval as `accuracy`. A group that holds only the numbers 0 and 1
+        gets those limits too.
 
         References
         ----------

@@ -43,7 +43,8 @@ class Comparison:
             return cell
         clustered = cell.sampling.cluster is not None
         shares_units = self.rule == OVERALL or (clustered and self.rule != "highest")
-        if not (self.test or (shares_units and cell.level)):
+        # An average over classes is compared only with one over the same classes.
+        if not (self.test or (cell.level and (shares_units or cell.of_several_classes))):
             return cell
         method: Cell[MethodCall] = replace(cell, linearised=True, with_units=shares_units)  # type: ignore[assignment]
         if shares_units and not clustered and (adjusted or not method.streams):

@@ -63,7 +63,7 @@ def compare(
         # Where the correlation is unknown, separate groups are taken as independent. With "overall" they
         # overlap, and "highest" is chosen by the data, so those two get no interval then.
         table, limits = _with_limits(table, own, other, r if isinstance(rule, str) else r.fill_null(0))
-        compared += limits
+        compared += [pl.when(subgroup_tests.COMPARABLE).then(end) for end in limits] if linear else limits
     if test:
         p = subgroup_tests.p_value(own[0], other[0], overall=rule == OVERALL)
         compared.append(pl.when(~pl.col("_is_reference"), compared[0].is_not_null()).then(p))

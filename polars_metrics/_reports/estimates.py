@@ -155,13 +155,7 @@ class Cell(Generic[_Entry]):
         """Whether it needs only sums. Clusters, several classes and censoring need the rows in memory."""
         method, given = self.entry.declaration, self.arguments
         needs_influence = self.linearised or self.level is not None or self.versus is not None
-        if needs_influence and (self.sampling.cluster or method.interval_streams == "never"):
-            return False
-        if (
-            needs_influence
-            and method.interval_streams == "unweighted"
-            and (self.sampling.weights or self.linearised)
-        ):
+        if needs_influence and (self.sampling.cluster or not method.interval_streams):
             return False
         held = isinstance(given.get("y"), Censored) or self.of_several_classes or "unit" in given
         return method.streams and not held

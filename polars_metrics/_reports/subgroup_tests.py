@@ -5,19 +5,26 @@ Both come from the column `LINEAR`, a Struct of `linearisation.SCHEMA` that a re
 
 from __future__ import annotations
 
+import math
+
 import polars as pl
 
-from polars_metrics._inference.linearisation import SCHEMA
-from polars_metrics._kernels import fisher, student
+from polars_metrics._core.binding import field, let
+from polars_metrics._inference.linearisation import LEVEL, SCHEMA
+from polars_metrics._kernels import fisher, mover, student, wilson
 
 LINEAR, CORRELATION = "_linear", "_correlation"
 _OWN, _OTHER = (pl.col(name).struct.field for name in (LINEAR, "_of_reference"))
 # A variance or a correlation that is this close to its limit has missed it by rounding alone.
 _ROUNDING = 1e-12
+_DF = pl.min_horizontal(_OWN("df"), _OTHER("df")).clip(1)
+COMPARABLE = _OWN("labels").eq_missing(_OTHER("labels"))
+"""A small group often lacks a rare class by chance. Its average is then over other classes than the
+reference's, and no variance allows for the gap that this makes."""
 
 
 def with_reference(table: pl.LazyFrame, alike: list[str]) -> pl.LazyFrame:
-    """Add the reference's `LINEAR` and the `CORRELATION`, which is null if either estimate has no influence.
+    """Add the reference's `LINEAR` and the `CORRELATION`, which is null unless both have `units`.
 
     Among the rows that agree on the keys `alike`, at most one has `_is_reference`.
     """
@@ -34,12 +41,13 @@ def with_reference(table: pl.LazyFrame, alike: list[str]) -> pl.LazyFrame:
     # The joins must not copy the reference's units for every group. Setting that field to null would not do,
     # because Polars skips a `with_fields` whose result is never read.
     numbers = [_OWN(part.name) for part in SCHEMA.fields if part.name != "units"]
-    table = table.with_columns(pl.struct(numbers).alias(LINEAR))
+    squares = _OWN("units").list.eval(field("moment") * field("slope")).list.sum()
+    table = table.with_columns(pl.struct(*numbers, spread=squares.clip(0).sqrt()).alias(LINEAR))
     references = table.filter(is_reference).select("_other", _of_reference=LINEAR)
     table = table.join(products, on="_line", how="left", maintain_order="left")
     table = table.join(references, on="_other", how="left", maintain_order="left")
 
-    scale = _OWN("squares").sqrt() * _OTHER("squares").sqrt()
+    scale = _OWN("spread") * _OTHER("spread")
     r: pl.Expr = pl.when(scale > 0).then(pl.col("_products").fill_null(0) / scale).when(scale == 0).then(0.0)
     r = pl.when(r.abs() > 1 - _ROUNDING).then(r.sign()).otherwise(r)
     return table.with_columns(r.alias(CORRELATION)).drop("_line", "_other", "_products")
@@ -48,51 +56,60 @@ def with_reference(table: pl.LazyFrame, alike: list[str]) -> pl.LazyFrame:
 def p_value(own: pl.Expr, other: pl.Expr, overall: bool) -> pl.Expr:
     """The two-sided test that two estimates differ. With `overall`, the second includes the first's rows."""
     other_trials: pl.Expr
-    trials, other_trials = (
-        pl.when(_OWN("is_binomial")).then(side("weight").round()) for side in (_OWN, _OTHER)
-    )
+    trials, other_trials = (pl.when(_OWN("is_binomial")).then(side("size")) for side in (_OWN, _OTHER))
     hits, other_hits = (own * trials).round(), (other * other_trials).round()
     if overall:
         other_hits, other_trials = other_hits - hits, other_trials - trials
     exact = fisher.p_value(hits, trials, other_hits, other_trials)
-    return pl.when(_OWN("is_binomial")).then(exact).otherwise(_student(own, other, overall))
+    # The floor can keep a p-value from being significant, but cannot take it far from the interval's.
+    p = let(
+        lambda p, floored: p + (floored - p).clip(0, 1 - LEVEL).fill_null(0),
+        p=_from_limits(),
+        floored=_from_larger_side(overall),
+    )
+    return pl.when(_OWN("is_binomial")).then(exact).when(COMPARABLE).then(p)
 
 
-def _student(own: pl.Expr, other: pl.Expr, overall: bool) -> pl.Expr:
-    """A t test of the difference, with a floor on its variance.
+def _from_limits() -> pl.Expr:
+    """The p-value that is under 0.05 exactly when MOVER's 95% interval of the difference leaves out 0.
 
-    A small group's own variance is often far too low, which matters most in the far tail, where adjusted
-    p-values are decided. So the variance is at least what it would be if the rows of both sides varied as
-    much as those of the larger side.
+    MOVER's margin on the side of 0 is read as a critical value times a standard error. Student's t on the
+    smaller side's degrees of freedom gives the far tail, and the normal the centre.
     """
+    own, other = ([side(name) for name in ("estimate", "lower", "upper")] for side in (_OWN, _OTHER))
+    lower, upper = mover.of_difference(own, other, pl.col(CORRELATION).fill_null(0))
+    gap = _OWN("estimate") - _OTHER("estimate")
+    noise = _ROUNDING * (_OWN("estimate").abs() + _OTHER("estimate").abs())
 
-    def of_difference(first: pl.Expr, second: pl.Expr, r: pl.Expr | float) -> pl.Expr:
-        return (first + second - 2 * r * (first * second).sqrt()).clip(lower_bound=0)
+    def of_margins(margins: pl.Expr, df: pl.Expr) -> pl.Expr:
+        normal = (margins * (wilson.normal_quantile(LEVEL) / math.sqrt(2))).erfc()
+        return normal.clip(student.p_value(margins * student.quantile(LEVEL, df), df))
 
-    share = _OWN("weight") / _OTHER("weight")
+    margin = pl.when(gap > 0).then(gap - lower).otherwise(upper - gap)
+    margins = (
+        pl.when(margin.is_not_null(), gap.abs() <= noise)
+        .then(0.0)
+        .when(margin > noise)
+        .then(gap.abs() / margin)
+    )
+    return let(of_margins, margins=margins, df=_DF)
+
+
+def _from_larger_side(overall: bool) -> pl.Expr:
+    """A t test in which the rows of both sides vary at least as much as those of the larger side.
+
+    The interval of an unbounded loss is too narrow if a small group happens to lack the rare large values.
+    Its own rows cannot show that, and it matters most in the far tail, where adjusted p-values are decided.
+    """
     size, other_size = _OWN("size"), _OTHER("size")
-    # The variance of the difference if each row had a variance of 1.
-    design = (1 - 2 * share if overall else 1) / size + 1 / other_size
+    # What a group shares with everyone takes twice that part out of its variance.
+    own_part = 1 - 2 * size / other_size if overall else 1
     larger = pl.when(size > other_size).then(_OWN("row_variance") * size)
-    per_row = larger.otherwise(_OTHER("row_variance") * other_size)
-    # Rates of 0 and 1 have a variance of 0, so for rates the floor is at least the score test's variance.
-    pooled = other if overall else (own * size + other * other_size) / (size + other_size)
-    per_row = pl.max_horizontal(per_row, pl.when(_OWN("is_share")).then(pooled * (1 - pooled)))
-
-    variance = of_difference(_OWN("variance"), _OTHER("variance"), pl.col(CORRELATION))
-    # With clusters, the floor is compared with the variance for independent rows, and any shortfall is added
-    # to the clustered variance. Flooring that directly would waste the power of shared clusters.
-    of_rows = _OWN("row_variance") * (1 - 2 * share if overall else 1) + _OTHER("row_variance")
-    of_rows = pl.when(_OWN("clusters").is_null()).then(variance).otherwise(of_rows)
-    variance += (per_row * design - of_rows).clip(lower_bound=0)
-
-    rest = _OTHER("least") * (1 - share if overall else 1)
-    # Kish's size of two equal weights can miss 2 by rounding.
-    df = pl.min_horizontal(_OWN("least"), rest, _OWN("clusters"), _OTHER("clusters")) * (1 + _ROUNDING) - 1
-    gap = (own - other).abs()
-    noise = _ROUNDING * (own.abs() + other.abs())
-    t = pl.when(gap <= noise).then(0.0).when(variance.sqrt() > noise).then(gap / variance.sqrt())
-    # A small group often lacks a rare class by chance. Its average is then over other classes than the
-    # reference's, and the variance does not allow for the gap that this makes.
-    same_classes = _OWN("labels").eq_missing(_OTHER("labels"))
-    return student.p_value(t, pl.when(df >= 1, variance.is_finite(), same_classes).then(df))
+    floor = larger.otherwise(_OTHER("row_variance") * other_size) * (own_part / size + 1 / other_size)
+    # Only the shortfall of independent rows is added. Flooring the whole would waste the power of shared
+    # clusters.
+    shortfall = (floor - _OWN("row_variance") * own_part - _OTHER("row_variance")).clip(0)
+    a, b = _OWN("se"), _OTHER("se")
+    variance = (a - b) ** 2 + 2 * (1 - pl.col(CORRELATION).fill_null(0)) * a * b + shortfall
+    t = (_OWN("estimate") - _OTHER("estimate")) / variance.sqrt()
+    return student.p_value(pl.when(variance > 0).then(t), _DF)

@@ -88,6 +88,9 @@ class Case:
 
     def expr(self, weight=None, receiver=None, **changes):
         options = self.options | changes | ({} if weight is None else {"weight": weight})
+        if self.has_interval and "interval" in self.parameters:
+            # The twins of these methods give the classical limits.
+            options = {"interval": "normal"} | options
         metrics = (pl.col(self.columns[0]) if receiver is None else receiver).metrics
         return getattr(metrics, self.method)(*self.columns[1:], **options)
 

@@ -75,9 +75,8 @@ def test_a_sort_would_show_in_a_plan():
 def test_the_plans_of_sums_stay_on_the_streaming_engine(each):
     frame, weight = samples.clean().lazy(), "w" if each.takes_weight else None
     metrics = [each.expr(), each.expr(weight)]
-    if each.declaration.shape and each.declaration.interval_streams != "never":
+    if each.declaration.shape and each.declaration.interval_streams:
         rival = pl.col(each.columns[0]) * 0.5
-        weight = weight if each.declaration.interval_streams == "always" else None
         metrics += [each.expr(ci=0.95), each.expr(weight, ci=0.95), each.expr(weight, versus=rival)]
     metrics = [metric.alias(str(index)) for index, metric in enumerate(metrics)]
     assert not holds_rows(frame.group_by("g").agg(metrics))

@@ -12,6 +12,7 @@ from definitions.shared import (
     mean,
     mean_of_losses,
     normal,
+    of_influences,
     quantile_bins,
     ratio,
     se_of_mean,
@@ -19,7 +20,6 @@ from definitions.shared import (
     wilson,
     wins,
     with_uncertainty,
-    z,
 )
 
 
@@ -124,19 +124,18 @@ def scaled_brier(p, y, *, w, positive=1):
 def log_loss(p, y, *, w, eps=2**-52, positive=1, classes=None, ci=None):
     p = p.astype(float)
     given = p[one_hot(y, classes)] if classes else np.where(y == positive, p, 1 - p)
-    return mean_of_losses(lambda p: -np.log(np.clip(p, eps, 1 - eps)), given, w, ci)
+    return mean_of_losses(
+        lambda p: -np.log(np.clip(p, eps, 1 - eps)), given, w, ci, unseen=math.log(len(w) or 1)
+    )
 
 
 def oe_ratio(p, y, *, w, positive=1, ci=None):
     p, case = p.astype(float), y == positive
     estimate = ratio(w @ case, w @ p)
-    if ci is None or not estimate or case.all():
+    if ci is None or estimate is None or case.all():
         return normal(estimate, None, ci)
-    se = se_of_mean(case / case.mean() - p / p.mean())
-    if se < 1e-13:
-        return normal(estimate, 0, ci)
-    factor = math.exp(z(ci) * se)
-    return {"estimate": estimate, "se": estimate * se, "lower": estimate / factor, "upper": estimate * factor}
+    found = of_influences(estimate, (case - estimate * p) / p.sum(), ci, unseen=1 / p.mean())
+    return found if case.any() else found | {"se": None}
 
 
 def calibration_curve(p, y, *, w, bins=10, strategy="quantile", positive=1, ci=None):

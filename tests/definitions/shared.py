@@ -6,6 +6,8 @@ from statistics import NormalDist
 
 import numpy as np
 
+from definitions import limits
+
 
 def ratio(top, bottom):
     return None if top is None or not bottom else top / bottom
@@ -74,8 +76,29 @@ def with_uncertainty(fit, spread, prediction, ci, versus, high=1):
     return paired(estimate - other, spread(parts - other_parts), ci)
 
 
-def mean_of_losses(loss, prediction, w, ci=None, versus=None, high=math.inf):
-    return with_uncertainty(lambda p: (mean(loss(p), w), loss(p)), se_of_mean, prediction, ci, versus, high)
+def of_influences(estimate, u, level, paired=False, high=math.inf, unseen=None):
+    """The default limits of a metric from 0 to `high`, for rows of equal weight."""
+    se = None if u is None or len(u) < 2 else np.linalg.norm(u) * math.sqrt(len(u) / (len(u) - 1))
+    if se is None:
+        ends = limits.NONE | ({"p_value": None} if paired else {})
+    else:
+        se *= se > 1e-13
+        if paired:
+            ends = limits.paired(estimate, se**2, se and limits.degrees(u, len(u)), level or 0.95)
+        elif high < math.inf:
+            ends = limits.padded(estimate, se**2, len(u), z(level), 0, high)
+        else:
+            ends = limits.from_zero(estimate, se, u, len(u), level, unseen)
+    return {"estimate": estimate, "se": se} | ends
+
+
+def mean_of_losses(loss, prediction, w, ci=None, versus=None, high=math.inf, unseen=None):
+    terms = loss(prediction) - (0 if versus is None else loss(versus))
+    estimate = mean(terms, w)
+    if ci is None and versus is None:
+        return estimate
+    u = None if estimate is None else (terms - estimate) / len(terms)
+    return of_influences(estimate, u, ci, versus is not None, high, unseen)
 
 
 def wilson(hits, n, level):

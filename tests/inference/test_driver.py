@@ -11,6 +11,7 @@ import polars as pl
 import pytest
 import samples
 from checklist import CASES, PLAIN, agree
+from definitions import limits
 from scipy import special, stats
 
 import polars_metrics as pm
@@ -37,40 +38,42 @@ def test_an_interval_has_width_or_is_null(each):
     assert not found.select(pl.any_horizontal(pl.col(pl.Float64).is_nan().any())).item()
     assert (found["lower"].is_null() == found["upper"].is_null()).all()
     low, high = each.declaration.bounds
-    for _, _, estimate, se, lower, upper in found.drop_nulls("lower").rows():
+    for _, _, estimate, _, lower, upper in found.drop_nulls("lower").rows():
         assert lower < upper
         assert low <= lower <= estimate <= upper <= high
-        assert se > 0 or each.declaration.shape == "wilson"
 
 
 @pytest.mark.parametrize("each", SMOOTH, ids=str)
 def test_a_model_against_itself_and_a_lone_cluster(each):
     frame = FRAME.with_columns(pl.col("change") + 0.05, w="rate")
     itself = value(each.expr("w", versus=each.columns[0]), frame)
-    assert itself == {"estimate": 0, "se": 0, "lower": None, "upper": None, "p_value": None}
+    assert (itself["estimate"], itself["se"]) == (0, 0)
+    if itself["p_value"] is None:
+        assert itself["lower"] is None and (
+            each.declaration.reads != "decision" or each.method == "prevalence"
+        )
+    else:
+        assert itself["p_value"] == 1 and -itself["lower"] == itself["upper"] > 0
     lone = value(each.expr(ci=0.95, cluster="g"), frame)
     assert lone.pop("estimate") is not None
     assert set(lone.values()) == {None}
 
 
-def test_a_perfect_auc_is_not_certain_but_wilsons_interval_keeps_its_width():
+def test_a_perfect_score_is_not_certain():
     frame = pl.DataFrame({"y": [0, 0, 1, 1], "p": [0.2, 0.3, 0.6, 0.7], "w": [1, 2, 1, 3], "c": [1, 2, 1, 2]})
-    for weight in (None, "w"):
-        assert value(P.auc("y", weight=weight, ci=0.95), frame) == {
-            "estimate": 1,
-            "se": 0,
-            "lower": None,
-            "upper": None,
-        }
+    for weight, size in ((None, 2), ("w", 1.6)):
+        lower = size / (size + stats.norm.ppf(0.975) ** 2)
+        for method in (P.auc, P.f1):
+            found = value(method("y", weight=weight, ci=0.95), frame)
+            assert agree(found, {"estimate": 1, "se": 0, "lower": lower, "upper": 1})
     kish, t = 4**2 / (1**2 + 3**2), stats.t(1).ppf(0.975)
     found = value(P.sensitivity("y", weight="w", cluster="c", ci=0.95), frame)
     assert agree(found, {"estimate": 1, "se": 0, "lower": kish / (kish + t**2), "upper": 1}, 1e-7)
 
 
-@pytest.mark.parametrize("y", [0, 1])
-def test_one_class_gives_no_interval_for_the_oe_ratio(y):
-    found = value(P.oe_ratio("y", ci=0.95), pl.DataFrame({"y": [y, y], "p": [0.45, 0.55]}))
-    assert found == {"estimate": 2 * y, "se": None, "lower": None, "upper": None}
+def test_only_events_give_no_interval_for_the_oe_ratio():
+    found = value(P.oe_ratio("y", ci=0.95), pl.DataFrame({"y": [1, 1], "p": [0.45, 0.55]}))
+    assert found == {"estimate": 2, "se": None, "lower": None, "upper": None}
 
 
 def test_a_class_in_one_row_or_cluster_gives_no_interval():
@@ -94,8 +97,11 @@ def test_an_average_of_equal_classes_rests_on_each():
 def test_a_rate_counts_only_the_clusters_in_its_denominator():
     frame = FRAME.with_columns(y=pl.col("y") * (pl.col("site") < 3), w="rate")
     found, w = value(P.sensitivity("y", weight="w", cluster="site", ci=0.9), frame), frame.filter(y=1)["w"]
-    p, t = found["estimate"], stats.t(2).ppf(0.95)
-    n = min(p * (1 - p) / found["se"] ** 2, w.sum() ** 2 / w.dot(w))
+    sums = (rows.group_by("site").agg(pl.col("w").sum())["w"] for rows in (frame, frame.filter(y=1)))
+    units = limits.effective_units(next(sums).to_numpy(), [next(sums).to_numpy()])
+    p, t = found["estimate"], stats.t(units - 1).ppf(0.95)
+    assert units <= 4
+    n = min(p * (1 - p) / (found["se"] ** 2 * 5 / 6 * units / (units - 1)), limits.kish(w.to_numpy()))
     for end in (found["lower"], found["upper"]):
         assert abs(end - p) == pytest.approx(t * math.sqrt(end * (1 - end) / n))
 
@@ -160,7 +166,10 @@ def test_users_own_metrics_get_what_the_built_in_ones_do(asked):
         ),
     ]
     for own, built_in in pairs:
-        assert agree(value(pickle.loads(pickle.dumps(copy.deepcopy(own)))), value(built_in), 1e-7)
+        found, expected = value(pickle.loads(pickle.dumps(copy.deepcopy(own)))), value(built_in)
+        # One more disagreement is of a size that the user's function does not state.
+        same = ("estimate", "se") if "versus" in asked and own is pairs[1][0] else expected
+        assert agree([found[name] for name in same], [expected[name] for name in same], 1e-7)
 
 
 def test_users_functions_run_at_the_call_and_may_read_other_columns():
@@ -197,7 +206,7 @@ def has_textbook(each):
         return models[0]
 
     FRAME.lazy().select(replace(call, formula=recorded, key=None).estimate()).collect_schema()
-    return models[0].textbook is not None
+    return models[0].textbook is not None or each.method == "brier_at"  # Its rows choose the method.
 
 
 @pytest.mark.parametrize("each", [each for each in SMOOTH if not has_textbook(each)], ids=str)
@@ -249,6 +258,5 @@ def test_the_error_of_numeric_derivatives_is_not_evidence(cluster):
         "y", lambda tp, fp, fn, tn: 1 - tp - tn, bounds=ANY, ci=0.9, weight="rate", cluster=cluster
     )
     prevalence = P.from_confusion("y", lambda tp, fp, fn, tn: tp + fn, versus="q", cluster=cluster)
-    assert [(value(metric)["se"], value(metric)["lower"]) for metric in (perfect, prevalence)] == [
-        (0, None)
-    ] * 2
+    assert (value(perfect)["se"], value(perfect)["lower"]) == (0, None)
+    assert value(prevalence)["se"] == 0 and value(prevalence)["p_value"] == pytest.approx(1)

@@ -8,7 +8,6 @@ import pytest
 import samples
 from censored import BINARY, with_event_by
 from checklist import CASES, agree
-from scipy import stats
 
 SMOOTH = [
     each for each in CASES if each.declaration.shape and not each.has_interval and each.dtype() == pl.Float64
@@ -66,14 +65,7 @@ def expected(each, versus, cluster):
         u = np.array([u[site == name].sum() for name in np.unique(site)])
     m = len(u)
     se = np.sqrt(u @ u * (1 if each.method in AS_IN_R_SURVIVAL else m / (m - 1)))
-    if not versus:
-        return {"estimate": estimate, "se": se}
-    if se < 1e-9:
-        return {"estimate": estimate, "se": 0, "lower": None, "upper": None, "p_value": None}
-    law = stats.t(m - 1) if cluster else stats.norm()
-    margin = law.ppf((1 + LEVEL) / 2) * se
-    ends = {"lower": estimate - margin, "upper": estimate + margin}
-    return {"estimate": estimate, "se": se, **ends, "p_value": 2 * law.sf(abs(estimate) / se)}
+    return {"estimate": estimate, "se": se}
 
 
 @pytest.mark.parametrize("each", SMOOTH, ids=str)

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 import samples
 from checklist import agree, case
+from definitions import limits
 from scipy import stats
 
 FRAME = samples.clean()
@@ -190,6 +191,6 @@ def test_rounding_error_does_not_leave_the_range(sign):
 def test_a_tiny_p_value_keeps_its_digits():
     found = result(case("brier", "p y"), pl.concat([FRAME] * 4), versus="y")
     assert 0 < found["p_value"] < 1e-20
-    assert found["p_value"] == pytest.approx(
-        2 * stats.norm.sf(abs(found["estimate"] / found["se"])), rel=1e-9, abs=0
-    )
+    loss = np.tile((FRAME["p"] - FRAME["y"]).to_numpy() ** 2, 4)
+    law = stats.t(limits.degrees(loss - loss.mean(), len(loss)))
+    assert found["p_value"] == pytest.approx(2 * law.sf(found["estimate"] / found["se"]), rel=1e-8, abs=0)

@@ -8,6 +8,7 @@ import pytest
 import samples
 from checklist import agree
 from definitions import forecasts as defined
+from definitions import limits
 from sklearn.metrics import mean_pinball_loss, roc_curve
 
 import polars_metrics as pm
@@ -39,16 +40,16 @@ def test_a_boolean_pairs_with_a_number(own, other):
 
 
 def test_bounds_keep_an_interval_inside_and_change_no_standard_error():
-    scores = [1.0] * 29 + [0.0]
+    scores = [1.0] * 29 + [0.01]
     for metric in (P.mean, lambda **options: P.mean_loss("p", lambda p, y: p, **options)):
         free, bounded, below, unbounded = (
             value(metric(ci=0.95, bounds=bounds), p=scores)
             for bounds in (None, (0, 1), (-math.inf, 1), (-math.inf, math.inf))
         )
         assert free == unbounded and free["upper"] > 1 and free["se"] == bounded["se"] == below["se"]
-        margin = (free["upper"] - free["estimate"]) / (29 / 900)
-        assert bounded["upper"] == pytest.approx(1 / (1 + math.exp(-margin) / 29))
-        assert below["lower"] < below["estimate"] < below["upper"] < 1
+        expected = limits.logit(free["estimate"], free["upper"] - free["estimate"])
+        assert bounded["upper"] == pytest.approx(expected["upper"])
+        assert below["lower"] < below["estimate"] < below["upper"] <= 1
         with pytest.raises(
             pl.exceptions.InvalidOperationError, match=r"outside `bounds=\(0.5, 1.0\)`. Widen"
         ):
@@ -60,7 +61,8 @@ def test_a_bounded_odds_ratio_has_woolfs_interval():
     odds = P.from_confusion("y", lambda tp, fp, fn, tn: tp * tn / (fp * fn), bounds=(0, math.inf), ci=0.95)
     cells = [12, 3, 2, 20]
     found = value(odds, p=np.repeat([1, 1, 0, 0], cells), y=np.repeat([1, 0, 1, 0], cells))
-    margin = 1.959964 * math.sqrt(sum(1 / cell for cell in cells) * 37 / 36)
+    u = np.repeat(1 / np.array(cells), cells)
+    margin = limits.margin(math.sqrt(sum(1 / cell for cell in cells) * 37 / 36), u, 37, 0.95)
     assert (found["lower"], found["upper"]) == pytest.approx(
         (40 / math.exp(margin), 40 * math.exp(margin)), 1e-5
     )

@@ -90,7 +90,9 @@ def test_a_decimal_without_decimals_meets_a_threshold_as_an_integer(threshold):
     assert report["estimate"].to_list() == [1, expected / 5]
 
 
-def test_a_variance_that_overflows_gives_no_standard_error():
-    found = SMALL.select(pl.all() * 1e100).select(P.r2("y", ci=0.9)).item()
-    assert found["estimate"] == pytest.approx(SMALL.select(P.r2("y")).item())
-    assert found["se"] is None
+@pytest.mark.parametrize("name", ["r2", "mae"])
+def test_fourth_powers_that_overflow_spoil_no_standard_error(name):
+    metric = getattr(P, name)("y", ci=0.9)
+    plain, huge = (SMALL.select(pl.all() * scale).select(metric).item() for scale in (1, 1e100))
+    assert huge["se"] / huge["estimate"] == pytest.approx(plain["se"] / plain["estimate"])
+    assert huge["lower"] < huge["estimate"] < huge["upper"]

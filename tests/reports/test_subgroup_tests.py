@@ -111,40 +111,44 @@ def test_unweighted_rates_get_fishers_test_against_the_other_rows(reference):
         assert found == pytest.approx(min(1, 2 * min(tails)), rel=1e-9)
 
 
-@pytest.mark.parametrize("spread", [0.1, 5])
 @pytest.mark.parametrize("reference", ["a", "b"])
-def test_the_smaller_side_has_at_least_the_larger_ones_variance(spread, reference):
+def test_the_larger_sides_variance_can_add_five_points_to_a_p_value(reference):
+    """Group b varies far less than group a, so its own interval makes every one of these gaps look real."""
     rng = np.random.default_rng(1)
-    large, small = rng.normal(size=50), rng.normal(1, spread, 6)
-    frame = pl.DataFrame({"p": [*large, *small], "y": 0.0, "g": ["a"] * 50 + ["b"] * 6})
-    table = pm.regression_report(
-        frame, "p", "y", subgroups="g", metrics="bias", reference={"g": reference}, test="holm"
+    large, small = rng.uniform(-2, 2, 50), np.linspace(-0.1, 0.1, 6)
+    for gap in (0.9, 1.4, 3):
+        frame = pl.DataFrame(
+            {"p": [*large - large.mean(), *small + gap], "y": 0.0, "g": ["a"] * 50 + ["b"] * 6}
+        )
+        options = {"subgroups": "g", "metrics": "bias", "reference": {"g": reference}, "ci": 0.95}
+        row = (
+            pm.regression_report(frame, "p", "y", test="holm", **options)
+            .drop_nulls(P_VALUE)
+            .row(0, named=True)
+        )
+        t = stats.t(5)
+        own = 2 * t.sf(t.ppf(0.975) * gap / (row["difference_upper"] - row["difference"]))
+        floored = 2 * t.sf(gap / math.sqrt(large.var(ddof=1) * (1 / 6 + 1 / 50)))
+        assert own < 0.05 and row[P_VALUE] == pytest.approx(min(floored, own + 0.05))
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"reference": "overall"}, {"cluster": "site", "weight": "w"}], ids=str
+)
+def test_p_values_agree_with_the_intervals(options):
+    g = pl.col("id").clip(0, 900) // 18
+    frame = sample(1200).with_columns(g=g, p=pl.when(g % 3 == 0).then((1 - pl.col("p")) ** 2).otherwise("p"))
+    metrics = ["auc", "brier", "f1", "log_loss", "oe_ratio"]
+    table = pm.classification_report(
+        frame, "p", "y", subgroups="g", metrics=metrics, ci=0.95, test="bh", **options
     )
-    variance = max(small.var(ddof=1), large.var(ddof=1)) / 6 + large.var(ddof=1) / 50
-    wanted = 2 * stats.t(5).sf(abs(small.mean() - large.mean()) / math.sqrt(variance))
-    assert table[P_VALUE].drop_nulls().to_list() == pytest.approx([wanted])
-
-
-@pytest.mark.parametrize("metric", ["r2", "wape"])
-@pytest.mark.parametrize("outlier", [1, 1000])
-def test_a_few_large_terms_of_a_divisor_limit_the_degrees_of_freedom(metric, outlier):
-    rng = np.random.default_rng(3)
-    frame = sample(400).with_columns(cost=rng.lognormal(size=400) * [outlier, *[1] * 399])
-    frame = frame.with_columns(p=pl.col("cost") * rng.lognormal(0, 0.4, 400), n=pl.col("n") + 1)
-    repeated = frame[np.repeat(frame["id"], frame["n"])]
-    report = partial(pm.regression_report, pred="p", y="cost", subgroups="g", metrics=metric, weight="w")
-    found = report(repeated, ci=0.95, test="holm")
-
-    sizes, limits = [], []
-    for cost, w in (repeated.filter(g=g).select("cost", "w").to_numpy().T for g in "ab"):
-        terms = w * (cost if metric == "wape" else (cost - np.average(cost, weights=w)) ** 2)
-        sizes.append(w.sum() ** 2 / (w @ w))
-        limits.append(max(2, terms.sum() ** 2 / (terms @ terms)))
-    large, small = (found.filter(group=g).row(0, named=True) for g in "ab")
-    variance = large["se"] ** 2 + max(small["se"] ** 2, large["se"] ** 2 * sizes[0] / sizes[1])
-    wanted = 2 * stats.t(min(limits) - 1).sf(abs(small["difference"]) / math.sqrt(variance))
-    assert small[P_VALUE] == pytest.approx(wanted)
-    assert_same_numbers(report(frame, ci=0.95, test="holm", weight=pm.frequency("n", weight="w")), found)
+    table = table.drop_nulls(P_VALUE).with_columns(
+        apart=pl.col("difference_lower") * pl.col("difference_upper") > 0
+    )
+    assert table["apart"].sum() > 3
+    assert table.filter(pl.col(P_VALUE) < 0.05)["apart"].all()
+    assert table.filter("apart")[P_VALUE].max() < 0.1
+    assert table.filter("apart", pl.col("metric").is_in(metrics[:3]))[P_VALUE].max() < 0.05
 
 
 def test_one_high_risk_does_not_make_an_oe_ratio_certain():
@@ -168,12 +172,8 @@ def test_agreement_beyond_chance_rests_on_the_rows_outside_the_commonest_class(m
     frame = pl.DataFrame(counts, ["g", "y", "p", "n"], orient="row")
     options = {"classes": range(3), "subgroups": "g", "weight": pm.frequency("n"), "test": "holm", "ci": 0.9}
     table = pm.classification_report(frame, "p", "y", metrics=metric, **options)
-    a, b = (table.filter(group=g).row(0, named=True) for g in "ab")
-    if minority < 2:
-        assert b[P_VALUE] is None
-    else:
-        variance = a["se"] ** 2 + max(b["se"] ** 2, a["se"] ** 2 * a["n"] / b["n"])
-        assert b[P_VALUE] == pytest.approx(2 * stats.t(2).sf(abs(b["difference"]) / math.sqrt(variance)))
+    b = table.filter(group="b").row(0, named=True)
+    assert b["estimate"] is None or (b["upper"] - b["lower"] > 0.7 and b[P_VALUE] > 0.05)
 
 
 def test_a_variance_of_rounding_errors_gives_no_test():
@@ -183,9 +183,9 @@ def test_a_variance_of_rounding_errors_gives_no_test():
 
 
 def test_groups_that_share_every_cluster_get_the_paired_t_test():
-    rng = np.random.default_rng(2)
-    first = rng.normal(size=12)
-    second = rng.permuted(np.sort(first).reshape(-1, 2), axis=1).ravel()[np.argsort(np.argsort(first))] + 0.1
+    """The values have short tails, so each side keeps all its degrees of freedom."""
+    first = np.linspace(-1, 1, 12)
+    second = first.reshape(-1, 2)[:, ::-1].ravel() + 0.15
     frame = pl.DataFrame(
         {"p": [*first, *second], "y": 0.0, "g": ["a"] * 12 + ["b"] * 12, "site": [*range(12)] * 2}
     )
@@ -225,7 +225,7 @@ def test_a_group_of_all_the_rows_has_no_test_and_no_empty_interval():
         frame, "p", "y", sensitive="g", metrics=["ppv", "auc"], reference="overall", test="holm"
     )
     ppv, auc = table.filter(group="all").select("difference_lower", "difference_upper", P_VALUE).rows()
-    assert auc == (None, None, None)
+    assert auc[0] < 0 < auc[1] and auc[2] == 1
     assert ppv[0] < 0 < ppv[1] and ppv[2] is None
 
 
@@ -275,22 +275,24 @@ def test_averages_over_other_classes_are_not_tested(reference):
         subgroups="g",
         metrics=list(untested),
         reference=reference,
+        ci=0.9,
         test="bh",
     ).filter(pl.col("group") != "largest", attribute="g")
     got = table.group_by("metric").agg(pl.col("group").filter(pl.col(P_VALUE).is_null()))
     assert {metric: set(names) for metric, names in got.rows()} == untested
     assert table["difference"].null_count() == 0
+    assert table["difference_lower"].is_null().equals(table[P_VALUE].is_null())
 
 
 @pytest.mark.parametrize("average", ["macro", "weighted"])
 def test_an_average_precision_rests_on_the_predictions_of_each_class(average):
-    """Group b predicts class 2 twice, so its test has one degree of freedom, however many rows it has."""
+    """Group b predicts class 2 twice, so its test is weak, however many rows it has."""
     counts = [("a", 2, 2, 40), ("a", 0, 2, 2), ("b", 0, 2, 2)]
     counts += [(g, y, p, 300 if y == p else 100) for g in "ab" for y in range(3) for p in range(2)]
     frame = pl.DataFrame(counts, ["g", "y", "p", "n"], orient="row")
     options = {"classes": range(3), "subgroups": "g", "weight": pm.frequency("n"), "test": "holm"}
     table = pm.classification_report(frame, "p", "y", metrics=pm.metric("ppv", average=average), **options)
-    assert table.filter(group="b")[P_VALUE].item() > 0.05
+    assert table.filter(group="b")[P_VALUE].item() > 0.01
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from polars_metrics._metrics.classification.multiclass import PerClass, of_class
 from polars_metrics._metrics.classification.ordered import ordered_kappa
 from polars_metrics._metrics.method import Family
 
-_agreement = partial(of_decisions, bounds=(0, 1), best=1, shape="transformed")
+_agreement = partial(of_decisions, bounds=(0, 1), best=1, shape="padded")
 
 
 def _f_score(tp: Total, fp: Total, fn: Total, tn: Total, *, beta: float) -> Total:
@@ -227,7 +227,7 @@ class Agreement(Family):
             )
             return (_beyond_chance(each) / spread.sqrt()).in_range(-1, 1)
 
-        of_several = partial(of_classes, function=several, beyond_chance=True)
+        of_several = partial(of_classes, function=several, chance_corrected=True)
         return Labelling(y, threshold, positive).either(binary, of_several, multiclass, classes)
 
     @_agreement("Cohen's kappa", bounds=(-1, 1), known_as=("kappa", "kap"))
@@ -284,7 +284,7 @@ class Agreement(Family):
         def several(each: PerClass) -> Total:
             return (_beyond_chance(each) / _disagreement(each, each.actual, each.predicted)).in_range(-1, 1)
 
-        of_several = partial(of_classes, function=several, beyond_chance=True)
+        of_several = partial(of_classes, function=several, chance_corrected=True)
         if penalty is not None:
             linear = options.choice("penalty", penalty, "linear", "quadratic") == "linear"
             if classes is None:

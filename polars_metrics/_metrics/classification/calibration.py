@@ -32,6 +32,11 @@ from polars_metrics._metrics.method import Family
 _X, _W = field("x"), field("w")
 
 
+def per_expected(rows: Rows, p: pl.Expr) -> pl.Expr:
+    """The O/E ratio if every row had the event. Censoring plays no part in it."""
+    return (rows.count() / rows.sum(p if rows.weight is None else p * rows.weight, nonnegative=True)).expr
+
+
 def _coefficient(
     rows: Rows,
     positive: Label | None,
@@ -106,7 +111,15 @@ def _eps(eps: float | None) -> float | None:
 
 
 class Calibration(Family):
-    @of_probabilities("O/E ratio", bounds=(0, inf), best=1, shape="transformed", streams=True, reported=True)
+    @of_probabilities(
+        "O/E ratio",
+        bounds=(0, inf),
+        best=1,
+        shape="transformed",
+        streams=True,
+        interval_streams=False,
+        reported=True,
+    )
     def oe_ratio(
         self,
         y: Outcome,
@@ -120,7 +133,7 @@ class Calibration(Family):
         """Observed over expected events.
 
         `sum(y) / sum(p)`, from 0 up; above 1 the model predicts too little. Null if every probability is 0.
-        The interval is normal on the log scale, and `se` is that of the ratio itself.
+        With no event, the interval reaches from 0 to about 4 over the expected number of events.
 
         References
         ----------
@@ -139,7 +152,8 @@ class Calibration(Family):
             return OfMeans(
                 {"expected": p, "observed": indicator(actual)},
                 lambda expected, observed: observed / expected,
-                support=Support((actual, ~actual), rows=1, clusters=1, divisor=p),
+                support=Support((actual, ~actual), rows=1, clusters=1),
+                unseen=lambda: per_expected(rows, p),
             )
 
         return Recipe(formula, y=y)
@@ -274,9 +288,8 @@ class Calibration(Family):
         ci
             A confidence level. Adds `lower, upper`: Wilson's interval for each bin.
         cluster
-            Rows that share this value may be correlated. It needs `ci`, which then uses Student's t, with one
-            degree of freedom fewer than the number of clusters behind each point. A point that rests on one
-            cluster has null limits.
+            Rows that share this value may be correlated. It needs `ci`, which then uses Student's t on the
+            clusters behind each point. A point that rests on one cluster has null limits.
 
         References
         ----------

@@ -14,7 +14,7 @@ from polars_metrics._core.binding import Table, field
 from polars_metrics._core.sizes import small_sample
 from polars_metrics._core.totals import in_range, ratio
 from polars_metrics._inference.driver import Statistic
-from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Support, Textbook
+from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Portion, Support, Textbook
 from polars_metrics._inference.shapes import Summary
 from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import IntoColumn
@@ -124,8 +124,17 @@ def _delong(rows: Rows, actual: pl.Expr, score: pl.Expr) -> Summary:
         controls=_size("controls"),
     )
     of_cases, of_controls, cases, controls = map(field, table.columns)
-    variance = of_cases.list.var() / (cases * controls**2) + of_controls.list.var() / (controls * cases**2)
-    return Summary(table, ratio(of_cases.list.sum() / 2, cases * controls), variance.sqrt() / 2, pl.lit(1.0))
+    table = table.select(
+        "cases",
+        "controls",
+        estimate=ratio(of_cases.list.sum() / 2, cases * controls),
+        of_cases=of_cases.list.var() / (4 * cases * controls**2),
+        of_controls=of_controls.list.var() / (4 * controls * cases**2),
+    )
+    size = pl.min_horizontal(cases, controls)
+    values = {"estimate": field("estimate"), "se": (of_cases + of_controls).sqrt(), "magnitude": pl.lit(1.0)}
+    squares = of_cases * (1 - 1 / cases) + of_controls * (1 - 1 / controls)
+    return Summary(table, values | {"squares": squares, "size": size, "units": size + 1})
 
 
 def _partial_auc(rows: Rows, positive: Label | None, max_fpr: float, standardize: bool) -> Estimator:
@@ -183,9 +192,11 @@ def _average_precision(rows: Rows, positive: Label | None) -> Estimator:
             return pl.lit(0.0).append((value / each("selected")).cum_sum()).gather(place)
 
         of_cases = precision - precision.mean() + up_to("cases", 1 - precision)
-        squares = (of_cases**2).sum() + (up_to("controls", precision) ** 2).sum()
-        se = pl.when(n > 1).then((squares * small_sample(m)).sqrt() / n)
-        return Summary(table, precision.mean(), se, pl.lit(1.0), size=(n, n))
+        squares = ((of_cases**2).sum() + (up_to("controls", precision) ** 2).sum()) / n**2
+        table = table.select(where=None, estimate=precision.mean(), squares=squares, size=n, m=m)
+        se = pl.when(field("size") > 1).then((field("squares") * small_sample(field("m"))).sqrt())
+        values = {"se": se, "magnitude": pl.lit(1.0), "units": field("size") + 1, "df": field("size")}
+        return Summary(table, values | {name: field(name) for name in table.columns})
 
     def quick() -> pl.Expr:
         return _sorted_classes(rows, actual, score).value((1 / (1 + wrong / found)).mean())
@@ -196,7 +207,7 @@ def _average_precision(rows: Rows, positive: Label | None) -> Estimator:
         _fit_average_precision,
         quick if rows.uniform else None,
         unweighted,
-        support=Support((actual,), denominator=actual),
+        support=Support((actual,), denominator=actual, df=Portion(actual)),
         magnitude=1,
     )
 
@@ -224,7 +235,7 @@ def _binary_or_averaged(
 class Discrimination(Family):
     @_area(
         "AUC",
-        shape="normal",
+        shape="padded",
         reported=True,
         by_class=(None,),
         known_as=("roc_auc", "auroc", "roc_auc_ovr", "roc_auc_ovo", "auc_roc", "area_under_roc"),
@@ -240,13 +251,13 @@ class Discrimination(Family):
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
-        interval: Interval = "normal",
+        interval: Interval | None = None,
     ) -> Recipe:
         """The area under the ROC curve.
 
         The chance that a positive scores higher than a negative, with ties counting half. From 0 to 1, with
         chance at 0.5. Null if a class is absent. For two classes and unweighted, independent rows, the
-        interval and the paired test are DeLong's.
+        standard error is DeLong's.
 
         Parameters
         ----------
@@ -279,7 +290,7 @@ class Discrimination(Family):
         averaged = partial(against_rest, binary=fit_auc)
         return Recipe(_binary_or_averaged(_auc, averaged, positive, classes, average, "hand_till"), y=y)
 
-    @_area("Gini", bounds=(-1, 1), shape="normal")
+    @_area("Gini", bounds=(-1, 1), shape="padded")
     def gini(
         self,
         y: Outcome,
@@ -289,7 +300,7 @@ class Discrimination(Family):
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
-        interval: Interval = "normal",
+        interval: Interval | None = None,
     ) -> Recipe:
         """The Gini coefficient of a score, also called Somers' D.
 
@@ -308,11 +319,9 @@ class Discrimination(Family):
         >>> round(df.select(pl.col("p").metrics.gini("y")).item(), 4)
         0.5
         """
-        return Recipe(
-            lambda rows: replace(_auc(rows, positive), textbook=None, bounds=(0, 1), rescaled=(2, -1)), y=y
-        )
+        return Recipe(lambda rows: replace(_auc(rows, positive), bounds=(0, 1), rescaled=(2, -1)), y=y)
 
-    @_area("Partial AUC", shape="transformed")
+    @_area("Partial AUC", shape="padded")
     def partial_auc(
         self,
         y: Outcome,

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import astuple, replace
-from functools import partial
+from dataclasses import replace
+from functools import partial, reduce
+from operator import and_
 from typing import Literal
 
 import polars as pl
 
 from polars_metrics._core.binding import Table, field
 from polars_metrics._core.totals import ratio
-from polars_metrics._inference.counts import OfCells, OfCounts, Rate, cells
+from polars_metrics._inference.counts import CELLS, OfCells, OfCounts, Rate
 from polars_metrics._inference.estimators import Estimator, Support, Textbook
 from polars_metrics._inference.shapes import Summary
 from polars_metrics._inputs import options
@@ -37,26 +38,36 @@ def of_cells(
     actual, predicted = decisions(rows, cut)
     if isinstance(function, Rate):
         return rate(rows, function, actual, predicted)
-    return OfCounts(
-        actual, predicted, function, support=Support(tuple(actual if kind else ~actual for kind in rests_on))
-    )
+    support = Support(tuple(actual if kind else ~actual for kind in rests_on))
+    return OfCounts(actual, predicted, function, support=support, step=0.5)
+
+
+def _in_cells(names: tuple[str, ...], actual: pl.Expr, predicted: pl.Expr) -> pl.Expr | None:
+    """Whether a row is in any of one, two or all four cells, by the cheapest test. None is every row."""
+    kinds, decided = ({CELLS[name][side] for name in names} for side in (0, 1))
+    if len(names) == 2 == len(kinds) == len(decided):
+        return actual == predicted if "tp" in names else actual != predicted
+    tests = [
+        flag if True in seen else ~flag
+        for flag, seen in ((actual, kinds), (predicted, decided))
+        if len(seen) == 1
+    ]
+    return reduce(and_, tests) if tests else None
 
 
 def rate(rows: Rows, function: Rate, actual: pl.Expr, predicted: pl.Expr) -> OfCounts:
-    members = cells(actual, predicted)
+    among = _in_cells(function.hits + function.misses, actual, predicted)
 
     def binomial() -> Summary:
-        hits, misses = (
-            pl.sum_horizontal(rows.size(members[n]).expr for n in names) for names in astuple(function)
-        )
-        table = Table.row(share=ratio(hits, hits + misses), n=(hits + misses).cast(pl.Float64))
-        share, n = field("share"), field("n")
-        return Summary(table, share, (share * (1 - share) / n).sqrt(), pl.lit(0.0), size=(n, n))
+        hits, n = (rows.size(flag).expr for flag in (_in_cells(function.hits, actual, predicted), among))
+        share, size = field("share"), field("size")
+        values = {"estimate": share, "se": (share * (1 - share) / size).sqrt(), "magnitude": pl.lit(0.0)}
+        return Summary(Table.row(share=ratio(hits, n), size=n.cast(pl.Float64)), values | {"size": size})
 
-    among = pl.any_horizontal(members[name] for name in (*function.hits, *function.misses))
-    return OfCounts(
-        actual, predicted, function, support=Support(denominator=among), textbook=Textbook(binomial)
-    )
+    # A changed decision joins or leaves the denominator of a PPV, which moves it less than a changed hit.
+    step = 0.5 if len({CELLS[name][1] for name in function.hits + function.misses}) == 1 else 1
+    support = Support(denominator=rows.keep if among is None else among)
+    return OfCounts(actual, predicted, function, support=support, textbook=Textbook(binomial), step=step)
 
 
 def share_of(rows: Rows, hit: pl.Expr) -> Estimator:

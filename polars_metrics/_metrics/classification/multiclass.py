@@ -11,6 +11,7 @@ import polars as pl
 
 from polars_metrics._core.binding import Table, field
 from polars_metrics._core.totals import Total
+from polars_metrics._inference.classes import beyond_chance, of_equal_average, of_weighted_average
 from polars_metrics._inference.counts import OfCells, OfCounts, Rate
 from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Support, W
 from polars_metrics._inputs.columns import is_text
@@ -83,14 +84,14 @@ def of_classes(
     *,
     per_prediction: bool = False,
     of_seen: bool = False,
-    beyond_chance: bool = False,
+    chance_corrected: bool = False,
 ) -> Estimator:
     """A function of the classes' totals. Multiplying all totals by the same factor must not change it.
 
     With `equal`, the classes weigh the same, so the interval needs enough rows in every class. The other
-    flags are for tests between subgroups. `per_prediction` says that each class's rate is a share of its
-    predictions, `of_seen` that a class counts if it is either true or predicted in some row, and
-    `beyond_chance` that the function corrects for chance agreement.
+    flags set its effective size. `per_prediction` says that each class's rate is a share of its predictions,
+    `of_seen` that a class counts if it is either true or predicted in some row, and `chance_corrected` that
+    the function corrects for chance agreement.
     """
     truth, guess = class_labels(rows, classes)
     if classes is None and is_text(rows.columns["y"].dtype):
@@ -120,13 +121,18 @@ def of_classes(
         table = table.select(estimate=field("estimate").head(n), u=u.head(n) + u.slice(n))
         return Fit(table, field("estimate").first(), u)
 
-    support = Support(
-        each_label=truth if equal else None,
-        denominator_label=guess if per_prediction else None,
-        other_label=(truth if per_prediction else guess) if of_seen else None,
-        chance_label=truth if beyond_chance else None,
-    )
-    return OfRows({"truth": truth, "guess": guess}, fit, quick, support=support, magnitude=1)
+    own, other = (guess, truth) if per_prediction else (truth, guess)
+    support = Support()
+    if equal:
+        labels = (own, other) if of_seen else (own,)
+        support = Support(
+            each_label=truth, labels=labels, of_labels=of_equal_average, averaged_over=len(labels)
+        )
+    elif per_prediction:
+        support = Support(labels=(guess, truth), of_labels=of_weighted_average, averaged_over=1)
+    elif chance_corrected:
+        support = Support(labels=(truth,), of_labels=beyond_chance)
+    return OfRows({"truth": truth, "guess": guess}, fit, quick, support=support, magnitude=1, step=0.5)
 
 
 def averaged(rows: Rows, classes: Sequence[Label] | None, function: OfCells, average: str) -> Estimator:
@@ -156,6 +162,5 @@ def pooled(rows: Rows, classes: Sequence[Label] | None, function: OfCells) -> Es
     # Sensitivity, PPV and the F scores all come to the accuracy, and so get the interval of a rate.
     two, one = Total(pl.lit(2.0)), Total(pl.lit(1.0))
     is_accuracy = math.isclose(pl.select(of_hits(two, one, one, one).expr).item(), 2 / 3)
-    return OfCounts(
-        rows.keep, truth == guess, of_hits, support=Support(denominator=rows.keep if is_accuracy else None)
-    )
+    support = Support(denominator=rows.keep if is_accuracy else None)
+    return OfCounts(rows.keep, truth == guess, of_hits, support=support, step=1)

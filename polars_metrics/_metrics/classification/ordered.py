@@ -8,6 +8,7 @@ import polars as pl
 
 from polars_metrics._core.binding import Table, field
 from polars_metrics._core.totals import Total
+from polars_metrics._inference.classes import beyond_chance
 from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Part, Support, W, combined, mean
 from polars_metrics._inputs.labels import class_labels
 from polars_metrics._inputs.options import Label
@@ -56,5 +57,10 @@ def ordered_kappa(rows: Rows, classes: Sequence[Label], power: int) -> Estimator
         return combined(table, _kappa, observed=mean(field("cost")), by_chance=chance)
 
     return OfRows(
-        {"truth": truth, "guess": guess}, fit, quick, support=Support(chance_label=truth), magnitude=1
+        {"truth": truth, "guess": guess},
+        fit,
+        quick,
+        support=Support(labels=(truth,), of_labels=beyond_chance),
+        magnitude=1,
+        step=0.5,
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from polars_metrics._inference.counts import Rate
@@ -407,5 +408,5 @@ class Rates(Family):
         """
         # The prediction is checked but not used, so two models differ by exactly 0.
         return Labelling(y, threshold, positive).recipe(
-            lambda rows, cut: share_of(rows, decisions(rows, cut)[0])
+            lambda rows, cut: replace(share_of(rows, decisions(rows, cut)[0]), step=0)
         )

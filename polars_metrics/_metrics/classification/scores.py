@@ -10,7 +10,7 @@ import polars as pl
 
 from polars_metrics._core.totals import ROUNDING, indicator
 from polars_metrics._inference.estimators import Estimator, Support
-from polars_metrics._inference.means import OF_A_MEAN, OfMeans
+from polars_metrics._inference.means import OfMeans
 from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import IntoColumn
 from polars_metrics._inputs.follow_up import risk
@@ -31,7 +31,7 @@ _score = partial(of_probabilities, shape="transformed", streams=True)
 def brier_of(rows: Rows, positive: Label | None, predicts: str = "risk") -> OfMeans:
     actual = indicator(outcome(rows, positive))
     loss = (risk(rows, predicts) - actual) ** 2
-    return OfMeans(loss, per_sampled=rows.reweighted, nonnegative=True, textbook=OF_A_MEAN)
+    return OfMeans(loss, per_sampled=rows.reweighted, nonnegative=True)
 
 
 def scaled_brier_of(rows: Rows, positive: Label | None, predicts: str = "risk") -> Estimator:
@@ -60,7 +60,7 @@ def _distribution(rows: Rows, width: int) -> pl.Expr:
 
 
 class Scores(Family):
-    @_score("Brier score", bounds=(0, 1), best=0, reported=True)
+    @_score("Brier score", bounds=(0, 1), best=0, shape="padded", reported=True)
     def brier(
         self,
         y: Outcome,
@@ -101,11 +101,17 @@ class Scores(Family):
         def formula(rows: Rows) -> Estimator:
             index, p = class_index(rows, listed), _distribution(rows, len(listed))
             loss = ((p * p).list.sum() - 2 * p.list.get(index, null_on_oob=True) + 1).clip(lower_bound=0)
-            return OfMeans(loss, bounds=(0, 2), textbook=OF_A_MEAN)
+            return OfMeans(loss, bounds=(0, 2))
 
         return Recipe(formula, y=y)
 
-    @_score("Scaled Brier score", bounds=(-inf, 1), best=1, known_as=("d2_brier", "brier_skill"))
+    @_score(
+        "Scaled Brier score",
+        bounds=(-inf, 1),
+        best=1,
+        interval_streams=False,
+        known_as=("d2_brier", "brier_skill"),
+    )
     def scaled_brier(
         self,
         y: Outcome,
@@ -185,6 +191,7 @@ class Scores(Family):
             else:
                 p = _distribution(rows, len(listed))
                 of_truth = p.list.get(class_index(rows, listed), null_on_oob=True)
-            return OfMeans(-of_truth.clip(eps, 1 - eps).log(), textbook=OF_A_MEAN)
+            # An outcome too rare to be seen in n rows would cost a calibrated model about log(n).
+            return OfMeans(-of_truth.clip(eps, 1 - eps).log(), unseen=lambda: rows.size().expr.log())
 
         return Recipe(formula, y=y)

@@ -56,11 +56,11 @@ def _top_k(rows: Rows, classes: Sequence[Label], k: int) -> Estimator:
         return ((k - above) / (len(classes) - above - below)).clip(0, 1)
 
     if not all(is_row_wise(column.expr) for column in rows.columns.values()):
-        return _OfShares(let(share, **counts(gaps)), _clipped, support=Support(denominator=rows.keep))
+        return _OfShares(let(share, **counts(gaps)), _clipped, support=Support(denominator=rows.keep), step=1)
     # A Struct's fields are computed once and, unlike `let`, copy no list. They need element-wise inputs.
     steps = pl.struct(gaps=gaps).struct.with_fields(**counts(pl.field("gaps")))
     steps = steps.struct.with_fields(share=share(pl.field("above"), pl.field("below")))
-    return _OfShares(steps.struct.field("share"), _clipped, support=Support(denominator=rows.keep))
+    return _OfShares(steps.struct.field("share"), _clipped, support=Support(denominator=rows.keep), step=1)
 
 
 class TopK(Family):

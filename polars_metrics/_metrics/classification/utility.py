@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from math import inf
 from typing import Any, TypeVar
@@ -49,7 +50,21 @@ def _net_benefit(rows: Rows, cut: Cut) -> Estimator:
     threshold, members = rows.number("threshold"), cells(*decisions(rows, cut))
     outside = ~threshold.is_between(0, 1, closed="none")
     rows.refuse("threshold", outside, "a threshold outside (0, 1)", "Give the risk from which one would act.")
-    return OfMeans(benefit(indicator(members["tp"]), indicator(members["fp"]), threshold))
+    return OfMeans(benefit(indicator(members["tp"]), indicator(members["fp"]), threshold), step=0.5)
+
+
+def _ratio_of_rates(rows: Rows, cut: Cut, of_flagged: bool) -> Estimator:
+    """How much more often the positives than the negatives are flagged, or else are not."""
+
+    def function(tp: Total, fp: Total, fn: Total, tn: Total) -> Total:
+        return (tp if of_flagged else fn) / (tp + fn) / ((fp if of_flagged else tn) / (fp + tn))
+
+    def unseen() -> pl.Expr:
+        members = cells(*decisions(rows, cut))
+        fp, tn = rows.count(members["fp"]), rows.count(members["tn"])
+        return ((fp + tn) / (fp if of_flagged else tn)).expr
+
+    return replace(of_cells(rows, cut, function), unseen=unseen)
 
 
 class Utility(Family):
@@ -80,9 +95,7 @@ class Utility(Family):
         >>> round(df.select(pl.col("p").metrics.lr_positive("y")).item(), 4)
         1.3333
         """
-        return Labelling(y, threshold, positive).binary(
-            lambda tp, fp, fn, tn: tp / (tp + fn) / (fp / (fp + tn))
-        )
+        return Labelling(y, threshold, positive).recipe(partial(_ratio_of_rates, of_flagged=True))
 
     @_likelihood_ratio("LR\N{MINUS SIGN}", best=0, known_as=("negative_likelihood_ratio",))
     def lr_negative(
@@ -111,9 +124,7 @@ class Utility(Family):
         >>> round(df.select(pl.col("p").metrics.lr_negative("y")).item(), 4)
         0.6667
         """
-        return Labelling(y, threshold, positive).binary(
-            lambda tp, fp, fn, tn: fn / (tp + fn) / (tn / (fp + tn))
-        )
+        return Labelling(y, threshold, positive).recipe(partial(_ratio_of_rates, of_flagged=False))
 
     @of_decisions("Net benefit", bounds=(-inf, 1), best=1, shape="normal")
     def net_benefit(

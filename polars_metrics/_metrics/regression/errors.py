@@ -9,7 +9,7 @@ import polars as pl
 
 from polars_metrics._core.binding import field
 from polars_metrics._core.totals import Total
-from polars_metrics._inference.means import OF_A_MEAN, OfMeans
+from polars_metrics._inference.means import OfMeans
 from polars_metrics._inputs.columns import IntoColumn, is_wide
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._inputs.weights import Weight
@@ -69,7 +69,7 @@ class Errors(Family):
         >>> round(df.select(pl.col("p").metrics.mae("y")).item(), 4)
         0.875
         """
-        return Recipe(lambda rows: OfMeans(error_of(rows).abs(), nonnegative=True, textbook=OF_A_MEAN), y=y)
+        return Recipe(lambda rows: OfMeans(error_of(rows).abs(), nonnegative=True), y=y)
 
     @loss("MSE", known_as=("mean_squared_error", "l2"))
     def mse(
@@ -97,7 +97,7 @@ class Errors(Family):
         >>> round(df.select(pl.col("p").metrics.mse("y")).item(), 4)
         1.3125
         """
-        return Recipe(lambda rows: OfMeans(error_of(rows) ** 2, nonnegative=True, textbook=OF_A_MEAN), y=y)
+        return Recipe(lambda rows: OfMeans(error_of(rows) ** 2, nonnegative=True), y=y)
 
     @loss("RMSE", reported=True, known_as=("root_mean_squared_error",))
     def rmse(

@@ -10,9 +10,8 @@ import polars as pl
 
 from polars_metrics._core.binding import Table, field
 from polars_metrics._core.totals import ratio
-from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Support, W, combined, mean
-from polars_metrics._inference.means import OfMeans, covariance, sum_of_terms
-from polars_metrics._inference.shapes import Summary
+from polars_metrics._inference.estimators import Estimator, Fit, OfRows, W, combined, mean
+from polars_metrics._inference.means import OfMeans
 from polars_metrics._inputs.columns import IntoColumn, is_wide
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._inputs.weights import Weight
@@ -20,7 +19,7 @@ from polars_metrics._metrics.call import Recipe
 from polars_metrics._metrics.method import Family
 from polars_metrics._metrics.regression.errors import error_of, exact_integers, of_numbers
 
-_share = partial(of_numbers, bounds=(-inf, 1), best=1, shape="transformed")
+_share = partial(of_numbers, bounds=(-inf, 1), best=1, shape="transformed", interval_streams=False)
 
 
 def _variance(rows: Rows, x: pl.Expr) -> pl.Expr:
@@ -66,39 +65,6 @@ def _of_shifted_y(rows: Rows, statistic: Callable[[pl.Expr], pl.Expr]) -> pl.Exp
     return pl.when(low.abs() > 2.0**32, high - low < 2.0**30).then(close).otherwise(statistic(y))
 
 
-class _R2(OfRows):
-    def shortcut(self, rows: Rows, other: Estimator | None) -> Summary | None:
-        """Without weights the standard error streams.
-
-        Let a be the squared error, b = (y - mean(y))^2 and k = mean(a) / mean(b). A row's influence is then
-        (k b - a) / sum(b). With two models, a is the difference of their squared errors.
-        """
-        if not rows.uniform:
-            return None
-        first, *rival = (model.columns(rows)["error"] ** 2 for model in (self, other) if model)
-        a = first - rival[0] if rival else first
-
-        def moments(y: pl.Expr) -> pl.Expr:
-            centre, kurtosis = (
-                rows.bind(each).expr for each in (rows.kept(y).mean(), rows.kept(y).kurtosis())
-            )
-            mean_ab = covariance(rows, a * y, y, None) - centre * covariance(rows, a, y, None)
-            return pl.struct(b=_variance(rows, y), ab=mean_ab, kurtosis=kurtosis)
-
-        table = Table.row(
-            a=OfMeans(a, nonnegative=not rival).estimate(rows),
-            variance=covariance(rows, a, a, None),
-            moments=_of_shifted_y(rows, moments),
-            size=rows.size().expr,
-        )
-        b, ab, kurtosis = map(field("moments").struct.field, ("b", "ab", "kurtosis"))
-        k = ratio(field("a"), b).fill_nan(None)
-        # The mean of (k b - a)^2, where that of b^2 is the excess kurtosis plus 3, times mean(b)^2.
-        terms = pl.list([field("variance"), -2 * k * ab, field("a") ** 2 * (kurtosis + 4)])
-        se = (sum_of_terms(terms) / (field("size") - 1)).sqrt() / b
-        return Summary(table, 0 - k if rival else 1 - k, se, k.abs() + 1)
-
-
 def _explained(rows: Rows, *, forgives_bias: bool) -> Estimator:
     error, y, wide = error_of(rows), rows.number("y"), is_wide(rows.columns["y"].dtype)
 
@@ -123,12 +89,11 @@ def _explained(rows: Rows, *, forgives_bias: bool) -> Estimator:
         )
 
     inputs = {"error": error, "y": exact_integers(rows, "y") if wide else y}
-    kind = OfRows if forgives_bias else _R2
-    return kind(inputs, fit, quick, support=Support(divisor=y, divides_by_variance=True), magnitude=1)
+    return OfRows(inputs, fit, quick, magnitude=1)
 
 
 class Explained(Family):
-    @_share("R²", interval_streams="unweighted", reported=True, known_as=("rsq_trad", "r_squared"))
+    @_share("R²", reported=True, known_as=("rsq_trad", "r_squared"))
     def r2(
         self,
         y: IntoColumn,
@@ -155,7 +120,7 @@ class Explained(Family):
         """
         return Recipe(partial(_explained, forgives_bias=False), y=y)
 
-    @_share("Explained variance", interval_streams="never")
+    @_share("Explained variance")
     def explained_variance(
         self,
         y: IntoColumn,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import polars as pl
 
 from polars_metrics._core.totals import Total
-from polars_metrics._inference.estimators import Estimator, Support
+from polars_metrics._inference.estimators import Estimator
 from polars_metrics._inference.means import OfMeans
 from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import IntoColumn
@@ -88,7 +88,7 @@ class Losses(Family):
 
         return Recipe(formula, y=y)
 
-    @loss("WAPE")
+    @loss("WAPE", interval_streams=False)
     def wape(
         self,
         y: IntoColumn,
@@ -115,7 +115,7 @@ class Losses(Family):
 
         def formula(rows: Rows) -> Estimator:
             terms = {"error": error_of(rows).abs(), "size": rows.number("y").abs()}
-            return OfMeans(terms, lambda error, size: error / size, support=Support(divisor=terms["size"]))
+            return OfMeans(terms, lambda error, size: error / size)
 
         return Recipe(formula, y=y)
 

@@ -96,7 +96,7 @@ class Antolini(Family):
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
-        interval: Interval = "normal",
+        interval: Interval | None = None,
     ) -> Recipe:
         """Antolini's time-dependent concordance, for predicted curves that may cross.
 

@@ -22,6 +22,7 @@ from polars_metrics._kernels.bins import BIN, Bins, rows_by_bin
 from polars_metrics._kernels.kaplan_meier import EVENT, TIME, in_time_order, time_order
 from polars_metrics._kernels.quantiles import quantile_bin
 from polars_metrics._metrics.call import Recipe
+from polars_metrics._metrics.classification.calibration import per_expected
 from polars_metrics._metrics.classification.utility import benefit
 from polars_metrics._metrics.method import Family
 from polars_metrics._metrics.survival.observed import fit_risk, follow_up_inputs
@@ -53,7 +54,8 @@ def _oe_ratio(rows: Rows, predicts: str, cause: int | None, at: Time) -> Estimat
         return combined(seen.table, Total.__truediv__, observed=observed, expected=mean(_P))
 
     case = inputs["case"] & (inputs["time"] <= time)
-    return OfRows(inputs, fit, quick, support=Support((case, ~case), rows=1, clusters=1, divisor=inputs["p"]))
+    support = Support((case, ~case), rows=1, clusters=1)
+    return OfRows(inputs, fit, quick, support=support, unseen=partial(per_expected, rows, inputs["p"]))
 
 
 def _net_benefit(rows: Rows, predicts: str, cause: int | None, at: Time, threshold: float) -> Estimator:
@@ -213,9 +215,8 @@ class AgainstObserved(Family):
             A confidence level. Adds `lower, upper`: the interval of each bin's Kaplan-Meier or Aalen-Johansen
             risk, which is null at a risk of 0 or 1.
         cluster
-            Rows that share this value may be correlated. It needs `ci`, which then uses Student's t, with one
-            degree of freedom fewer than the number of clusters behind each point. A point that rests on one
-            cluster has null limits.
+            Rows that share this value may be correlated. It needs `ci`, which then uses Student's t on the
+            clusters behind each point. A point that rests on one cluster has null limits.
 
         References
         ----------

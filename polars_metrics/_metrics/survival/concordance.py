@@ -36,7 +36,7 @@ from polars_metrics._metrics.survival.shared import (
     of_survival,
 )
 
-ranks_risks = partial(of_survival, reads="risk", bounds=(0, 1), best=1, shape="normal")
+ranks_risks = partial(of_survival, reads="risk", bounds=(0, 1), best=1, shape="padded")
 """Declares a concordance."""
 _WOLBERS = {
     "cause": """The event code of interest among competing risks. An event of it is then also compared with
@@ -249,7 +249,7 @@ class Concordance(Family):
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
-        interval: Interval = "normal",
+        interval: Interval | None = None,
     ) -> Recipe:
         """Harrell's concordance index.
 
@@ -342,7 +342,7 @@ class Concordance(Family):
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
-        interval: Interval = "normal",
+        interval: Interval | None = None,
     ) -> Recipe:
         """Uno's concordance index.
 

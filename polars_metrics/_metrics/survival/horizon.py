@@ -102,7 +102,7 @@ def _brier_rows(metric: str, columns: Mapping[str, Column], horizon: Horizon) ->
 
 
 class AtHorizon(Family):
-    @_at_a_time("AUC", bounds=(0, 1), best=1, shape="normal", known_as=("cumulative_dynamic_auc",))
+    @_at_a_time("AUC", bounds=(0, 1), best=1, shape="padded", known_as=("cumulative_dynamic_auc",))
     def auc_at(
         self,
         time: IntoColumn,
@@ -117,7 +117,7 @@ class AtHorizon(Family):
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
-        interval: Interval = "normal",
+        interval: Interval | None = None,
     ) -> Recipe:
         """The cumulative/dynamic AUC at a time.
 
@@ -152,7 +152,7 @@ class AtHorizon(Family):
             y=EventBy(end),
         )
 
-    @_at_a_time("Brier score", bounds=(0, 1), best=0, shape="transformed")
+    @_at_a_time("Brier score", bounds=(0, 1), best=0, shape="padded")
     def brier_at(
         self,
         time: IntoColumn,
@@ -167,6 +167,7 @@ class AtHorizon(Family):
         ci: float | None = None,
         versus: IntoColumn | None = None,
         cluster: IntoColumn | None = None,
+        interval: Interval | None = None,
     ) -> Recipe:
         """The Brier score at a time.
 
@@ -195,14 +196,7 @@ class AtHorizon(Family):
             checked_predicts(predicts, cause),
             endpoint(time, event, at, cause, censoring, convention),
         )
-
-        def formula(rows: Rows) -> Estimator:
-            assert isinstance(rows, CensoredRows)
-            return replace(
-                brier_of(rows, None, predicts), shape="normal" if rows.horizon.approximate else None
-            )
-
-        return Recipe(formula, _brier_rows, y=EventBy(end))
+        return Recipe(lambda rows: brier_of(rows, None, predicts), _brier_rows, y=EventBy(end))
 
     @_at_a_time("Scaled Brier score", bounds=(-inf, 1), best=1, shape="transformed")
     def scaled_brier_at(

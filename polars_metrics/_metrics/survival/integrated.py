@@ -35,7 +35,7 @@ from polars_metrics._metrics.survival.shared import (
     read_curves,
 )
 
-_over_time = partial(of_survival, reads="forecasts", bounds=(0, 1), shape="transformed")
+_over_time = partial(of_survival, reads="forecasts", bounds=(0, 1), shape="padded")
 
 _CURVE, _CASE, _KNOWN, _CHANCES = map(field, ("curve", "case", "known", "chances"))
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 import polars as pl
 
 from polars_metrics._bootstrap.draws import Design
+from polars_metrics._bootstrap.merging import merged
 from polars_metrics._bootstrap.statistic import Statistic, blank, collect, numbers
 from polars_metrics._bootstrap.subgroups import Subgroups
 from polars_metrics._core.totals import FLOAT_NOISE
@@ -18,8 +19,6 @@ from polars_metrics._inputs.columns import Column, is_row_wise, named
 
 _BATCH_ROWS = 500_000
 _BATCH_REPLICATES = 1_000
-# Drawing the count of a counted row costs about as much as drawing this many plain rows.
-_COST_OF_COUNT = 20
 
 
 class Resampler:
@@ -48,7 +47,8 @@ class Resampler:
             )
             self._unmerged = Design(data, statistic.groups, clusters, strata, copies)
         if not clusters:
-            data, copies = self._merged(data, strata, copies)
+            terms = list(filter(self._wants, statistic.terms))
+            data, copies = merged(statistic, terms, data, strata, copies)
         self._data, self._design = data, Design(data, statistic.groups, clusters, strata, copies)
         self._exprs = statistic.scaled() if strata else statistic.original
 
@@ -56,37 +56,6 @@ class Resampler:
         if self._gap is None:
             return term.declaration.task != "fairness"
         return _inputs(term) == _inputs(self._gap)
-
-    def _merged(
-        self, data: pl.DataFrame, strata: Sequence[str], copies: pl.Series | None
-    ) -> tuple[pl.DataFrame, pl.Series | None]:
-        """One counted row for each set of rows that no metric can tell apart, if that saves time.
-
-        A metric of the confusion matrix sees only a row's two labels, so it needs four rows in all.
-        """
-        statistic, seen = self._statistic, list[pl.Expr]()
-        for term in filter(self._wants, statistic.terms):
-            inputs = {role: column.expr for role, column in term.columns.items() if role != "frequency"}
-            counted = "weight" in term.declaration.arguments and ("frequency" in term.columns) == (
-                copies is not None
-            )
-            if not counted or not all(map(is_row_wise, inputs.values())):
-                return data, copies
-            if term.declaration.reads == "decision" and (rows := term.read()).labels is not None:
-                inputs |= {"prediction": rows.labels[1], "kept": rows.keep}
-            seen += inputs.values()
-        if not seen:
-            return data, copies
-        fixed = [data.select(named(name)).to_series() for name in (*statistic.groups, *strata)]
-        keys = [
-            each.alias(str(place)) for place, each in enumerate([*fixed, *statistic.on_rows(data, *seen)])
-        ]
-        keyed = pl.DataFrame(keys).with_columns(copies=pl.lit(1, pl.Int64) if copies is None else copies)
-        merged = keyed.with_row_index("row").group_by(each.name for each in keys)
-        sets = merged.agg(pl.col("row").min(), pl.col("copies").sum()).sort("row")
-        if copies is None and (sets.height * _COST_OF_COUNT > data.height or not statistic.only_metrics()):
-            return data, copies
-        return data[sets["row"]], sets["copies"]
 
     def _on_replicate(self, term: Term) -> pl.Expr:
         if not self._wants(term):

@@ -35,10 +35,7 @@ class Subgroups:
         }
         found = statistic.on_rows(data, *values.values()).with_row_index()
         found.columns = ["row", *values]
-        by = [
-            data.select(named(name)).to_series().alias(str(place))
-            for place, name in enumerate(statistic.groups)
-        ]
+        by = [data.get_column(name).alias(str(place)) for place, name in enumerate(statistic.groups)]
         keys = [pl.col(each.name) for each in by]
         size = (pl.col("copies") * pl.col("kept")).sum().over(*keys, "subgroup")
         compared = pl.col("kept") & (size >= min_n)

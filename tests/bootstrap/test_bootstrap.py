@@ -15,6 +15,7 @@ from scipy import stats
 from sklearn.datasets import load_breast_cancer
 
 import polars_metrics as pm
+from polars_metrics._bootstrap import merging
 from polars_metrics._bootstrap import replicates as resampling
 
 p = pm.col("p").metrics
@@ -370,7 +371,7 @@ def test_merged_rows_are_resampled_as_the_rows(options, monkeypatch):
         )
 
     merged = run()
-    monkeypatch.setattr(resampling, "_COST_OF_COUNT", frame.height)
+    monkeypatch.setattr(merging, "_COST_OF_COUNT", frame.height)
     plain = run()
     assert merged["estimate"].equals(plain["estimate"]) and not merged["se"].equals(plain["se"])
     assert_frame_equal(merged.select("se"), plain.select("se"), rel_tol=0.1)
@@ -381,12 +382,13 @@ def test_merged_rows_are_resampled_as_the_rows(options, monkeypatch):
     [
         p.confusion_matrix("y").struct.field("tp") / pl.len(),
         p.f1("y") * pl.col("q").mean(),
+        pl.col("y").metrics.mean_loss("y", lambda pred, y: pred * pl.col("q")),
         p.f1("y", threshold=pl.col("p").median()),
     ],
 )
 def test_rows_that_an_expression_can_tell_apart_are_not_merged(metric, monkeypatch):
     first = pm.bootstrap(visits(400), lambda _: metric, replicates=10)
-    monkeypatch.setattr(resampling, "_COST_OF_COUNT", 400)
+    monkeypatch.setattr(merging, "_COST_OF_COUNT", 400)
     assert_frame_equal(pm.bootstrap(visits(400), lambda _: metric, replicates=10), first)
 
 

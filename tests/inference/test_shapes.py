@@ -87,13 +87,19 @@ def test_wilsons_formula_on_a_padded_size(design, name, data, classes, low):
     assert agree(ends(found), limits.padded(found["estimate"], v, design.size(*classes), c, low), 1e-7)
 
 
-@pytest.mark.parametrize(
-    ("name", "truth", "classes"), [("mse", "t", []), ("wape", "t", []), ("lr_positive", "y", [Y, ~Y])]
-)
-def test_one_bound(design, name, truth, classes):
-    found, u = value(getattr(P, name)(truth, **design.asked)), design.influences(getattr(P, name), truth)
-    expected = limits.from_zero(found["estimate"], found["se"], u, design.units(*classes), LEVEL)
-    assert agree(ends(found), expected, 1e-7)
+@pytest.mark.parametrize("name", ["mse", "wape"])
+def test_one_bound(design, name):
+    found, u = value(getattr(P, name)("t", **design.asked)), design.influences(getattr(P, name), "t")
+    assert agree(
+        ends(found), limits.from_zero(found["estimate"], found["se"], u, design.units(), LEVEL), 1e-7
+    )
+
+
+def test_a_ratio_of_cells_is_symmetric_on_the_log_scale(design):
+    found, u = value(P.lr_positive("y", **design.asked)), design.influences(P.lr_positive, "y")
+    x = found["estimate"]
+    factor = math.exp(limits.margin(found["se"], u, design.units(Y, ~Y), LEVEL) / x)
+    assert agree(ends(found), {"lower": x / factor, "upper": x * factor}, 1e-7)
 
 
 def test_an_upper_bound_mirrors_a_lower_one(design):

@@ -11,11 +11,12 @@ from typing import Any, Literal
 import polars as pl
 
 from polars_metrics._results import design
-from polars_metrics._results.columns import DELTA_ADJUSTED, LEVEL, RESERVED, is_reference
+from polars_metrics._results.columns import DELTA_ADJUSTED, DESIGN, LEVEL, RESERVED, is_reference
 from polars_metrics._results.digits import decimals_apart, decimals_of
 from polars_metrics._results.group_labels import OVERALL
 from polars_metrics._results.metric_names import declaration_of
 from polars_metrics._results.notation import DASH, HUGE, LANDMARKS, TABLE, has_ratio
+from polars_metrics._results.pooling import scale_of
 
 
 class Dash(str):
@@ -45,8 +46,8 @@ class Row:
     metric: str
     model: str | None
     digits: int | Literal["auto"]
-    shared_decimals: int | None
-    """The decimals of an estimate without an interval, which it shares with those of the other models."""
+    bare_decimals: int | None
+    """The decimals of an estimate without an interval, enough to tell it from the other models'."""
     is_everyone: bool
     is_reference: bool
     min_n: int | None
@@ -94,8 +95,8 @@ class Row:
         limits = [end for end in self._limits if end is not None] if self.judged in (name, None) else []
         if self.digits != "auto":
             text = TABLE.estimate(value, lower, upper, self.digits)
-        elif name == "estimate" and self.shared_decimals is not None:
-            text = TABLE.number(value, self.shared_decimals, (*LANDMARKS, *limits))
+        elif name == "estimate" and self.bare_decimals is not None:
+            text = TABLE.number(value, self.bare_decimals, (*LANDMARKS, *limits))
         else:
             text = TABLE.cell(name, value, lower, upper, limits)
         return self._dash(name) if text == DASH else text
@@ -108,7 +109,7 @@ class Row:
             return Dash.because(f"is hidden, since its group has fewer than {self.min_n} rows")
         if name.startswith(("delta", "difference", "ratio", "reference")):
             return _NO_COMPARISON
-        return _UNDEFINED if "design" in self.values else _UNKNOWN
+        return _UNDEFINED if DESIGN in self.values else _UNKNOWN
 
     def _p(self, name: str) -> str:
         if name.startswith("difference") and self.is_reference:
@@ -135,7 +136,10 @@ class Row:
             text = TABLE.interval(lower, upper, None if self.digits == "auto" else self.digits)
             yield "prediction interval", _UNDEFINED if text == DASH else text
         if "between_sd" in self.values:
-            yield "between-group SD", self._number("between_sd")
+            # A stored result that has no level does not say whether `scale` was given either.
+            scale = self.values.get(LEVEL) and scale_of(self.metric, self.values.get(DESIGN))
+            spread = self._number("between_sd")
+            yield "between-group SD", f"{spread} ({scale} scale)" if scale and spread != DASH else spread
         if "i_squared" in self.values:
             share = self.values["i_squared"]
             yield "I²", _UNDEFINED if share is None else TABLE.number(100 * share, 0, (0, 100)) + "%"
@@ -166,15 +170,15 @@ def read_rows(
         min_n=design.min_n_of(designs),
         judged=design.checked_of(designs),
     )
-    decimals = _shared_decimals(values, facts["metric"].to_list(), settings)
+    decimals = _bare_decimals(values, facts["metric"].to_list(), settings)
     both = "delta" in names and any(name.startswith("difference_p") for name in names)
     return [
-        Row(own, model=model, digits=digits, shared_decimals=shared, has_two_comparisons=both, **known)
+        Row(own, model=model, digits=digits, bare_decimals=shared, has_two_comparisons=both, **known)
         for own, model, shared, known in zip(values, models, decimals, facts.to_dicts(), strict=True)
     ]
 
 
-def _shared_decimals(
+def _bare_decimals(
     rows: Sequence[Mapping[str, Any]], metrics: Sequence[str], settings: Sequence[int]
 ) -> list[int | None]:
     """For each estimate without an interval, decimals that tell it from its rivals. Counts get none."""
@@ -186,8 +190,8 @@ def _shared_decimals(
         whole[metric] &= is_bare and float(estimate or 0).is_integer() and abs(estimate or 0) < HUGE
     decimals = {setting: decimals_apart(estimates) for setting, estimates in rivals.items()}
     return [
-        (0 if whole[metric] else decimals[setting]) if is_bare else None
-        for metric, setting, is_bare in zip(metrics, settings, bare, strict=True)
+        (0 if whole[metric] else decimals[setting].get(row.get("estimate") or 0)) if is_bare else None
+        for row, metric, setting, is_bare in zip(rows, metrics, settings, bare, strict=True)
     ]
 
 

@@ -7,6 +7,7 @@ sentence print one estimate alike, whenever each of them was made.
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from polars_metrics._results.columns import COMPARISONS
@@ -32,11 +33,16 @@ def decimals_of(
     return _enough(numbers, decimals, decimals + 9)
 
 
-def decimals_apart(values: Iterable[float | None]) -> int:
-    """The decimals of rival estimates without intervals: up to three more, to tell them apart."""
-    numbers = _finite(values)
-    decimals = decimals_of(max(map(abs, numbers), default=0))
-    return _enough(numbers, decimals, decimals + 3)
+def decimals_apart(values: Iterable[float | None]) -> dict[float, int]:
+    """The decimals of rival estimates without intervals. Those that would read alike get up to three more."""
+    alike = defaultdict(list)
+    for value in _finite(values):
+        alike[_rounded(value, decimals_of(value))].append(value)
+    found: dict[float, int] = {}
+    for close in alike.values():
+        decimals = max(map(decimals_of, close))
+        found |= dict.fromkeys(close, _enough(close, decimals, decimals + 3))
+    return found
 
 
 def decimals_off(value: float, decimals: int, landmarks: Iterable[float]) -> int:

@@ -125,7 +125,7 @@ def calibration(
     up = Axis("Observed risk" + _text.horizon(y, "by") + estimator * (not smooth), (0, top))
 
     counted = _text.are_counts(y, weight)
-    statistics = _statistics(curves, counted, ci, 3 if highest(curves["x"]) > 0.1 else 5)
+    statistics = _statistics(curves, counted, ci)
     extras = [_notes.undefined(curves, "lower right"), _notes.table(curves, statistics, offset)]
     if ci is not None:
         extras.append(_intervals.around(curves, across, up, ci, bars=not smooth))
@@ -151,7 +151,7 @@ def calibration(
     )
 
 
-def _statistics(curves: pl.DataFrame, counted: bool, ci: float | None, decimals: int) -> dict[str, list[str]]:
+def _statistics(curves: pl.DataFrame, counted: bool, ci: float | None) -> dict[str, list[str]]:
     """The columns of the table beneath a panel. Events are shown only if they are counts of rows."""
     field = pl.element().struct.field
     events = pl.col("bins").list.eval(field("n") * field("observed")).list.sum()
@@ -163,9 +163,9 @@ def _statistics(curves: pl.DataFrame, counted: bool, ci: float | None, decimals:
         absence=pl.when(pl.col("bins").is_null()).then(pl.lit(DASH)).otherwise("absence")
     )
     return texts.to_dict(as_series=False) | {
-        f"Intercept{level}": _notes.written(curves, "intercept", 2),
-        f"Slope{level}": _notes.written(curves, "slope", 2),
-        "ICI": _notes.written(curves, "ici", decimals),
+        f"Intercept{level}": _notes.written(curves, "intercept"),
+        f"Slope{level}": _notes.written(curves, "slope"),
+        "ICI": _notes.written(curves, "ici"),
     }
 
 

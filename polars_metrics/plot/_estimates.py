@@ -10,7 +10,7 @@ import polars as pl
 from polars_metrics._inputs import frames, options
 from polars_metrics._inputs.frames import AnyFrame
 from polars_metrics._results import design
-from polars_metrics._results.columns import WHERE, result_roles
+from polars_metrics._results.columns import VERDICT, WHERE, is_reference, result_roles
 from polars_metrics._results.group_labels import OVERALL
 from polars_metrics._results.metric_names import declaration_of, title_of
 from polars_metrics._results.notation import CHART, has_ratio
@@ -21,6 +21,7 @@ Show = Literal["estimate", "difference", "ratio", "delta"]
 
 CURE = "Filter the report first."
 EVERYONE = pl.col("attribute") == OVERALL
+LIMITS = VERDICT[:2]
 
 _ENDS = ("lower", "upper")
 _SHOWN = {
@@ -49,6 +50,7 @@ class Estimates:
     - the texts `attribute, group, model, metric, class_label, design`;
     - the numbers `n, events, ci_level` and `_NUMBERS`;
     - the flags `is_reference` and `is_pooled`, and any reference `line` with its `line_name`;
+    - the `LIMITS` and the `verdict`, if `pm.check` judged what is shown;
     - `absence`, the text to write for a null value;
     - the columns of `by` and `points`.
     """
@@ -134,6 +136,7 @@ def read(report: AnyFrame, show: Show, min_n: int, limit: int) -> Estimates:
         return pl.when(value.is_finite()).then(value)
 
     points = [name for name in _POINTS if name in labels]
+    is_judged = design.checked_of(design.designs(numbers)).fill_null(shown) == shown
     table = table.with_columns(
         text("attribute").fill_null(OVERALL).alias("attribute"),
         *(text(name).fill_null("").alias(name) for name in ("model", "metric")),
@@ -145,24 +148,21 @@ def read(report: AnyFrame, show: Show, min_n: int, limit: int) -> Estimates:
         *(number(old).alias(new) for old, new in zip(_SHOWN[shown], ("value", *_ENDS), strict=True)),
         p_value=number(f"{shown}_p_value" if shown == "delta" else ""),
         p_adjusted=number("" if shown == "delta" else "difference_p_adjusted"),
+        **{name: pl.when(is_judged).then(number(name)) for name in LIMITS},
+        verdict=pl.when(is_judged).then(text("verdict")),
+        is_reference=is_reference(table.schema) & (shown in ("difference", "ratio")),
         is_pooled=number("n_groups").is_not_null() & (shown == "estimate"),
     ).with_columns(group=pl.when(~EVERYONE).then("group"))
 
-    is_reference = pl.lit(False)
     if shown in ("difference", "ratio"):
         if table.select(EVERYONE.all() & (pl.col("n").sum() > 0)).item():
             raise ValueError(f"`show={show!r}` compares subgroups, but the report has no `subgroups`.")
         table = table.filter(~EVERYONE)
-        # A null `reference` means either that the null group is the reference or that there is none.
-        # Only in the first case does the null group have a neutral value.
-        is_neutral = (pl.col("value") == _NEUTRAL[shown][0]).fill_null(pl.col("reference").is_not_null())
-        is_reference = pl.col("group").eq_missing(pl.col("reference")) & is_neutral
     if shown == "delta":
         versus = pl.col("versus")
         table = table.filter(versus.is_not_null() | ~pl.col("model").is_in(versus.drop_nulls().implode()))
     lines = {label: _line(shown, label) for label in table["metric"].unique()}
     table = table.with_columns(
-        is_reference=is_reference,
         line=pl.Series([lines[label][0] for label in table["metric"]], dtype=pl.Float64),
         line_name=pl.Series([lines[label][1] for label in table["metric"]], dtype=pl.String),
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, cast
 
 import altair as alt
 import polars as pl
@@ -11,9 +11,10 @@ from polars_metrics._inputs import frames, options
 from polars_metrics._inputs.frames import AnyFrame
 from polars_metrics._results import design
 from polars_metrics._results.columns import result_roles
+from polars_metrics._results.notation import FOUR_FIFTHS
 from polars_metrics.plot import _forest_rows, _style, _text
-from polars_metrics.plot._estimates import Show, read
-from polars_metrics.plot._forest_axis import FOUR_FIFTHS, WIDTH, ValueAxis, on_axis
+from polars_metrics.plot._estimates import LIMITS, Show, read
+from polars_metrics.plot._forest_axis import WIDTH, ValueAxis, on_axis
 from polars_metrics.plot._style import Chart
 
 _MAX_ESTIMATES = 5_000
@@ -25,7 +26,7 @@ def forest(
     report: AnyFrame,
     *,
     pooled: AnyFrame | None = None,
-    show: Show = "estimate",
+    show: Show | None = None,
     min_n: int = 0,
     level: float | None = None,
 ) -> Chart:
@@ -50,6 +51,7 @@ def forest(
         What `pm.pool` made of the report. It is drawn beneath the centres as a diamond, with its prediction
         interval and the SD between the centres.
     show
+        By default `"estimate"`, or what `pm.check` judged, which is drawn with its limits and verdicts.
         `"difference"` and `"ratio"` need a `pm.fairness_table` or a report with `reference`.
         Ratios have a log axis, on which 0.8 to 1.25 is shaded for selection rates. A metric
         that can be negative has no ratio. `"delta"` needs a report with `versus`. With `"estimate"`, a
@@ -69,6 +71,9 @@ def forest(
     alt.FacetChart(...)
     """
     table = frames.collect(frames.lazy(report).head(_MAX_ESTIMATES + 1))
+    if show is None:
+        judged = table.select(design.checked_of(design.designs(table.columns)).drop_nulls().first()).item()
+        show = cast(Show, judged or "estimate")
     if pooled is not None:
         table = _with_pooled(table, frames.collect(frames.lazy(pooled).head(_MAX_ESTIMATES + 1)), show)
     if level is not None:
@@ -153,6 +158,7 @@ def _key(data: pl.DataFrame) -> list[str]:
     bare = pl.col("point").is_not_null() & pl.col("lower").is_null() & ~pl.col("is_reference")
     notes = {
         "Shaded: {} to {}".format(*FOUR_FIFTHS): pl.col("band_start").is_not_null(),
+        "Solid line: a limit": pl.any_horizontal(pl.col(LIMITS).is_not_null()),
         "Hollow: no interval": bare & (pl.col("lower").count() > 0),
         "Arrow: beyond the axis": pl.col("arrow_start").is_not_null() | pl.col("arrow_end").is_not_null(),
     }
@@ -190,6 +196,7 @@ def _references(x: ValueAxis, colour: alt.Color) -> list[alt.Chart]:
         where("isValid(datum.band_start)")
         .mark_rect(color=_style.GREY, opacity=0.18)
         .encode(x=x("band_start"), x2="band_end:Q"),
+        *(where(f"isValid(datum.{name})").mark_rule(color=_style.INK).encode(x=x(name)) for name in LIMITS),
         where("isValid(datum.line) && !datum.line_of_model").mark_rule(**dashed).encode(x=x("line")),
         where("isValid(datum.line) && datum.line_of_model")
         .mark_rule(**dashed)

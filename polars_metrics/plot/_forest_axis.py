@@ -10,11 +10,11 @@ import altair as alt
 import polars as pl
 
 from polars_metrics._results.metric_names import declaration_of
+from polars_metrics._results.notation import FOUR_FIFTHS
 from polars_metrics.plot import _style
-from polars_metrics.plot._estimates import Estimates
+from polars_metrics.plot._estimates import LIMITS, Estimates
 
 WIDTH = 200
-FOUR_FIFTHS = (0.8, 1.25)
 
 _FEWEST_ROWS = 10
 _WIDEST = 4
@@ -72,7 +72,12 @@ def on_axis(data: pl.DataFrame, estimates: Estimates) -> tuple[pl.DataFrame, Val
     )
     of_ratios = all(m and m.bounds == (0, math.inf) and m.best == 1 for m in metrics.values())
     is_log = estimates.shown == "ratio" or bool(metrics and of_ratios and estimates.shown == "estimate")
-    data = _with_reach(data, is_log)
+    # Each limit is drawn once in its panel. A log axis has no place for one of 0.
+    drawn = {
+        name: pl.struct("panel", name).is_first_distinct() & ((pl.col(name) > 0) | (not is_log))
+        for name in LIMITS
+    }
+    data = _with_reach(data.with_columns(pl.when(drawn[name]).then(name) for name in LIMITS), is_log)
 
     low, high, value, lower = map(pl.col, ("low", "high", "value", "lower"))
     upper = pl.when(lower.is_not_null()).then(pl.col("upper").fill_null(math.inf))
@@ -109,7 +114,7 @@ def _with_reach(data: pl.DataFrame, is_log: bool) -> pl.DataFrame:
     narrow = (width <= _WIDEST * pl.when(counts).then(width).median().over("panel")).fill_null(True)
     ends = ("lower", "upper", "prediction_lower", "prediction_upper")
     setting = [
-        *map(scaled, ("line", "band_start", "band_end")),
+        *map(scaled, ("line", "band_start", "band_end", *LIMITS)),
         pl.when(counts).then(scaled("value")),
         *(pl.when(counts, narrow).then(scaled(end)) for end in ends),
         *([pl.lit(0.0)] if is_log else []),

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from statistics import median
 from typing import Any
 
 import polars as pl
@@ -12,11 +11,10 @@ import polars as pl
 from polars_metrics._results.notation import CHART
 from polars_metrics._results.pooling import scale_of
 from polars_metrics.plot import _style, _text
-from polars_metrics.plot._estimates import CURE, EVERYONE, Estimates, identify
+from polars_metrics.plot._estimates import CURE, EVERYONE, LIMITS, Estimates, identify
 
 _MAX_GROUPS = _MAX_MODELS = 100
 _MAX_ROWS = 1_000
-_MOST_EXTRA_DECIMALS = 4
 HEADING = " "
 """The prefix that marks a label of the vertical axis as a heading. Vega trims it when it draws the label."""
 _PREDICTED = ("prediction_lower", "prediction_upper")
@@ -24,7 +22,7 @@ _PREDICTION, _BETWEEN = "Prediction interval", "Between-group SD"
 _KEPT = (
     *("panel", "row", "tick", "model", "series", "metric", "n", "events", "size", "text", "p_text"),
     *("value", "lower", "upper", *_PREDICTED, "is_reference", "is_pooled", "is_first"),
-    *("line", "line_name", "line_place", "line_of_model"),
+    *(*LIMITS, "line", "line_name", "line_place", "line_of_model"),
 )
 
 
@@ -65,10 +63,8 @@ def lay_out(estimates: Estimates) -> tuple[pl.DataFrame, list[str]]:
     ticks, labels = _axis_labels(table, estimates.are_slices)
     has_everyone = estimates.has_subgroups and not estimates.by and not as_rows
     table = _with_lines(table.sort("order", maintain_order=True), has_everyone)
-    least = 2 if estimates.shown == "ratio" else 0
-    decimals = {panel: max(least, _decimals(part)) for (panel,), part in table.group_by("panel")}
     marked = len(estimates.levels) > 1 and estimates.shown != "mean"
-    texts = [_printed(row, decimals[row["panel"]], marked) for row in table.iter_rows(named=True)]
+    texts = [_printed(row, estimates.shown, marked) for row in table.iter_rows(named=True)]
     tests = [None if p is None else CHART.p_value(p) for p in table["p_adjusted"]]
     table = table.with_columns(
         tick=pl.col("row").replace(ticks),
@@ -171,36 +167,21 @@ def _with_lines(table: pl.DataFrame, has_everyone: bool) -> pl.DataFrame:
     ).with_columns(line_place=pl.when("is_first").then(pl.col("line").mean().over("panel")))
 
 
-def _decimals(panel: pl.DataFrame) -> int:
-    """Enough decimals for two digits of the median interval's width, and about three of the largest value."""
-    largest = max(panel["value"].abs().drop_nulls(), default=0) or 0.5
-    widths = [width for width in (panel["upper"] - panel["lower"]).drop_nulls() if width > 0]
-    most = 2 - math.floor(math.log10(largest))
-    if not widths:
-        return max(0, most)
-    return max(0, min(2, most), min(most + 2, 1 - math.floor(math.log10(median(widths)))))
-
-
-def _printed(row: dict[str, Any], decimals: int, with_level: bool) -> str:
+def _printed(row: dict[str, Any], shown: str, with_level: bool) -> str:
     if row["part"] == _PREDICTION:
-        return CHART.interval(row["prediction_lower"], row["prediction_upper"], decimals)
+        return CHART.interval(row["prediction_lower"], row["prediction_upper"])
     if row["part"] == _BETWEEN:
         # A stored result that has no level does not say whether `scale` was given either.
         scale = row["ci_level"] and scale_of(row["metric"], row["design"])
         share = "" if row["i_squared"] is None else f", I² = {row['i_squared']:.0%}"
-        return f"{row['between_sd']:.2g} ({scale or 'pooling'} scale){share}"
+        return f"{CHART.number(row['between_sd'])} ({scale or 'pooling'} scale){share}"
     if row["value"] is None:
-        return str(row["absence"])
-    # A row much more precise than the rest of its panel gets enough decimals to show one digit of its
-    # interval's width, or of its value if it has no interval.
-    size = row["value"] if None in (row["lower"], row["upper"]) else row["upper"] - row["lower"]
-    if size and (needed := -math.floor(math.log10(abs(size)))) <= decimals + _MOST_EXTRA_DECIMALS:
-        decimals = max(decimals, needed)
-    unbounded = row["lower"] is not None and row["upper"] is None
-    level = f"{_text.level_name(row['ci_level'])} " * with_level
-    text = CHART.estimate(
-        row["value"], row["lower"], math.inf if unbounded else row["upper"], decimals, level
-    )
+        return f"{row['absence']}, inconclusive" if row["verdict"] == "inconclusive" else str(row["absence"])
     if row["is_reference"]:
-        return f"{text} (reference)"
-    return text if row["p_value"] is None else f"{text}, {CHART.p_statement(row['p_value'])}"
+        return "reference"
+    upper = math.inf if row["lower"] is not None and row["upper"] is None else row["upper"]
+    level = f"{_text.level_name(row['ci_level'])} " * with_level
+    limits = [row[name] for name in LIMITS if row[name] is not None]
+    text = CHART.cell(shown, row["value"], row["lower"], upper, limits, level)
+    test = None if row["p_value"] is None else CHART.p_statement(row["p_value"])
+    return ", ".join(filter(None, (text, test, row["verdict"])))

@@ -66,7 +66,7 @@ def gains(
         {"Chance": per_panel(curves, pair(0, 1), pair(0, 1))},
         Axis(f"Share of the {selected}, highest scores first"),
         Axis("Share of the outcome captured" + _text.horizon(y, "by")),
-        [_notes.summary(curves, f"Top {100 / bins:.3g}% lift", None, "lower right", decimals=2)],
+        [_notes.summary(curves, f"Top {100 / bins:.3g}% lift", None, "lower right")],
         models.about("Cumulative gains"),
         details={"lift": "Lift"},
         markers=bins <= _MAX_MARKERS,

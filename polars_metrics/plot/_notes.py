@@ -20,13 +20,13 @@ _AXIS_HEIGHT = 62
 _MOST_IN_A_CORNER = 4
 
 
-def written(curves: pl.DataFrame, column: str, decimals: int, prefix: str = "") -> list[str]:
+def written(curves: pl.DataFrame, column: str, prefix: str = "") -> list[str]:
     """A metric's results as text, with their intervals if they are Structs."""
     texts = []
     for result, absence in curves[column, "absence"].iter_rows():
         fields = result if isinstance(result, dict) else {"estimate": result}
         value, lower, upper = map(fields.get, ("estimate", "lower", "upper"))
-        texts.append(absence if value is None else CHART.estimate(value, lower, upper, decimals, prefix))
+        texts.append(absence if value is None else CHART.estimate(value, lower, upper, prefix=prefix))
     return texts
 
 
@@ -35,20 +35,16 @@ def undefined(curves: pl.DataFrame, corner: Corner) -> Extra:
     return _in_corner(curves, _notes(curves, [None] * curves.height), corner, 0)
 
 
-def summary(
-    curves: pl.DataFrame, name: str, ci: float | None, corner: Corner, floor: float = 0, decimals: int = 3
-) -> Extra:
+def summary(curves: pl.DataFrame, name: str, ci: float | None, corner: Corner, floor: float = 0) -> Extra:
     """Write the column `summary` in a corner, or in a table if the corner would be crowded.
 
     In a lower corner, the text stays above the share `floor` of the panel's height.
     """
-    texts = written(curves, "summary", decimals, f"{_text.level_name(ci)} " if ci else "")
+    texts = written(curves, "summary", f"{_text.level_name(ci)} " if ci else "")
     notes = _notes(curves, [f"{name} {text}" for text in texts])
     crowded = any(count > _MOST_IN_A_CORNER for count in curves["panel"].unique_counts())
     if crowded or _style.column_width(["", *notes]) > SIZE - _MARGIN:
-        return table(
-            curves, {f"{name} ({_text.level_name(ci)})" if ci else name: written(curves, "summary", decimals)}
-        )
+        return table(curves, {f"{name} ({_text.level_name(ci)})" if ci else name: written(curves, "summary")})
     return _in_corner(curves, notes, corner, floor)
 
 

@@ -159,7 +159,7 @@ def test_pooled_results():
     assert (
         wide["old prediction interval"] == f"{row['prediction_lower']:.2f} to {row['prediction_upper']:.2f}"
     )
-    assert wide["old between-group SD"] == f"{row['between_sd']:.2f}"
+    assert wide["old between-group SD"] == f"{row['between_sd']:.2f} (logit scale)"
     imputed = pm.pool(report(by="fold"), across="fold", method="rubin")
     assert format_report(imputed).columns == ["metric", "n", "n_groups", *MODELS]
 

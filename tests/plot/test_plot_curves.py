@@ -197,8 +197,8 @@ def test_calibration_in_full_holds_the_numbers_of_the_metrics(y):
     drawn = line(chart, "a")
     for ours, theirs in {"x": "predicted", "y": "observed", "lower": "lower", "upper": "upper"}.items():
         assert drawn[ours] == close([point[theirs] for point in curve])
-    fits = {"{estimate:.2f} ({lower:.2f} to {upper:.2f})".format(**fit) for fit in (intercept, slope)}
-    expected = {"Intercept (95% CI)", "Slope (95% CI)", "ICI", f"{ici:.3f}", *fits}
+    fits = {"{estimate:.3f} ({lower:.3f} to {upper:.3f})".format(**fit) for fit in (intercept, slope)}
+    expected = {"Intercept (95% CI)", "Slope (95% CI)", "ICI", f"{ici:#.3g}", *fits}
     assert expected <= {text.replace("\N{MINUS SIGN}", "-") for text in texts(chart)}
     assert len(marks(chart, "area")) == 1
 
@@ -283,7 +283,7 @@ def test_gains_draws_the_gains_curve_from_the_origin(y):
     drawn = line(chart, "a")
     assert drawn["x"] == [0, 0.25, 0.5, 0.75, 1] and drawn["y"] == close([0, *expected["captured"]])
     assert [float(lift) for lift in drawn["lift"].split()[1:]] == close(list(expected["lift"]))
-    shown = {f"a: Top 25% lift {expected['lift'][0]:.2f}", "Share of the weight, highest scores first"}
+    shown = {f"a: Top 25% lift {expected['lift'][0]:.3f}", "Share of the weight, highest scores first"}
     assert shown <= set(texts(chart))
 
 

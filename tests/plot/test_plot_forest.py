@@ -72,7 +72,7 @@ def test_each_estimate_is_written_out_beside_its_sizes():
     shown = texts(pm.plot.forest(report))
     assert {"Estimate (95% CI)", "Everyone", "g"} <= set(shown)
     for row in report.filter(attribute="g").iter_rows(named=True):
-        assert "{estimate:.2f} ({lower:.2f} to {upper:.2f})".format(**row) in shown
+        assert "{estimate:.3f} ({lower:.3f} to {upper:.3f})".format(**row) in shown
         assert "{group} (n = {n}, events = {events})".format(**row) in shown
 
 
@@ -87,8 +87,8 @@ def test_sizes_that_differ_within_a_row_get_a_column():
     ("numbers", "text"),
     [
         ((1234.5678, 1100.0, 1400.0), "1,235 (1,100 to 1,400)"),
-        ((0.00123, -0.0004, 0.0029), "0.0012 (\N{MINUS SIGN}0.0004 to 0.0029)"),
-        ((3e-12, 1e-12, 5e-12), "3e\N{MINUS SIGN}12 (1e\N{MINUS SIGN}12 to 5e\N{MINUS SIGN}12)"),
+        ((0.00123, -0.0004, 0.0029), "0.00123 (\N{MINUS SIGN}0.00040 to 0.00290)"),
+        ((3e-12, 1e-12, 5e-12), "3.00e-12 (1.00e-12 to 5.00e-12)".replace("-", "\N{MINUS SIGN}")),
         ((0.0, None, None), "0.000"),
         ((np.nan, None, None), "undefined"),
     ],
@@ -116,7 +116,7 @@ def test_ratios_have_a_log_axis_and_only_selection_rates_the_band():
     assert log_scales(chart) and not log_scales(pm.plot.forest(table))
     bands = chart.data.drop_nulls("band_start").select("metric", "band_start", "band_end")
     assert bands.rows() == [("selection_rate", 0.8, 1.25)] and len(marks(chart, "rect")) == 1
-    assert {"Parity", "1.00 (reference)"} <= set(texts(chart))
+    assert {"Parity", "reference"} <= set(texts(chart))
 
 
 def test_a_ratio_of_zero_is_an_arrowhead_and_no_point():
@@ -160,8 +160,8 @@ def test_a_pooled_estimate_is_a_diamond_above_its_prediction_interval():
     rows = ["w: 1", "w: 2", "w: 3", "Pooled", "Prediction interval", "Between-group SD"]
     assert [row.split(" (")[0] for row in data["row"]] == rows
     assert data["value", "lower", "upper"].row(3) == tuple(map(expected.get, ("estimate", "lower", "upper")))
-    assert data["text"][4].startswith(f"{expected['prediction_lower']:.2f} to ")
-    assert data["text"][5].startswith(f"{expected['between_sd']:.2g} (logit scale), I² = ")
+    assert data["text"][4].startswith(f"{expected['prediction_lower']:.3f} to ")
+    assert data["text"][5].startswith(f"{expected['between_sd']:.3f} (logit scale), I² = ")
     stacked = pl.concat([report, pooled], how="diagonal").filter(metric="auc")
     assert pm.plot.forest(stacked).data.equals(chart.data)
 
@@ -195,7 +195,7 @@ def test_the_level_and_the_design_are_printed():
     assert {"Estimate (90% CI)", "Clustered by site"} <= set(texts(pm.plot.forest(table)))
     assert {"Shaded: 90% CI", "Clustered by site"} <= set(texts(pm.plot.trend(table, over="year")))
     mixed = table.with_columns(ci_level=pl.Series([0.9, 0.99]), design=pl.Series(["Holm", None]))
-    shown = {"0.70 (90% CI 0.60 to 0.80)", "0.70 (99% CI 0.60 to 0.80)", "Some rows: Holm"}
+    shown = {"0.700 (90% CI 0.600 to 0.800)", "0.700 (99% CI 0.600 to 0.800)", "Some rows: Holm"}
     assert shown <= set(texts(pm.plot.forest(mixed)))
     assert {"90% CI", "99% CI"} <= set(texts(pm.plot.trend(mixed, over="year")))
 
@@ -236,20 +236,6 @@ def test_estimates_that_no_column_tells_apart_get_rows_of_their_own():
     report = pm.regression_report(DF, ["a", "t"], "b", by="g", metrics="mae").drop("g")
     data = pm.plot.forest(report).data
     assert data["row"].n_unique() == 2 and not data["row", "model"].is_duplicated().any()
-
-
-def test_a_row_finer_than_its_panel_keeps_a_digit():
-    table = pl.DataFrame(
-        {
-            "metric": "own",
-            "estimate": [1500.0, 1200.0, 0.42, 0.03, 1e-17],
-            "lower": [1300.0, 1000.0, 0.31, None, None],
-            "upper": [1700.0, 1400.0, 0.53, None, None],
-        }
-    )
-    assert pm.plot.forest(table).data["text"].to_list()[1:] == [
-        *("1,200 (1,000 to 1,400)", "0.4 (0.3 to 0.5)", "0.03", "0")
-    ]
 
 
 def test_a_vast_ratio_does_not_round_another_up_to_four_fifths():
@@ -359,3 +345,20 @@ def test_a_group_that_the_report_hid_is_not_called_undefined(show):
     table = pm.fairness_table(frame, "p", "y", sensitive="g", metrics=["accuracy", "sensitivity"], min_n=5)
     absent = pm.plot.forest(table, show=show).data.filter(pl.col("value").is_null())
     assert sorted(absent["n", "text"].rows()) == [(2, "fewer than 5 rows")] * 2 + [(5, "undefined")]
+
+
+def test_limits_and_verdicts_are_drawn_for_what_was_checked():
+    report = pm.classification_report(DF, ["a", "b"], "y", subgroups="g", metrics="auc", versus="b")
+    checked = pm.check(report, "delta", (-0.9, 0.95))
+    data = pm.plot.forest(checked).data
+    assert [data[name].drop_nulls().to_list() for name in ("limit_lower", "limit_upper")] == [[-0.9], [0.95]]
+    assert data["value"].equals(checked["delta"]) and data["text"].str.ends_with(", pass").all()
+    assert "Solid line: a limit" in " ".join(texts(pm.plot.forest(checked)))
+    assert pm.plot.forest(checked, show="estimate").data["limit_lower"].count() == 0
+
+
+def test_an_estimate_has_the_digits_of_its_table():
+    report = pm.classification_report(DF, "a", "y", subgroups="g", metrics="auc", ci=0.95)
+    cells = pm.format_report(report)["a"].to_list()
+    assert pm.plot.forest(report).data["text"].to_list() == cells
+    assert any(cells[0] in text.replace("95% CI ", "") for text in texts(pm.plot.roc(DF, "a", "y", ci=0.95)))

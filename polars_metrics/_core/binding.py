@@ -139,6 +139,11 @@ class Table:
         """
         return Table(pl.element().implode(), self.columns, self.shuffled)
 
+    def then(self, steps: Callable[[Table], Table]) -> Table:
+        """Take several steps on the table `inside` this one, so that they add only one to its chain."""
+        result = steps(self.inside())
+        return replace(result, lists=self.lists.list.eval(result.lists.explode()))
+
     def select(self, *kept: str, where: pl.Expr | None = None, **added: pl.Expr) -> Table:
         """Keep and add columns, and then keep the rows `where` a condition on the old columns holds."""
         if unknown := set(kept).difference(self.columns):

@@ -160,8 +160,12 @@ def fit(rows: Table, span: float | None, sizes: Sizes, *, for_band: bool = False
     `for_band` gives each `knot` with its `observed` value, the cells of its window, and its line. That has a
     `level` at the window's `mean` distance from the knot, and a `slope`. Distances are in radii.
     """
+    return _cells(rows, span, sizes, for_band).then(lambda cells: _lines(cells, for_band))
+
+
+def _lines(cells: Table, for_band: bool) -> Table:
     squares = ["all2", "cases2"] if for_band else []
-    table = _windows(_cells(rows, span, sizes, for_band), ["all", "cases", *squares])
+    table = _windows(cells, ["all", "cases", *squares])
     table = table.with_columns(k=_D.list.eval(tricube(pl.element())))
     kept = ["knot", "radius", "d", *(["k", *squares] if squares else [])]
     table = table.select(*kept, all=_K * field("all"), cases=_K * field("cases"))

@@ -38,8 +38,8 @@ def _sorted(rows: Rows, positive: Label | None) -> Table:
     return Table(keys, ()).select(x=x, w=w)
 
 
-def _gaps(table: Table, span: float | None, sizes: Sizes) -> Table:
-    """Each row's `gap`, from its prediction to the curve, and its weight. `lightest` is the least weight.
+def _with_curve(table: Table, span: float | None, sizes: Sizes) -> Table:
+    """A table of one row with lists of the `curve`, `x` and `w`. `lightest` is the least weight.
 
     For counted rows, `lightest` is the least weight of a single copy.
     """
@@ -47,7 +47,11 @@ def _gaps(table: Table, span: float | None, sizes: Sizes) -> Table:
         Table.of(**{name: field(name) for name in ("x", "w", *sizes.columns)}), span, sizes
     ).lists
     w = _W.abs() / _W.abs().max()
-    held = table.select(curve=fitted, x=_X.implode(), w=w.implode(), lightest=sizes.of_a_copy(w).min())
+    return table.select(curve=fitted, x=_X.implode(), w=w.implode(), lightest=sizes.of_a_copy(w).min())
+
+
+def _gaps(held: Table) -> Table:
+    """Each row's `gap`, from its prediction to the curve, with its weight."""
     knots, observed = (items("curve").struct.field(name) for name in ("predicted", "observed"))
     x, before = items("x"), items("before")
     held = hold(held, "curve", "x", "w", "lightest", before=knots.slice(1).search_sorted(x, "right"))
@@ -157,9 +161,12 @@ class Smooth(Family):
         options.choice("summary", summary, "mean", "median", "p90", "max")
 
         def formula(rows: Rows) -> pl.Expr:
-            gaps = _gaps(_sorted(rows, positive), span, rows.sizes)
+            held = _with_curve(_sorted(rows, positive), span, rows.sizes)
+            gaps = _gaps(held.inside())
             if summary in ("median", "p90"):
-                return _quantile(gaps, 0.5 if summary == "median" else 0.9)
-            return gaps.value(_GAP.max() if summary == "max" else ratio((_GAP * _W).sum(), _W.sum()))
+                return held.value(_quantile(gaps, 0.5 if summary == "median" else 0.9))
+            return held.value(
+                gaps.value(_GAP.max() if summary == "max" else ratio((_GAP * _W).sum(), _W.sum()))
+            )
 
         return Recipe(formula, y=y)

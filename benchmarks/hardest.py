@@ -53,7 +53,7 @@ def peers():
     yield (
         "`c_index(ci=)`, a million distinct times",
         "survival",
-        lambda: frame.select(RISK.c_index("time", "event", ci=0.95).struct.field("estimate", "se")).row(0),
+        lambda: list(frame.select(RISK.c_index("time", "event", ci=0.95)).item().values())[:2],
         lambda: concordance_fit(follow_up, event, risk),
         1e-4,
     )

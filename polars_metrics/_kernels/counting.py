@@ -36,12 +36,12 @@ def higher_before(values: pl.Expr) -> pl.Expr:
     """From lists of integers to lists of their counts, as UInt32."""
     # The reversal puts the later of two tied rows first, so neither counts the other.
     words = (runs.position(pl.UInt64) * _whole(_HALF)).sort_by(_ITEM, maintain_order=True).reverse()
-    return chain(pl.list(values.list.eval(words)), _upper_digits()).list.first().list.eval(_lowest_digit())
+    return chain(pl.list(values.list.eval(words)), _steps()).list.first()
 
 
 @cache
-def _upper_digits() -> list[pl.Expr]:
-    """The steps on lists of words. A list skips the digits that it does not need.
+def _steps() -> list[pl.Expr]:
+    """The steps from lists of words to lists of counts. A list skips the digits that it does not need.
 
     Each skip copies the list, and each level of nesting slows the plan. So the digits go in threes, and the
     few lists that need any of the top three get all of them.
@@ -54,7 +54,8 @@ def _upper_digits() -> list[pl.Expr]:
 
         return only_if(_ITEM.list.len() > UNITS[places[-1]], work)
 
-    return [passes(9, 8, 7), *(passes(low, first=[passes(low + 2), passes(low + 1)]) for low in (4, 1))]
+    middle, bottom = (passes(low, first=[passes(low + 2), passes(low + 1)]) for low in (4, 1))
+    return [passes(9, 8, 7), middle, bottom.list.eval(_lowest_digit())]
 
 
 def _counters(place: int) -> tuple[int, int, list[int], list[int]]:
@@ -82,7 +83,6 @@ def _digit(place: int) -> pl.Expr:
     return (_ITEM + lower.cast(pl.UInt64, wrap_numerical=True)).sort_by(prefix, maintain_order=True)
 
 
-@cache
 def _lowest_digit() -> pl.Expr:
     """The last pass, which gives the counts.
 

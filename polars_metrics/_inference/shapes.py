@@ -102,8 +102,9 @@ def result(summary: Summary, rule: Rule, **more: pl.Expr) -> pl.Expr:
     `more` adds fields. They may read the summary's values and `df`, the degrees of freedom, with `field`.
     """
     steps, fields = _plan(rule, frozenset(summary.values))
-    found = summary.table.lists.list.eval(record(summary.values)).list.eval(steps)
-    return found.list.eval(record(fields | more)).list.first()
+    # The steps are nested, since each one on the table itself would have Polars plan the whole fit again.
+    found = Table.row(**summary.values).lists.list.eval(steps).list.eval(record(fields | more))
+    return summary.table.value(found.list.first())
 
 
 @lru_cache(maxsize=256)

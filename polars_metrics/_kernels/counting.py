@@ -24,8 +24,9 @@ import polars as pl
 from polars_metrics._core.binding import chain, only_if
 from polars_metrics._kernels import runs
 
-# The bases of the digits, from the lowest. Each is the largest whose counters fit in one integer.
-_BASES = (64, 8, 10, 9, 7, 7, 6, 5, 5, 5)
+# The bases of the digits, from the lowest. Each is the largest whose counters fit in one integer: of 64 bits
+# for the lower digits, which every group needs, and of 128 bits for the rest.
+_BASES = (64, 8, 6, 9, 8, 7, 6, 5, 5, 5)
 UNITS = tuple(prod(_BASES[:place]) for place in range(len(_BASES)))
 """What 1 stands for in each digit. A group of more rows than that needs a pass for the digit."""
 _HALF = 2**32

@@ -70,13 +70,8 @@ def _concordant(whole: bool, weighted: bool, dtype: pl.DataType) -> pl.Expr:
     if not weighted:
         return higher_before(level.implode()).explode().dot(lead)
     # Twice the rows that weigh 1, less all the rows. A row of level 0 is never the higher.
-    counts = higher_before(_lists((_LEVEL * (_W > 0)).reverse(), level)).explode()
-    return counts.dot((2 * lead).append(-lead))
-
-
-def _lists(*columns: pl.Expr) -> pl.Expr:
-    """A list for each of some columns, so that one copy of a kernel's plan serves them all."""
-    return pl.list([column.implode() for column in columns]).explode()
+    both = pl.list((_LEVEL * (_W > 0)).reverse().implode(), level.implode()).explode()
+    return higher_before(both).explode().dot((2 * lead).append(-lead))
 
 
 def with_pair_sums(pairs: Pairs, *carried: str) -> Table:
@@ -128,9 +123,9 @@ def _counted() -> tuple[pl.Expr, pl.Expr, pl.Expr]:
     latter from `before`, its count among all rows, leaves the lower leading rows.
     """
     apart = _LEVEL + (_LEAD == 0) * pl.lit(2**31, pl.UInt32)
-    both, half = pl.element(), pl.element().len() // 2
-    split = pl.struct(after=both.head(half).reverse(), apart=both.tail(half))
-    found = higher_before(_lists(_LEVEL.reverse(), ~apart)).explode().implode().list.eval(split).explode()
+    # Two copies of the kernel take longer to plan than one copy on two lists, but they run in parallel.
+    after, apart = (higher_before(each.implode()).explode() for each in (_LEVEL.reverse(), ~apart))
+    found = pl.struct(after=after.reverse(), apart=apart)
     # The rows of a lower rank lie either before a row, or among the later rows that are not higher.
     before = _FOUND["after"] + runs.position() + 1 - (~_LEVEL).rank("ordinal")
     among_leading = before - _FOUND["apart"] + _LEAD.cast(pl.Int64).cum_sum()

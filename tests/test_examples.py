@@ -1,6 +1,8 @@
 """The examples on comparing and auditing models."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -28,12 +30,18 @@ def test_quickstart(run):
 
 
 def test_compare_models(run):
-    (folds, summary, paired), charts = run("compare_models.py")
+    (folds, summary, paired, _, gate), charts = run("compare_models.py")
     aucs = [row["auc"] for row in folds if row["model"] == "logistic"]
     assert find(summary, metric="auc", model="logistic")["mean"] == pytest.approx(sum(aucs) / 5, abs=1e-3)
     brier = find(paired, metric="brier_difference")
     assert brier["lower"] < brier["estimate"] < brier["upper"] < 0 < brier["p_value"] < 0.05
-    assert charts == {"roc", "precision_recall", "confusion_matrix", "folds"}
+    assert charts == {"roc", "precision_recall", "confusion_matrix", "folds", "gate"}
+    assert [row["verdict"] for row in gate] == ["pass", "pass"]
+
+
+def test_the_gate_runs_under_pytest(tmp_path):
+    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", EXAMPLES / "compare_models.py"]
+    assert "1 passed" in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
 
 
 def test_audit_subgroups(run, tmp_path):

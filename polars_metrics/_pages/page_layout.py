@@ -17,7 +17,7 @@ import polars as pl
 from polars_metrics._pages.formatting import NOTES, TextColumn, wide_columns
 from polars_metrics._pages.table_notes import note_of
 from polars_metrics._results.checks import repeated_keys
-from polars_metrics._results.columns import DESIGN, LEVEL, Roles, is_result, result_roles
+from polars_metrics._results.columns import DESIGN, LABELS, LEVEL, Roles, is_result, result_roles
 from polars_metrics._results.group_labels import OVERALL
 from polars_metrics._results.notation import DASH, TABLE
 
@@ -98,11 +98,12 @@ def _is_ours(table: pl.DataFrame) -> bool:
     """Whether a table is a result of ours.
 
     A user's own table may also have `metric` and `estimate`. It is recognised if its keys do not tell its
-    rows apart, or if it has nested columns.
+    rows apart and it lacks some label, or if it has nested columns.
     """
     if not is_result(table.schema) or any(dtype.is_nested() or dtype.is_object() for dtype in table.dtypes):
         return False
-    return table.select(repeated_keys(result_roles(table.schema).keys)).item() is None
+    roles = result_roles(table.schema)
+    return len(roles.labels) == len(LABELS) or table.select(repeated_keys(roles.keys)).item() is None
 
 
 def _headings(groups: Sequence[PageColumn], own: int) -> tuple[list[str], int]:

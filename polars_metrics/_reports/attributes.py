@@ -29,6 +29,11 @@ def keys(inputs: Inputs, by: Columns | None) -> dict[str, Column]:
                 "name with .alias."
             )
     refuse_reserved(found)
+    if "model" in found:
+        raise ValueError(
+            "The `by` column 'model' clashes with an output column. To compare models in long form, give "
+            "each a column, as in frame.pivot('model', index=['id', 'y'], values='score'). Or rename it."
+        )
     return found
 
 

@@ -55,7 +55,7 @@ def rule(reference: Reference | None, dtypes: Mapping[str, Sequence[pl.DataType]
     for name, group in (reference or {}).items():
         attribute, values = str(label_of(name)), group if isinstance(group, tuple) else (group,)
         known = dtypes.get(attribute, ())
-        typed = tuple(map(_stored, values, known)) if len(known) == len(values) else values
+        typed = tuple(map(_stored, values, known if len(known) == len(values) else [pl.Null()] * len(values)))
         found.append(Named(attribute, label_of(typed)))
     return found
 
@@ -63,6 +63,10 @@ def rule(reference: Reference | None, dtypes: Mapping[str, Sequence[pl.DataType]
 def _stored(value: object, dtype: pl.DataType) -> object:
     """A value as a column of this dtype holds it, if it can without loss."""
     given = pl.Series([value])
+    if given.dtype.is_nested() or given.dtype.is_object():
+        raise TypeError(
+            f"`reference` takes one value for a group, or a tuple for an intersection, not {value!r}."
+        )
     if _kind(given.dtype) != _kind(dtype):
         return value
     stored = given.cast(dtype, strict=False)

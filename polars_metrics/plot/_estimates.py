@@ -10,7 +10,8 @@ import polars as pl
 from polars_metrics._inputs import frames, options
 from polars_metrics._inputs.frames import AnyFrame
 from polars_metrics._results import design
-from polars_metrics._results.columns import VERDICT, WHERE, is_reference, result_roles
+from polars_metrics._results.checks import checked, repeated_keys
+from polars_metrics._results.columns import RESERVED, VERDICT, WHERE, is_reference, result_roles
 from polars_metrics._results.group_labels import OVERALL
 from polars_metrics._results.metric_names import declaration_of, title_of
 from polars_metrics._results.notation import CHART, has_ratio
@@ -127,6 +128,9 @@ def read(report: AnyFrame, show: Show, min_n: int, limit: int) -> Estimates:
     by = frames.private_names(roles.by)
     table = frames.collect(source.rename(by).head(limit + 1))
     _style.refuse_beyond(limit, table, "estimates", CURE)
+    if numbers - RESERVED:
+        # The user's float may have been meant as a key.
+        checked(frames.restore_names(table.lazy(), by).collect(), repeated_keys(roles.keys))
 
     def text(name: str) -> pl.Expr:
         return (pl.col(name) if name in labels | numbers else pl.lit(None)).cast(pl.String)

@@ -167,6 +167,7 @@ def test_a_lazy_reference_is_checked_whatever_follows(later, engine):
         ({"reference": {"g": None}}, ValueError, "has no group None"),
         ({"reference": {"{sex}": "a"}}, ValueError, r"no attribute '\{sex\}'. Choose from \['g'\]"),
         ({"reference": {"overall": "overall"}}, ValueError, "no attribute 'overall'"),
+        ({"reference": {"g": ["a"]}}, TypeError, "a tuple for an intersection"),
         ({"reference": "a"}, TypeError, "maps attributes to groups"),
         ({"sensitive": []}, ValueError, "`sensitive` names no column"),
         ({"sensitive": "sex"}, ValueError, r"`sensitive`: there is no column 'sex'. Choose from \['g'"),

@@ -1,6 +1,7 @@
 """The roles of a result's columns, in any order and beside users' columns of the same names."""
 
 import random
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -78,9 +79,14 @@ def test_a_value_is_known_whichever_others_were_dropped(audit):
             assert result_roles(audit.drop(name).schema).keys == result_roles(audit.schema).keys
 
 
-def test_a_float_after_the_estimate_is_a_value(audit):
+def test_a_float_after_the_estimate_is_a_value(audit, tmp_path):
     stacked = pl.concat(audit.with_columns(rate=rate) for rate in (0.1, 0.2))
-    with pytest.raises(ValueError, match="move the column to the front"):
-        pm.summarize(stacked, across="site")
+    for use in (
+        partial(pm.summarize, across="site"),
+        partial(pm.write_html, tmp_path / "page"),
+        pm.plot.forest,
+    ):
+        with pytest.raises(ValueError, match="move the column to the front"):
+            use(stacked)
     assert set(pm.summarize(stacked.select("rate", pl.exclude("rate")), across="site")["rate"]) == {0.1, 0.2}
     assert result_roles(audit.with_columns(run=1, width=0.5).schema).by == ["site", "run"]

@@ -76,6 +76,8 @@ class Sections:
 
     def _of_task(self) -> Iterator[Part]:
         study = self.study
+        # Without a level, the clusters matter only to the tables' tests.
+        shared = {} if study.ci is None else study.shared
 
         def chart(draw: Callable[..., Any], **more: Any) -> Iterator[Part]:
             more |= {"weight": study.weight} | (
@@ -85,16 +87,16 @@ class Sections:
 
         if study.task == "regression":
             yield "# Errors"
-            yield from chart(plot.residuals, **study.shared)
+            yield from chart(plot.residuals, **shared)
             return
         if study.classes is None and study.kind != "label":
             yield "# Discrimination"
-            yield from chart(plot.roc, **study.shared)
+            yield from chart(plot.roc, **shared)
         if study.classes is None and study.kind == "probability":
             yield "# Calibration"
-            yield from chart(plot.calibration, smooth=True, distribution=True, **study.shared)
+            yield from chart(plot.calibration, smooth=True, distribution=True, **shared)
             yield "# Net benefit"
-            yield from chart(plot.decision, **study.shared)
+            yield from chart(plot.decision, **shared)
         if study.classes is not None or study.kind == "label" or study.cut is not None:
             yield "# Confusion matrix"
             yield from chart(plot.confusion_matrix, threshold=study.cut, classes=study.classes)

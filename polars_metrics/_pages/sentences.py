@@ -13,6 +13,7 @@ from polars_metrics._inputs.outcomes import EventBy, endpoint_of
 from polars_metrics._inputs.uncensored import censoring_columns
 from polars_metrics._pages.study import Study
 from polars_metrics._results.design import name_of, percent
+from polars_metrics._results.group_labels import OVERALL
 from polars_metrics._results.notation import TABLE
 from polars_metrics.plot._text import horizon, in_text, listed
 

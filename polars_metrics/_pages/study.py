@@ -157,8 +157,8 @@ class Study:
     def concordance(self, y: EventBy) -> pl.DataFrame:
         end = endpoint_of(y)
         up_to: dict[str, Any] = {"tau": end.at, "cause": end.cause, "versus": self.versus}
-        # A concordance takes no chances of being uncensored, only a training set.
-        up_to["censoring"] = None if censoring_columns(end.censoring) else end.censoring
+        # Uno's C takes no chances of being uncensored, only a training set.
+        up_to |= {"metrics": "c_index"} if censoring_columns(end.censoring) else {"censoring": end.censoring}
         return survival_report(self.frame, end.time, end.event, risk=self.models, **up_to, **self.shared)
 
     def missing(self) -> pl.DataFrame:

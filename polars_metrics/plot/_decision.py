@@ -62,7 +62,8 @@ def decision(
     thresholds
         From 2 to 1,000 risks at which to start treating, each at least 0 and below 1. By default they are
         evenly spaced, and end a little after the last threshold at which some model still has 5% of its
-        greatest net benefit.
+        greatest net benefit. There are up to 100, or 25 for the intervals of over 20,000 censored or
+        clustered rows.
     observed
         For a `pm.event_by`: `"weights"` draws `net_benefit` with censoring weights, and `"kaplan_meier"`
         draws `net_benefit_at`, which estimates the risk among the treated rows alone.

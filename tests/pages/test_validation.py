@@ -122,7 +122,7 @@ def test_what_does_not_apply_is_left_out_with_its_reason(pred, threshold, has, l
 
 
 def test_a_threshold_does_not_cost_probabilities_their_calibration():
-    result = classified(threshold=0.3, ci=None)
+    result = classified(ROWS, MODELS, threshold=0.3, ci=None, cluster="site", versus="old")
     assert {"calibration_slope", "ppv"} <= metrics(result)
     assert result.tables["performance"]["threshold"].drop_nulls().unique().to_list() == [0.3]
 
@@ -156,6 +156,12 @@ def test_a_tally_gives_the_validation_of_its_rows():
     assert ours._parts[:3] == theirs._parts[:3] and "as many rows as its tally_count" in prose(ours)
     assert ours.tables["missing"].row(0) == ("old", "pred", SIZE - 7, 7)
     assert_frame_equal(ours.charts["calibration"].data, theirs.charts["calibration"].data, rel_tol=1e-4)
+
+
+def test_a_subgroup_without_a_test_is_not_called_alike():
+    frame = ROWS.with_columns(pl.when(pl.row_index() > 0).then("sex"))
+    result = pm.validate(frame, "new", "t", task="regression", subgroups="sex")
+    assert "Of the subgroups, 1 could not be tested" in prose(result)
 
 
 def test_no_rows():

@@ -19,6 +19,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 from workloads import ms, predictions, table
 
 import polars_metrics as pm
@@ -37,7 +38,10 @@ def patients(rows):
 def by_hand(frame, path):
     report = partial(pm.classification_report, frame, MODELS, "y", ci=0.95)
     performance, subgroups = report(versus="q"), report(**OPTIONS, test="holm")
-    key = subgroups.filter(pl.col("metric").is_in(["auc", "oe_ratio", "sensitivity", "specificity"]))
+    pairs = (["auc", "oe_ratio"], ["sensitivity", "specificity"])
+    compared = subgroups.filter(pl.col("attribute") != "overall").drop(
+        cs.starts_with("versus", "delta", "ratio")
+    )
     pm.write_html(
         path,
         frame.select(*MODELS, "y", *ATTRIBUTES).null_count(),
@@ -46,8 +50,8 @@ def by_hand(frame, path):
         pm.plot.calibration(frame, MODELS, "y", ci=0.95, smooth=True, distribution=True),
         pm.plot.decision(frame, MODELS, "y", ci=0.95),
         pm.plot.confusion_matrix(frame, MODELS, "y"),
-        pm.plot.forest(key),
-        subgroups.drop(pl.selectors.starts_with("versus", "delta")),
+        *(pm.plot.forest(subgroups.filter(pl.col("metric").is_in(pair))) for pair in pairs),
+        *compared.partition_by("model"),
     )
 
 

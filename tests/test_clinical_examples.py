@@ -34,7 +34,7 @@ def test_validate_binary(run, tmp_path):
 
 def test_validate_survival(run, tmp_path):
     (report, concordance, curves, adjusted), charts = run("validate_survival.py")
-    assert (tmp_path / "survival.html").read_text("utf-8").count("<svg") == 5
+    assert (tmp_path / "survival.html").read_text("utf-8").count("<svg") == 6
     assert numbers(find(concordance, metric="Harrell's C")["full"])[0] == pytest.approx(0.68, abs=0.02)
     assert (find(report, metric="AUC")["n"], find(report, metric="AUC")["events"]) == (686, 285)
     assert numbers(find(curves, metric="Antolini's C")["forest"])[0] == pytest.approx(0.68, abs=0.02)

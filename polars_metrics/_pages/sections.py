@@ -15,22 +15,24 @@ from polars_metrics._pages import sentences
 from polars_metrics._pages.page import Part
 from polars_metrics._pages.study import Study
 from polars_metrics._results.columns import DELTA, DELTA_ADJUSTED, result_roles
-from polars_metrics.plot._style import TooLarge, refuse_beyond
+from polars_metrics._results.group_labels import OVERALL
+from polars_metrics.plot._style import Chart, TooLarge, refuse_beyond
 from polars_metrics.plot._text import listed
 
 if TYPE_CHECKING:
     import altair as alt
 
 # The metrics that the charts of groups show, of those that a report has. The first is the main metric.
-_OF_SCORES = ("auc", "oe_ratio", "sensitivity", "specificity")
-_OF_LABELS = ("accuracy", "sensitivity", "specificity")
+_AT_THRESHOLD = ("sensitivity", "specificity")
+_OF_SCORES = ("auc", "oe_ratio", *_AT_THRESHOLD)
+_OF_LABELS = ("accuracy", *_AT_THRESHOLD)
 _OF_CLASSES = ("accuracy", "f1_macro")
 _OF_NUMBERS = ("rmse", "bias")
 
 _MOST_IN_FULL = 400
 _MOST_IN_A_TABLE = 1_500
 _MOST_IN_A_CHART = 5_000
-_MOST_SIDE_BY_SIDE = 2
+_FEW_MODELS = 4
 _MOST_IN_A_FOREST = 12
 
 
@@ -38,7 +40,8 @@ class Sections:
     """Fills `tables`, and `charts` as `parts` lays the page out."""
 
     def __init__(self, study: Study) -> None:
-        self.study, self.title = study, f"Validation of {listed(study.models, 4)}"
+        self.study, count = study, len(study.models)
+        self.title = f"Validation of {listed(study.models) if count <= _FEW_MODELS else f'{count} models'}"
         performance = study.report()
         self.tables = {"missing": study.missing(), "performance": performance}
         if isinstance(study.y, EventBy) and study.kind != "label":
@@ -59,13 +62,13 @@ class Sections:
         yield "# Data"
         yield "Rows with and without a value in each input", sentences.in_words(tables["missing"])
         yield "# Performance"
+        if len(study.models) > _FEW_MODELS:
+            yield from self._forests("performance", tables["performance"])
         yield from self._table("performance", "Performance on all rows", tables["performance"])
         if "concordance" in tables:
             # Its `events` are those of the whole follow-up.
             caption = "Concordance with the order of the event times, up to the horizon"
             yield caption, tables["concordance"].drop("events")
-        if len(study.models) > 4:
-            yield from self._chart("performance", partial(plot.forest, self._of_key(tables["performance"])))
         yield from self._of_task()
         if "by" in tables:
             yield from self._by(tables["by"])
@@ -112,16 +115,34 @@ class Sections:
             along.dtype.is_float() and along.n_unique() > _MOST_IN_A_FOREST
         )
         is_long = along.dtype.is_numeric() and along.n_unique() > 3 * _MOST_IN_A_FOREST
-        draw = partial(plot.trend, over=names[0]) if is_ordered or is_long else plot.forest
-        yield from self._chart("by", partial(draw, shown.head(_MOST_IN_A_CHART + 1)), shown.height)
+
+        def trend() -> Chart:
+            refuse_beyond(_MOST_IN_A_CHART, shown, "estimates on this page", "")
+            return plot.trend(shown, over=names[0])
+
+        yield from self._chart("by", trend) if is_ordered or is_long else self._forests("by", report)
         yield from self._table("by", f"Performance by {listed(names)}", report)
 
     def _subgroups(self, report: pl.DataFrame) -> Iterator[Part]:
         yield "# Subgroups"
-        yield from self._chart("subgroups", partial(plot.forest, self._of_key(report)))
+        yield from self._forests("subgroups", report)
         # With the ratios and the differences between models, the table would be too wide for paper.
         unshown = cs.by_name(*DELTA, DELTA_ADJUSTED, require_all=False) | cs.starts_with("ratio")
-        yield from self._table("subgroups", "Performance in subgroups", report.drop(unshown))
+        compared = report.filter(pl.col("attribute") != OVERALL)
+        yield from self._table("subgroups", "Performance in subgroups", compared.drop(unshown))
+
+    def _forests(self, name: str, report: pl.DataFrame) -> Iterator[Part]:
+        """Two metrics in a figure, stacked if they are short. More would be unreadable on paper."""
+
+        def forest(rows: pl.DataFrame) -> Chart:
+            chart = plot.forest(rows)
+            return chart.properties(columns=1) if 0 < rows.height <= 4 * _MOST_IN_A_FOREST else chart
+
+        shown = self._of_key(report)
+        at_threshold = pl.col("metric").is_in(_AT_THRESHOLD)
+        yield from self._chart(name, partial(forest, shown.filter(~at_threshold)))
+        if name in self.charts and (rest := shown.filter(at_threshold)).height:
+            yield from self._chart(f"{name}_at_threshold", partial(forest, rest))
 
     def _of_key(self, report: pl.DataFrame) -> pl.DataFrame:
         metric = pl.col("metric").cast(pl.String)
@@ -138,14 +159,13 @@ class Sections:
             yield f"The table {held}, because it has {size:,} estimates. They are all in .tables[{name!r}]."
         if report.height > _MOST_IN_A_TABLE:
             return
-        if "difference" in report and _MOST_SIDE_BY_SIDE < len(self.study.models) <= 4:
+        if "difference" in report and 1 < len(self.study.models) <= _FEW_MODELS:
             yield from ((f"{caption}: {model}", report.filter(model=model)) for model in self.study.models)
         else:
             yield caption, report
 
-    def _chart(self, name: str, draw: Callable[[], alt.TopLevelMixin], estimates: int = 0) -> Iterator[Part]:
+    def _chart(self, name: str, draw: Callable[[], alt.TopLevelMixin]) -> Iterator[Part]:
         try:
-            refuse_beyond(_MOST_IN_A_CHART, range(estimates), "estimates on this page", "")
             self.charts[name] = draw()
         except TooLarge as limit:
             yield f"The chart is left out. {limit.reason}"

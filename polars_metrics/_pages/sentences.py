@@ -106,20 +106,29 @@ def _subgroups(study: Study, report: pl.DataFrame) -> Iterator[str]:
     if not report.select(p.count()).item():
         yield "No subgroup could be tested against another."
         return
+    groups = report.filter(pl.col("attribute") != OVERALL).group_by("attribute", "group").agg(p.count())
+    # The reference of each attribute has no test either.
+    if untested := groups.filter(p == 0).height - groups["attribute"].n_unique():
+        yield f"Of the subgroups, {untested:,} could not be tested."
+    keys = ["attribute", "group"]
     found = (
-        report.filter(p < alpha).group_by("attribute", "group", maintain_order=True).agg("metric", "model")
+        report.filter(p < alpha)
+        .group_by(*keys, "model", maintain_order=True)
+        .agg(pl.col("metric").unique(maintain_order=True))
+        .group_by(*keys, "metric", maintain_order=True)
+        .agg("model")
     )
     if found.is_empty():
         yield f"{test}, no subgroup differs significantly from the largest group of its attribute."
         yield "That does not show that they are alike."
         return
     names = []
-    for attribute, group, metrics, models in found.iter_rows():
-        of_model: dict[str, dict[str, None]] = {model: {} for model in models}
-        for metric, model in zip(metrics, models, strict=True):
-            of_model[model][in_text(metric)] = None
-        details = [f"{listed(list(own), 12)} of {model}" for model, own in of_model.items()]
-        detail = "; ".join(details) if len(details) <= _MOST_MODELS else f"for {len(details)} models"
+    for (attribute, group), own in found.group_by(keys, maintain_order=True):
+        rows = own["metric", "model"].iter_rows()
+        details = [
+            f"{listed(list(map(in_text, metrics)), 12)} of {listed(models, 4)}" for metrics, models in rows
+        ]
+        detail = "; ".join(details) if len(details) <= _MOST_MODELS else "in several metrics and models"
         names.append(f"{attribute} = {'missing' if group is None else group} ({detail})")
     more = [f"and {len(names) - _MOST_SUBGROUPS:,} more"] * (len(names) > _MOST_SUBGROUPS)
     listing = "; ".join(names[:_MOST_SUBGROUPS] + more)

@@ -67,7 +67,8 @@ def _comparisons(filled: set[str]) -> Iterator[str]:
     if {"estimate", "delta"} <= filled:
         yield "Differences between models are paired, with two-sided p-values."
     if "difference" in filled:
-        yield "The difference is a subgroup minus its reference, and the ratio is the subgroup over it."
+        ratio = ", and the ratio is the subgroup over it" * ("ratio" in filled)
+        yield f"The difference is a subgroup minus its reference{ratio}."
     if filled & {"difference_p_adjusted", DELTA_ADJUSTED}:
         yield "Adjusted p-values allow for multiple comparisons."
     if "where" in filled:

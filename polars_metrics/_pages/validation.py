@@ -41,6 +41,7 @@ class Validation:
         `"subgroups"`.
     charts
         Altair charts, each named after its function in `pm.plot`, such as `"roc"`, or after its table.
+        Changing the two dicts does not change the page.
 
     Examples
     --------

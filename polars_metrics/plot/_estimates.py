@@ -98,10 +98,8 @@ class Estimates:
             subject += f", by {_text.listed(groups)}"
         subject += "" if self.shown == "estimate" else f" ({self.title})"
         designs = self.table["design"].drop_nulls().unique(maintain_order=True).to_list()
-        everywhere = self.table["design"].n_unique() == 1
-        notes += tuple(
-            _text.capitalised(each) if everywhere else f"Some rows: {each}" for each in designs[:8]
-        )
+        scope = "Design" if self.table["design"].n_unique() == 1 else "Some rows"
+        notes += tuple(f"{scope}: {each}" for each in designs[:8])
         return About(f"{subject}{detail}.", notes)
 
     def group_label(self, *, with_attribute: bool = True) -> pl.Expr:

@@ -90,7 +90,9 @@ def _as_number(role: str, column: IntoColumn) -> pl.Expr:
 def about(description: str, weights: Mapping[str, IntoColumn], cluster: IntoColumn | None = None) -> About:
     """Counts go unmentioned, since the chart is that of the rows that they stand for."""
     design = design_of((), weight=weights.get("weight"), cluster=cluster)
-    return About(description, [_text.capitalised(design)] if design else [])
+    return About(
+        description, f"Design: {design}".replace("; ", ";\n").split("\n") if design else [], side="right"
+    )
 
 
 def absence(min_n: int) -> pl.Expr:

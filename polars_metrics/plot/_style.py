@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence, Sized
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 from unicodedata import east_asian_width
 
 import altair as alt
@@ -47,7 +47,9 @@ class About:
     description: str
     """What the chart shows. It is the chart's text for screen readers, and its caption on a page."""
     notes: Sequence[str] = ()
-    """Lines beneath the chart, such as `Clustered by site`."""
+    """Lines such as `Design: clustered by site`."""
+    side: Literal["bottom", "right"] = "bottom"
+    """Where they go. Vega would put them over a table beneath a panel."""
 
 
 class TooLarge(ValueError):
@@ -134,7 +136,7 @@ def in_panels(
     data = data.with_columns(pl.col(pl.String).replace(respelt))
     panels = data["panel"].unique(maintain_order=True).to_list()
     data = data.with_columns(position=pl.col("panel").cast(pl.Enum(panels)).to_physical())
-    layers = [*layers, _footer(about.notes)] if about.notes else layers
+    layers = [*layers, _notes(about)] if about.notes else layers
     description = _text.drawable(about.description)
     chart = _layered(layers, width=width, height=height)
     if second_axis is not None:
@@ -155,10 +157,10 @@ def in_panels(
     )
 
 
-def _footer(notes: Sequence[str]) -> alt.Chart:
-    """Lines beneath all the panels. They are a legend, so that a user's title does not replace them."""
+def _notes(about: About) -> alt.Chart:
+    """The notes are a legend, so that a user's title does not replace them."""
     lines = legend(
-        orient="bottom",
+        orient=about.side,
         direction="vertical",
         labelFontStyle="italic",
         symbolOpacity=0,
@@ -166,7 +168,7 @@ def _footer(notes: Sequence[str]) -> alt.Chart:
         offset=12,
     )
     return without_marks().encode(
-        size=alt.Size("panel:N", scale=categories(notes, type="ordinal", range=[1]), legend=lines)
+        size=alt.Size("panel:N", scale=categories(about.notes, type="ordinal", range=[1]), legend=lines)
     )
 
 

@@ -101,11 +101,6 @@ def outcomes(y: Outcome, positive: Label | None, *usual: str) -> list[str]:
     return list(usual) if positive is None else [str(positive), f"Not {positive}"]
 
 
-def capitalised(text: str) -> str:
-    """Unless it starts with the name of an option."""
-    return text if text.startswith("min_n") else text[:1].upper() + text[1:]
-
-
 def in_text(metric: str) -> str:
     """A metric's title within a sentence. Abbreviations, people's names and a user's own label stay."""
     title = title_of(metric)

@@ -271,7 +271,7 @@ for (const svg of document.querySelectorAll("svg")) {
   boxes.forEach((a, i) => {
     if (a.left < frame.left - 1 || a.right > frame.right + 1) faults.push(texts[i].textContent);
     const shared = (b, low, high) => Math.min(a[high], b[high]) - Math.max(a[low], b[low]);
-    if (boxes.slice(0, i).some(b => shared(b, "left", "right") > 1 && shared(b, "top", "bottom") > 5))
+    if (boxes.slice(0, i).some(b => shared(b, "left", "right") > 1 && shared(b, "top", "bottom") > 3))
       faults.push(texts[i].textContent);
   });
 }

@@ -192,8 +192,8 @@ def test_many_models_get_a_row_each():
 def test_the_level_and_the_design_are_printed():
     numbers = {"metric": "auc", "estimate": 0.7, "lower": 0.6, "upper": 0.8}
     table = pl.DataFrame({"year": [1, 2], **numbers, "ci_level": 0.9, "design": "clustered by site"})
-    assert {"Estimate (90% CI)", "Clustered by site"} <= set(texts(pm.plot.forest(table)))
-    assert {"Shaded: 90% CI", "Clustered by site"} <= set(texts(pm.plot.trend(table, over="year")))
+    assert {"Estimate (90% CI)", "Design: clustered by site"} <= set(texts(pm.plot.forest(table)))
+    assert {"Shaded: 90% CI", "Design: clustered by site"} <= set(texts(pm.plot.trend(table, over="year")))
     mixed = table.with_columns(ci_level=pl.Series([0.9, 0.99]), design=pl.Series(["Holm", None]))
     shown = {"0.700 (90% CI 0.600 to 0.800)", "0.700 (99% CI 0.600 to 0.800)", "Some rows: Holm"}
     assert shown <= set(texts(pm.plot.forest(mixed)))

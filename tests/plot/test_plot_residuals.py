@@ -22,7 +22,7 @@ def test_each_bin_has_the_means_and_the_bias_of_its_rows():
     bias = top.select(pm.col("a").metrics.bias("t", ci=0.9, cluster="c")).item()
     drawn = [line(error, MEANS, "a, g: v")[name][1] for name in ("y", "lower", "upper")]
     assert drawn == close([bias[name] for name in ("estimate", "lower", "upper")])
-    assert {"Prediction", "Truth", "90% confidence interval", "Clustered by c"} <= set(texts(truth))
+    assert {"Prediction", "Truth", "90% confidence interval", "Design: clustered by c"} <= set(texts(truth))
 
 
 def test_a_few_rows_are_a_dot_each_also_far_from_zero():

@@ -135,7 +135,7 @@ def summarise(rows: Rows, models: Sequence[Estimator], rule: Rule, *, listed: bo
     table = found.rows.select(where=None, **totals)
     if stated := model.stated(rows, models[1] if rule.paired else None):
         held = rows.bind(table.value(pl.element())).expr
-        table = Table.row(**{name: held.struct.field(name) for name in totals}, **stated)
+        table = Table(pl.list(held.struct.with_fields(**stated)), (*totals, *stated))
     return Summary(table, values | {name: field(name) for name in stated})
 
 
@@ -148,6 +148,11 @@ def _classes(models: Sequence[Estimator]) -> list[pl.Expr]:
     return found
 
 
+def _kish(weight: pl.Expr, of_a_copy: pl.Expr) -> pl.Expr:
+    """As `Sizes.kish`, with one pass fewer. `of_a_copy` may have any value where the weight is 0."""
+    return (weight.sum() / weight.dot(of_a_copy).sqrt()) ** 2
+
+
 @dataclass(frozen=True)
 class Units:
     """Sums over the units of a table of rows. They are its clusters, or else the rows themselves."""
@@ -158,7 +163,9 @@ class Units:
 
     def kish(self, flag: pl.Expr | None) -> pl.Expr:
         """Kish's effective number of the rows, or of those that meet a condition."""
-        return self.sizes.size(flag) if self.unweighted else self.sizes.kish(W if flag is None else W * flag)
+        if self.unweighted:
+            return self.sizes.size(flag)
+        return _kish(W if flag is None else W * flag, self.sizes.of_a_copy(W))
 
     def totals(
         self,
@@ -178,13 +185,11 @@ class Units:
         if self.clustered:
             weights = {f"w{index}": W * flag for index, flag in enumerate(classes)}
             table, sizes, u, ids = runs.sums_by(CLUSTER, u=u, w=W, **weights), Sizes(), U, field("key").hash()
-            every, each = sizes.kish(W), [sizes.kish(field(name)) for name in weights if limiting]
+            every, each = _kish(W, W), [_kish(field(name), field(name)) for name in weights if limiting]
             held = [field(name) > 0 for name in weights]
         copy = sizes.of_a_copy(u)
         sums = {"m": sizes.size(), "squares": u.dot(copy), "every": every}
-        sums |= {
-            f"power{power}": u.dot(copy * copy if power == 3 else copy * copy * copy) for power in powers
-        }
+        sums |= {f"power{k}": u.dot(copy ** (k - 1)) if sizes.counted else (u**k).sum() for k in powers}
         sums |= {"scarce": pl.min_horizontal(each)} if each else {"scarce": every}
         sums |= {"fewest": pl.min_horizontal(map(sizes.size, held))} if held else {}
         if listed:

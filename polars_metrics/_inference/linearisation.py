@@ -70,7 +70,7 @@ def linearise(rows: Rows, statistic: Statistic, request: Request, with_units: bo
         summary = _beside(summary.as_struct(), summary.values, influences=expansion)
 
     def given(name: str, otherwise: pl.Expr) -> pl.Expr:
-        return field(name) if name in summary.values else otherwise
+        return pl.field(name) if name in summary.values else otherwise
 
     factor, null = model.rescaled[0] if model.rescaled else 1, pl.lit(None)
     is_rate = isinstance(model, OfCounts) and model.support.denominator is not None
@@ -78,12 +78,12 @@ def linearise(rows: Rows, statistic: Statistic, request: Request, with_units: bo
     if with_units and factor != 1:
         scaled = {name: field(name) * factor for name in ("moment", "slope")}
         units = Table(units, ("unit", *scaled)).with_columns(**scaled).lists
-    row_variance = given("row_squares", field("se") ** 2) * factor**2
+    row_variance = given("row_squares", pl.field("se") ** 2) * factor**2
     fields = {
-        "size": field("size"),
-        "df": field("df")
+        "size": pl.field("size"),
+        "df": pl.field("df")
         if rule.powers and "squares" in summary.values
-        else given("units", field("size")) - 1,
+        else given("units", pl.field("size")) - 1,
         "row_variance": null if rule.is_wilson else row_variance,
         "labels": given("labels", null),
         "units": units,

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
-from operator import mul
 
 import polars as pl
 
-from polars_metrics._core.binding import Table, field, within
+from polars_metrics._core.binding import Table, field
 from polars_metrics._core.sizes import small_sample
 from polars_metrics._core.totals import Total, as_expr, ratio, times
 from polars_metrics._inference.estimators import (
@@ -23,10 +21,10 @@ from polars_metrics._inference.estimators import (
     mean,
     streamed_kish,
 )
-from polars_metrics._inference.shapes import STANDARDISED, Rule, Summary, effective_units
+from polars_metrics._inference.shapes import Rule, Summary, effective_units
 from polars_metrics._inputs.rows import Rows
 
-# A sum of covariances counts as 0 if it is below this share of the sum of their absolute values.
+# A sum of terms counts as 0 if it is below this share of the sum of their absolute values.
 _ROUNDING = 1e-12
 # Weighted fourth moments keep five digits up to this many standard deviations from 0.
 _FAR_FROM_ZERO = 300
@@ -36,49 +34,32 @@ def itself(value: Total) -> Total:
     return value
 
 
-def covariance(rows: Rows, x: pl.Expr, z: pl.Expr, weight: pl.Expr | None) -> pl.Expr:
-    """The mean of `weight * (x - mean(x)) * (z - mean(z))`, in one pass and accurate for values far from 0.
+def weighted_squares(rows: Rows, x: pl.Expr, u: pl.Expr) -> pl.Expr:
+    """The mean of `u` times the squared distance of `x` from its mean under the rows' weights.
 
-    The inner means are weighted by the sampling weight. It is exactly 0 if either value is constant.
+    It streams, and stays accurate for values far from 0.
     """
-    values = [rows.kept(value) for value in ([x] if x.meta.eq(z) else [x, z])]
-    varies = [rows.bind(value.min()).expr < rows.bind(value.max()).expr for value in values]
-    return pl.when(varies).then(_covariance(rows, x, z, weight)).otherwise(0.0)
+    assert rows.weight is not None
+    w, raw = rows.weight, _mean(rows, u * x**2)
+
+    def with_x(value: pl.Expr) -> pl.Expr:
+        return rows.bind(pl.cov(rows.kept(value), rows.kept(x), ddof=0)).expr
+
+    centre = _mean(rows, w * x) / _mean(rows, w)
+    centred = with_x(u * x) - centre * with_x(u)
+    if u is not w:
+        # How far the weighted mean lies from the plain one.
+        shift = with_x(w) / _mean(rows, w)
+        centred += shift * (shift * _mean(rows, u) - with_x(u))
+    # An outlier of tiny weight makes the covariances huge, and they cancel. Raw moments are then better.
+    of_raw = raw - centre * (2 * _mean(rows, u * x) - centre * _mean(rows, u))
+    return pl.when(100 * raw < with_x(u * x).abs()).then(of_raw).otherwise(centred)
 
 
-def _covariance(rows: Rows, x: pl.Expr, z: pl.Expr, weight: pl.Expr | None) -> pl.Expr:
-    def cov(first: pl.Expr, second: pl.Expr) -> pl.Expr:
-        return rows.bind(pl.cov(rows.kept(first), rows.kept(second), ddof=0)).expr
-
-    if (w := rows.weight) is None or (u := weight) is None:
-        return rows.bind(rows.kept(x).var(ddof=0)).expr if x.meta.eq(z) else cov(x, z)
-    # How far each weighted mean lies from the plain one.
-    d, e = (cov(w, value) / _mean(rows, w) for value in (x, z))
-    centred = [
-        cov(u * x, z),
-        -_mean(rows, x) * cov(u, z),
-        -e * cov(u, x),
-        -d * cov(u, z),
-        d * e * _mean(rows, u),
-    ]
-    # An outlier of tiny weight makes those terms large, and they cancel. Raw moments are then more accurate.
-    mu, nu = (_mean(rows, w * value) / _mean(rows, w) for value in (x, z))
-    raw = [
-        _mean(rows, u * x * z),
-        -nu * _mean(rows, u * x),
-        -mu * _mean(rows, u * z),
-        mu * nu * _mean(rows, u),
-    ]
-    safer = 100 * raw[0].abs() < centred[0].abs() + centred[1].abs()
-    return pl.when(safer).then(pl.sum_horizontal(raw)).otherwise(pl.sum_horizontal(centred))
-
-
-def _sum_of_terms(terms: pl.Expr) -> pl.Expr:
-    """A variance from a list of terms of either sign. It is 0 if they cancel to within rounding."""
-    total = terms.list.sum()
-    noise = _ROUNDING * terms.list.eval(pl.element().abs()).list.sum()
-    # A sum that overflowed is passed on, so that its standard error becomes null and not 0.
-    return pl.when(total.is_finite(), total <= noise).then(0.0).otherwise(total)
+def _sum_of_terms(terms: Sequence[pl.Expr]) -> pl.Expr:
+    """A variance from terms of either sign. It is 0 if they cancel to within rounding, and NaN stays NaN."""
+    total = pl.element().sum()
+    return pl.list(terms).list.eval(total * (total > _ROUNDING * pl.element().abs().sum())).list.first()
 
 
 @dataclass(frozen=True, eq=False)
@@ -180,7 +161,7 @@ class OfMeans(Estimator):
             if not (isinstance(slope, float) and slope == 1):
                 a, b = as_expr(slope), as_expr(rival.slopes["term"])
                 terms = [a * b * variance, (a - b) * a * _variance(rows, x), (b - a) * b * _variance(rows, z)]
-                estimate, variance = estimate * rows.any(gap != 0), _sum_of_terms(pl.list(terms))
+                estimate, variance = estimate * rows.any(gap != 0), _sum_of_terms(terms)
             else:
                 weight, total = rows.totals([None], [gap])
                 estimate = pl.when(estimate.is_not_null()).then((total / weight).expr)
@@ -193,9 +174,10 @@ class OfMeans(Estimator):
             "size": size,
             **self.stated(rows, other),
         }
-        known |= _standardised(rows, x, rule.powers)
-        table = Table.row(**known, spread=(variance.clip(0) * rows.held().expr).sqrt() / rows.count().expr)
-        values = {
+        totals, standardised = _standardised(rows, x, rule.powers)
+        spread = (variance.clip(0) * rows.held().expr).sqrt() / rows.count().expr
+        table = Table.row(**known, **totals, spread=spread)
+        values = standardised | {
             "se": field("spread") * small_sample(field("m")).sqrt(),
             "squares": field("spread") ** 2,
             "units": effective_units(field("size"), []),
@@ -204,54 +186,56 @@ class OfMeans(Estimator):
 
 
 def _variance(rows: Rows, x: pl.Expr) -> pl.Expr:
-    """The mean of the squared weight times the squared distance from the weighted mean.
-
-    The kurtosis is NaN if the values are equal. Their extremes would take two more evaluations.
-    """
-    variance = _covariance(rows, x, x, rows.squared_weight)
-    is_constant = rows.bind(rows.kept(x).kurtosis(fisher=False)).expr.is_nan()
-    # The kurtosis is also NaN where a fourth power leaves the range of a float.
-    each = (
-        variance.abs() if rows.squared_weight is None else variance.abs() / _mean(rows, rows.squared_weight)
+    """The mean of the squared weight times the squared distance from the weighted mean."""
+    if rows.squared_weight is not None:
+        return weighted_squares(rows, x, rows.squared_weight)
+    # A sliding `var` leaves a residue for equal values. Their kurtosis is NaN, as it also is if a fourth
+    # power leaves the range of a float. Their extremes would take one more evaluation.
+    variance = rows.bind(rows.kept(x).var(ddof=0)).expr
+    return (
+        pl.when(_kurtosis(rows, x).is_nan(), variance.is_between(1e-150, 1e150)).then(0.0).otherwise(variance)
     )
-    return pl.when(is_constant, each.is_between(1e-150, 1e150)).then(0.0).otherwise(variance)
+
+
+def _kurtosis(rows: Rows, x: pl.Expr) -> pl.Expr:
+    return rows.bind(rows.kept(x).kurtosis(fisher=False)).expr
 
 
 def _mean(rows: Rows, value: pl.Expr) -> pl.Expr:
     return rows.bind(rows.kept(value).mean()).expr
 
 
-def _standardised(rows: Rows, x: pl.Expr, powers: Sequence[int]) -> dict[str, pl.Expr]:
-    """The `skew` and `tails` of the influences on a mean.
+def _standardised(
+    rows: Rows, x: pl.Expr, powers: Sequence[int]
+) -> tuple[dict[str, pl.Expr], dict[str, pl.Expr]]:
+    """Some totals, and on those and the `size`, the `skew` and `tails` of the influences on a mean.
 
     Each is a moment of the values, weighted as they are in the variance, times a factor for the number of
     rows and their unequal weights. That is exact without sampling weights.
     """
     if not powers:
-        return {}
-    size, kurtosis = streamed_kish(rows), rows.bind(rows.kept(x).kurtosis(fisher=False)).expr
+        return {}, {}
+    totals, per_row = {"plain": _kurtosis(rows, x)}, 1 / field("size")
+    skew, kurtosis = field("skew"), field("plain")
     if rows.weight is None or (q := rows.squared_weight) is None:
-        skew = {"skew": rows.bind(rows.kept(x).skew()).expr / size.sqrt()} if 3 in powers else {}
-        return skew | {"tails": kurtosis / size}
-    per_row = 1 / size
-    if not rows.unweighted:
-        per_row = _mean(rows, q / rows.weight * q) / _mean(rows, q) / rows.count().expr
-    raw = {f"r{power}": _mean(rows, reduce(mul, [x] * power, q)) / _mean(rows, q) for power in (1, 2, 3, 4)}
-    mu, (r1, r2, r3, r4) = field("mu"), map(field, raw)
-    second = r2 - mu * (2 * r1 - mu)
-    third = r3 - mu * (3 * r2 - mu * (3 * r1 - mu))
-    fourth = r4 - mu * (4 * r3 - mu * (6 * r2 - mu * (4 * r1 - mu)))
-    # Far from 0, powers of the values cancel and leave noise. The unweighted kurtosis then stands in.
-    holds = mu * mu < _FAR_FROM_ZERO**2 * second
-    moments = {
-        "skew": pl.when(holds).then(third / second**1.5).otherwise(0.0) / field("size").sqrt(),
-        "tails": pl.when(holds).then(fourth / second**2).otherwise(field("plain")) * field("per_row"),
-    }
-    given = {"mu": _mean(rows, rows.weight * x) / _mean(rows, rows.weight), "plain": kurtosis, **raw}
-    return {
-        STANDARDISED[power]: within(moments[STANDARDISED[power]], **given, size=size, per_row=per_row)
-        for power in powers
-    }
+        totals |= {"skew": rows.bind(rows.kept(x).skew()).expr} if 3 in powers else {}
+    else:
+        if not rows.unweighted:
+            totals["per_row"] = _mean(rows, q / rows.weight * q) / _mean(rows, q) / rows.count().expr
+            per_row = field("per_row")
+        raw = {f"r{k}": _mean(rows, q * (x if k == 1 else x**k)) / _mean(rows, q) for k in (1, 2, 3, 4)}
+        totals |= {"mu": _mean(rows, rows.weight * x) / _mean(rows, rows.weight), **raw}
+        mu, (r1, r2, r3, r4) = field("mu"), map(field, raw)
+        second = r2 - mu * (2 * r1 - mu)
+        third = r3 - mu * (3 * r2 - mu * (3 * r1 - mu))
+        fourth = r4 - mu * (4 * r3 - mu * (6 * r2 - mu * (4 * r1 - mu)))
+        # Far from 0, powers of the values cancel and leave noise. The unweighted kurtosis then stands in.
+        holds = mu**2 < _FAR_FROM_ZERO**2 * second
+        skew = pl.when(holds).then(third / second**1.5).otherwise(0.0)
+        kurtosis = pl.when(holds).then(fourth / second**2).otherwise(kurtosis)
+    return totals, {"tails": kurtosis * per_row} | (
+        {"skew": skew / field("size").sqrt()} if 3 in powers else {}
+    )
 
 
 def _per_sampled(term: pl.Expr) -> Part:

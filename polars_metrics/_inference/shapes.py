@@ -1,4 +1,4 @@
-"""From an estimate and its standard error to an interval, or to a test. No other module makes those limits.
+"""From an estimate and its standard error to an interval, or to a test.
 
 A *unit* is a cluster, or else a row. A standard error that rests on few units, or on a few large influences,
 is itself uncertain. The rules here allow for that, and agree with the classical ones in large samples.
@@ -14,13 +14,15 @@ from functools import lru_cache
 
 import polars as pl
 
-from polars_metrics._core.binding import Table, field, record
+from polars_metrics._core.binding import Table, record, within
 from polars_metrics._core.declarations import Shape
 from polars_metrics._core.totals import FLOAT_NOISE
 from polars_metrics._kernels import student, wilson
 
-_ESTIMATE, _SE, _SIZE, _UNITS, _SPREAD, _DF, _C, _N, _MARGIN = map(
-    pl.field, ("estimate", "se", "size", "units", "spread", "df", "c", "n", "margin")
+_ESTIMATE, _SE, _M, _SIZE, _UNITS, _BINARY = map(pl.field, ("estimate", "se", "m", "size", "units", "binary"))
+# Values that the steps add: `c` is the critical value, and `spread` the standard error that a test uses.
+_DF, _C, _SPREAD, _MARGIN, _FACTOR, _N, _D = map(
+    pl.field, ("df", "c", "spread", "margin", "factor", "n", "d")
 )
 STANDARDISED = {3: "skew", 4: "tails"}
 
@@ -99,175 +101,167 @@ class Rule:
 def result(summary: Summary, rule: Rule, **more: pl.Expr) -> pl.Expr:
     """A Struct `estimate, se, lower, upper`, with a `p_value` if it is paired.
 
-    `more` adds fields. They may read the summary's values and `df`, the degrees of freedom, with `field`.
+    `more` adds fields. They may read the summary's values, and any degrees of freedom `df`, with `pl.field`.
     """
-    steps, fields = _plan(rule, frozenset(summary.values))
+    steps, fields = _plan(rule, frozenset(summary.values), with_df=rule.paired or bool(more))
     # The steps are nested, since each one on the table itself would have Polars plan the whole fit again.
-    found = Table.row(**summary.values).lists.list.eval(steps).list.eval(record(fields | more))
-    return summary.table.value(found.list.first())
+    return summary.table.value(within(steps.struct.eval(**fields, **more), **summary.values))
 
 
 @lru_cache(maxsize=256)
-def _plan(rule: Rule, given: frozenset[str]) -> tuple[pl.Expr, Step]:
-    """The steps that add the limits to a summary, and the fields of the result."""
+def _plan(rule: Rule, given: frozenset[str], with_df: bool) -> tuple[pl.Expr, Step]:
+    """Two steps that add named values to a summary, and the fields of the result.
+
+    On small data, each further step would cost as much to plan as thirty operations.
+    """
     # The `se` is null unless it is finite and has an estimate, and it is 0 if it is only rounding error.
     is_real = _SE > FLOAT_NOISE * pl.field("magnitude")
-    steps: list[Step] = [{"se": pl.when(_ESTIMATE.is_not_null(), _SE.is_finite()).then(_SE * is_real)}]
-    spread, df = _spread(rule, given), _degrees(rule, given)
-    steps.append({"spread": spread} | ({} if df is None else {"df": df}))
-    critical = pl.lit(wilson.normal_quantile(rule.level)) if df is None else student.quantile(rule.level, _DF)
-    steps += (_paired if rule.paired else _single)(rule, given, critical)
+    first: Step = {"se": pl.when(_ESTIMATE.is_not_null(), _SE.is_finite()).then(_SE * is_real)}
+    is_plain, df, spread = rule.classical or "squares" not in given, None, _SE
+    if not is_plain:
+        df = _degrees(rule, given)
+    elif rule.clustered:
+        df = _M - 1
+    if not is_plain and (rule.shape != "wilson" or rule.paired or rule.clustered):
+        # The small-sample factor of the effective units, if that is the larger. The maximum skips 0 / 0.
+        first["wider"] = pl.max_horizontal(1.0, (pl.field("squares") / (1 - 1 / _UNITS)).sqrt() / _SE)
+        spread = _SE * pl.field("wider")
+    first["c"] = (
+        pl.lit(wilson.normal_quantile(rule.level)) if df is None else student.quantile(rule.level, df)
+    )
+    first |= {"df": df} if df is not None and with_df else {}
 
-    chained = pl.element()
-    for step in steps:
-        chained = chained.struct.with_fields(**step)
-    fields = {name: field(name) for name in ("estimate", "se", "lower", "upper")}
+    second, (lower, upper) = (_paired if rule.paired else _single)(rule, given, spread)
+    fields = {"estimate": _ESTIMATE, "se": _SE, "lower": lower, "upper": upper}
     if rule.rescaled is not None:
         factor, shift = rule.rescaled
         moved = {name: shift * (name != "se" and not rule.paired) for name in fields}
         fields = {name: value * factor + moved[name] for name, value in fields.items()}
     if rule.paired:
-        t = field("estimate") / field("spread")
-        fields["p_value"] = (t.abs() / math.sqrt(2)).erfc() if df is None else student.p_value(t, field("df"))
-    return chained, fields
-
-
-def _is_plain(rule: Rule, given: frozenset[str]) -> bool:
-    return rule.classical or "squares" not in given
-
-
-def _spread(rule: Rule, given: frozenset[str]) -> pl.Expr:
-    """The standard error, with the small-sample factor of the effective units if that is the larger."""
-    if _is_plain(rule, given) or (rule.shape == "wilson" and not (rule.paired or rule.clustered)):
-        return _SE
-    inflated = (pl.field("squares") / (1 - 1 / _UNITS)).sqrt()
-    return pl.when(_SE > 0).then(pl.max_horizontal(_SE, inflated)).otherwise(_SE)
+        t = _ESTIMATE / _SPREAD
+        fields["p_value"] = (t.abs() / math.sqrt(2)).erfc() if df is None else student.p_value(t, _DF)
+    steps = pl.element().struct.with_fields(**first)
+    return steps.struct.with_fields(**second) if second else steps, fields
 
 
 def _degrees(rule: Rule, given: frozenset[str]) -> pl.Expr | None:
     """The degrees of freedom of Student's t, or None for the normal."""
-    if _is_plain(rule, given):
-        return pl.field("m") - 1 if rule.clustered else None
     of_wilson = _UNITS - 1 if rule.clustered else None
     if rule.is_wilson and "df" in given:
         return (_DF if of_wilson is None else pl.min_horizontal(_DF, of_wilson)).clip(1)
     if rule.is_wilson:
         return of_wilson
     # Satterthwaite's match to the variance of the sum of squares. The minimum skips the NaN of 0 / 0.
-    df = pl.min_horizontal(_UNITS - 1, 2 / (pl.field("tails") - 1 / pl.field("m")).clip(0, 1))
+    df = pl.min_horizontal(_UNITS - 1, 2 / (pl.field("tails") - 1 / _M).clip(0, 1))
     if "binary" in given:
-        return pl.when(pl.field("binary")).then(math.inf if of_wilson is None else of_wilson).otherwise(df)
+        return pl.when(_BINARY).then(math.inf if of_wilson is None else of_wilson).otherwise(df)
     return df
 
 
-def _paired(rule: Rule, given: frozenset[str], critical: pl.Expr) -> list[Step]:
+def _paired(rule: Rule, given: frozenset[str], spread: pl.Expr) -> tuple[Step, Ends]:
     """Symmetric limits. With a `step`, the variance gains one disagreement in each direction."""
-    spread, step = _SPREAD, pl.lit(float(rule.step))
+    step = pl.lit(float(rule.step))
     if "binary" in given:
-        step = pl.field("binary").cast(pl.Float64)
+        step = _BINARY.cast(pl.Float64)
     elif rule.is_relative:
         step = pl.max_horizontal(step, pl.field("scale"))
     if (rule.step or "binary" in given) and not rule.classical:
-        spread = (_SPREAD**2 + 2 * (step / _SIZE) ** 2).sqrt()
-    return [
-        {"spread": pl.when(spread > 0).then(spread)},
-        {"margin": critical * _SPREAD},
-        {"lower": _ESTIMATE - _MARGIN, "upper": _ESTIMATE + _MARGIN},
-    ]
+        spread = (spread**2 + 2 * (step / _SIZE) ** 2).sqrt()
+    if not rule.step or rule.classical:
+        spread = pl.when(spread > 0).then(spread)
+    return {"spread": spread}, (_ESTIMATE - _C * _SPREAD, _ESTIMATE + _C * _SPREAD)
 
 
-def _single(rule: Rule, given: frozenset[str], critical: pl.Expr) -> list[Step]:
+def _single(rule: Rule, given: frozenset[str], spread: pl.Expr) -> tuple[Step, Ends]:
     low, high = rule.bounds
     if rule.shape == "padded":
-        return [{"c": critical, "share": ((_ESTIMATE - low) / (high - low)).clip(0, 1)}, *_padded(low, high)]
+        return _padded(spread, low, high)
+    if rule.shape == "wilson" and "squares" not in given:
+        return {}, wilson.limits(_ESTIMATE, _SIZE, _C)
     if rule.shape == "wilson":
-        return [{"c": critical, "n": _trials(rule, given)}, _named(wilson.limits(_ESTIMATE, _N, _C))]
-    steps: list[Step] = [{"c": critical}, {"margin": pl.when(_SE > 0).then(_C * _SPREAD)}]
+        return {"n": _trials(rule, spread)}, wilson.limits(_ESTIMATE, _N, _C)
+    margin = pl.when(_SE > 0).then(_C * spread)
+    step: Step = {"margin": margin}
     if rule.shape == "normal":
         ends = _clipped((_ESTIMATE - _MARGIN, _ESTIMATE + _MARGIN), low, high)
     elif math.isinf(low) or math.isinf(high):
-        more, ends = _from_one_bound(rule, given)
-        steps += more
+        step, ends = _from_one_bound(rule, margin)
+        ends = _in_place(rule, _reaching(rule, *ends) if "unseen" in given else ends)
     else:
-        ends = _logit(low, high)
+        step, ends = _logit(margin, low, high)
     if "binary" in given:
-        steps[-1]["n"] = _trials(rule, given)
+        step["n"] = _SIZE if rule.unweighted and not rule.clustered else _trials(rule, spread)
         of_flags = _clipped(wilson.limits(_ESTIMATE, _N, _C), low, high)
-        lower, upper = (
-            pl.when(pl.field("binary")).then(a).otherwise(b) for a, b in zip(of_flags, ends, strict=True)
-        )
+        lower, upper = (pl.when(_BINARY).then(a).otherwise(b) for a, b in zip(of_flags, ends, strict=True))
         ends = lower, upper
-    return [*steps, _named(ends)]
-
-
-def _named(ends: Ends) -> Step:
-    return {"lower": ends[0], "upper": ends[1]}
+    return step, ends
 
 
 def _clipped(ends: Ends, low: float, high: float) -> Ends:
-    lower, upper = ends
-    return lower if math.isinf(low) else lower.clip(low), upper if math.isinf(high) else upper.clip(
-        None, high
-    )
+    lower = ends[0] if math.isinf(low) else ends[0].clip(low)
+    return lower, ends[1] if math.isinf(high) else ends[1].clip(None, high)
 
 
-def _padded(low: float, high: float) -> list[Step]:
+def _padded(spread: pl.Expr, low: float, high: float) -> tuple[Step, Ends]:
     """Wilson's limits on the number of trials that would give this variance.
 
     A quarter of a trial's variance is added to each side of that ratio, so an estimate on a bound gets the
     `size`.
     """
-    share, variance = pl.field("share"), (_SPREAD / (high - low)) ** 2
-    lower, upper = wilson.limits(share, _N, _C)
+    share, (lower, upper) = _ESTIMATE, wilson.limits(pl.field("share"), _N, _C)
     if (low, high) != (0, 1):
-        lower, upper = low + (high - low) * lower, low + (high - low) * upper
-    n = (share * (1 - share) + 0.25 / _SIZE) / (variance + 0.25 / _SIZE**2)
-    return [
-        {"n": pl.when(_SIZE.is_finite()).then(n)},
-        _named((lower.clip(None, _ESTIMATE), upper.clip(_ESTIMATE))),
-    ]
+        share, spread = (share - low) / (high - low), spread / (high - low)
+        lower, upper = (low + (high - low) * lower).clip(None, _ESTIMATE), low + (high - low) * upper
+    share = share.clip(0, 1)
+    n = (share * (1 - share) + 0.25 / _SIZE) / (spread**2 + 0.25 / _SIZE**2)
+    return {"share": share, "n": pl.when(_SIZE.is_finite()).then(n)}, (lower, upper.clip(_ESTIMATE))
 
 
-def _trials(rule: Rule, given: frozenset[str]) -> pl.Expr:
+def _trials(rule: Rule, spread: pl.Expr) -> pl.Expr:
     """The number of trials in Wilson's interval of a rate. It is null if there is no interval."""
-    if "squares" not in given or ("binary" in given and rule.unweighted and not rule.clustered):
-        return _SIZE
     if rule.clustered:
-        return wilson.effective_size(_ESTIMATE, _SPREAD, _SIZE, pl.field("scarce"))
+        return wilson.effective_size(_ESTIMATE, spread, _SIZE, pl.field("scarce"))
     return wilson.effective_size(_ESTIMATE, _SE, _SIZE, _SIZE)
 
 
-def _logit(low: float, high: float) -> Ends:
+def _logit(margin: pl.Expr, low: float, high: float) -> tuple[Step, Ends]:
     """Symmetric on the logit scale, by the delta method."""
-    above, below = _ESTIMATE - low, high - _ESTIMATE
-    factor = pl.when(above * below > 0).then((_MARGIN * (high - low) / (above * below)).exp())
-    return low + (high - low) / (1 + below / above * factor), low + (high - low) / (
-        1 + below / above / factor
-    )
+    above, below, width, odds = _ESTIMATE - low, high - _ESTIMATE, high - low, pl.field("odds")
+    factor = pl.when(above * below > 0).then((margin * width / (above * below)).exp())
+    ends = low + width / (1 + odds * _FACTOR), low + width / (1 + odds / _FACTOR)
+    return {"factor": factor, "odds": below / above}, ends
 
 
-def _from_one_bound(rule: Rule, given: frozenset[str]) -> tuple[list[Step], Ends]:
-    """The distance from the bound on the log scale, and for a loss the outer limits of that and a skewed one.
+def _from_one_bound(rule: Rule, margin: pl.Expr) -> tuple[Step, Ends]:
+    """Limits of the distance `d` from the bound: the outer ones of a log-scale and a skewed interval.
 
     A ratio of cells gets the log scale alone, as in Woolf's interval. The skewed one would often reach 0.
     """
     low, high = rule.bounds
-    sign, z = 1 if math.isinf(high) else -1, wilson.normal_quantile(rule.level)
-    d, factor, tilt = map(pl.field, ("d", "factor", "tilt"))
-    distance = _ESTIMATE - low if sign > 0 else high - _ESTIMATE
-    first: Step = {"d": distance**2, "margin": 2 * distance * _MARGIN} if rule.root else {"d": distance}
-    steps: list[Step] = [first, {"factor": pl.when(d > 0).then((_MARGIN / d).exp())}]
-    near, far = d / factor, d * factor
+    sign, z, tilt = 1 if math.isinf(high) else -1, wilson.normal_quantile(rule.level), pl.field("tilt")
+    d = high - _ESTIMATE if sign < 0 else _ESTIMATE - low if low else _ESTIMATE
+    step = {"d": d**2, "margin": 2 * d * margin} if rule.root else {"d": d, "margin": margin}
+    factor = pl.when(_D > 0).then((_MARGIN / _D).exp())
+    near, far = _D / factor, _D * factor
     if 3 in rule.powers:
-        # exp(asinh(h)) is sqrt(1 + h^2) + h, and its reciprocal is sqrt(1 + h^2) - h.
-        first["tilt"] = (pl.field("skew").fill_nan(0).clip(-1, 1) * (sign * z / 2)).arcsinh().exp()
-        near, far = near.clip(None, d - _MARGIN / tilt).clip(0), far.clip(d + _MARGIN * tilt)
-    if "unseen" in given:
-        # Wilson's upper limit for the share of a kind of row that the sample does not hold.
-        reach = pl.when(pl.field("m") > 1).then(pl.field("unseen") * z**2)
-        of_rows, of_units, is_flat = reach / (_SIZE + z**2), reach / (_UNITS + z**2), (d == 0) | (_SE == 0)
-        near = pl.when(is_flat).then((d - of_units).clip(0)).otherwise(near)
-        far = pl.when(is_flat).then(d + of_units).otherwise(far.clip(of_rows))
-    if rule.root:
-        near, far = near.sqrt(), far.sqrt()
-    return steps, (low + near, low + far) if sign > 0 else (high - far, high - near)
+        # exp(asinh(h)) is sqrt(1 + h^2) + h, and its reciprocal is sqrt(1 + h^2) - h. Powers can overflow.
+        step["tilt"] = (pl.field("skew").clip(-1, 1) * (sign * z / 2)).arcsinh().exp().fill_nan(1.0)
+        near, far = near.clip(None, _D - _MARGIN / tilt).clip(0), far.clip(_D + _MARGIN * tilt)
+    return step, (near, far)
+
+
+def _reaching(rule: Rule, near: pl.Expr, far: pl.Expr) -> Ends:
+    """Allow for rows of a kind that the sample lacks, up to Wilson's upper limit for their share."""
+    square = wilson.normal_quantile(rule.level) ** 2
+    reach, is_flat = pl.field("unseen") * square, ((_D == 0) | (_SE == 0)) & (_M > 1)
+    near = pl.when(is_flat).then((_D - reach / (_UNITS + square)).clip(0)).otherwise(near)
+    far = pl.when(is_flat).then(_D + reach / (_UNITS + square)).otherwise(far.clip(reach / (_SIZE + square)))
+    return near, far
+
+
+def _in_place(rule: Rule, distances: Ends) -> Ends:
+    """From the nearer and the farther distance from the bound to the lower and the upper limit."""
+    (low, high), (near, far) = rule.bounds, (each.sqrt() if rule.root else each for each in distances)
+    if math.isinf(low):
+        return high - far, high - near
+    return (low + near, low + far) if low else (near, far)

@@ -56,21 +56,27 @@ def _in_cells(names: tuple[str, ...], actual: pl.Expr, predicted: pl.Expr) -> pl
 
 
 def rate(rows: Rows, function: Rate, actual: pl.Expr, predicted: pl.Expr) -> OfCounts:
-    among = _in_cells(function.hits + function.misses, actual, predicted)
+    hit, among = (
+        _in_cells(names, actual, predicted) for names in (function.hits, function.hits + function.misses)
+    )
+    if among is None:
+        # Two cells are enough for a share of all the rows.
+        assert hit is not None
+        return share_of(rows, hit)
 
     def binomial() -> Summary:
-        hits, n = (rows.size(flag).expr for flag in (_in_cells(function.hits, actual, predicted), among))
+        hits, n = (rows.size(flag).expr for flag in (hit, None if actual is rows.keep else among))
         share, size = field("share"), field("size")
         values = {"estimate": share, "se": (share * (1 - share) / size).sqrt(), "magnitude": pl.lit(0.0)}
         return Summary(Table.row(share=ratio(hits, n), size=n.cast(pl.Float64)), values | {"size": size})
 
     # A changed decision joins or leaves the denominator of a PPV, which moves it less than a changed hit.
     step = 0.5 if len({CELLS[name][1] for name in function.hits + function.misses}) == 1 else 1
-    support = Support(denominator=rows.keep if among is None else among)
+    support = Support(denominator=among)
     return OfCounts(actual, predicted, function, support=support, textbook=Textbook(binomial), step=step)
 
 
-def share_of(rows: Rows, hit: pl.Expr) -> Estimator:
+def share_of(rows: Rows, hit: pl.Expr) -> OfCounts:
     """The share of the rows that meet a condition, as the sensitivity of rows that are all positive."""
     return rate(rows, Rate(("tp",), ("fn",)), rows.keep, hit)
 

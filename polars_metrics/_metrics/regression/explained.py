@@ -11,7 +11,7 @@ import polars as pl
 from polars_metrics._core.binding import Table, field
 from polars_metrics._core.totals import ratio
 from polars_metrics._inference.estimators import Estimator, Fit, OfRows, W, combined, mean
-from polars_metrics._inference.means import OfMeans
+from polars_metrics._inference.means import OfMeans, weighted_squares
 from polars_metrics._inputs.columns import IntoColumn, is_wide
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._inputs.weights import Weight
@@ -31,16 +31,7 @@ def _variance(rows: Rows, x: pl.Expr) -> pl.Expr:
     if (w := rows.weight) is None:
         result = bound(partial(pl.Expr.var, ddof=0), x)
     else:
-        weight = bound(pl.Expr.mean, w)
-        centre, raw = bound(pl.Expr.mean, w * x) / weight, bound(pl.Expr.mean, w * x * x)
-        of_wx, of_w = (bound(lambda value: pl.cov(value, x, ddof=0), each) for each in (w * x, w))
-        # An outlier of tiny weight makes the covariances huge, and they cancel. Raw moments are then better.
-        centred = (
-            pl.when(100 * raw < of_wx.abs())
-            .then(raw - centre * centre * weight)
-            .otherwise(of_wx - centre * of_w)
-        )
-        result = (centred / weight).clip(lower_bound=0)
+        result = (weighted_squares(rows, x, w) / bound(pl.Expr.mean, w)).clip(lower_bound=0)
     # A sliding window leaves a rounding residue where the values are all equal.
     return pl.when(bound(pl.Expr.min, x) < bound(pl.Expr.max, x)).then(result).otherwise(0.0)
 

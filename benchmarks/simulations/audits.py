@@ -15,7 +15,7 @@ from scipy import special, stats
 import polars_metrics as pm
 from benchmarks.workloads import ms, table, timed
 
-AUDITS, TRIALS = 400, 1000
+AUDITS, TRIALS = 300, 1000
 # The reference, and 19 groups of 5 to 200 rows.
 SIZES = np.array([400, *np.geomspace(5, 200, 19).round().astype(int)])
 P_VALUE, ADJUSTED = pl.col("difference_p_value"), pl.col("difference_p_adjusted")
@@ -113,28 +113,27 @@ def alarms():
 
 
 def power():
-    """Groups 20, 25 and 29, of 206, 548 and 1,200 rows, have worse predictions."""
-    worse = ["20", "25", "29"]
+    """Groups 13, 16 and 19, of 58, 108 and 200 rows, have worse predictions."""
+    worse = ["13", "16", "19"]
 
     def rows():
-        for prevalence in (0.3, 0.03):
-            frame = audits(prevalence, list(map(int, worse)))
-            for name in ("sensitivity", "auc", "brier"):
-                options = {"metrics": name, "threshold": prevalence, "by": "audit", "subgroups": "g"}
-                tests = pm.classification_report(frame, "p", "y", test="holm", **options)
-                for method in ("holm", "bh"):
-                    alarm = (pm.adjust_p(P_VALUE, method=method).over("audit") < 0.05).fill_null(False)
-                    found = tests.select("audit", "group", alarm=alarm, true=pl.col("group").is_in(worse))
-                    false = (pl.col("alarm") & ~pl.col("true")).sum()
-                    errors = found.group_by("audit").agg(
-                        any=false > 0, share=false / pl.col("alarm").sum().clip(lower_bound=1)
-                    )
-                    shares = [found.filter(group=group)["alarm"].mean() for group in worse]
-                    shares += [errors["any"].mean(), errors["share"].mean()]
-                    yield f"`{name}`", f"{prevalence:.0%}", method, *map(percent, shares)
+        frame = audits(0.3, list(map(int, worse)))
+        for name in ("sensitivity", "auc", "brier"):
+            options = {"metrics": name, "threshold": 0.3, "by": "audit", "subgroups": "g"}
+            tests = pm.classification_report(frame, "p", "y", test="holm", **options)
+            for method in ("holm", "bh"):
+                alarm = (pm.adjust_p(P_VALUE, method=method).over("audit") < 0.05).fill_null(False)
+                found = tests.select("audit", "group", alarm=alarm, true=pl.col("group").is_in(worse))
+                false = (pl.col("alarm") & ~pl.col("true")).sum()
+                errors = found.group_by("audit").agg(
+                    any=false > 0, share=false / pl.col("alarm").sum().clip(lower_bound=1)
+                )
+                shares = [found.filter(group=group)["alarm"].mean() for group in worse]
+                shares += [errors["any"].mean(), errors["share"].mean()]
+                yield f"`{name}`", method, *map(percent, shares)
 
     found = [f"found, {SIZES[int(group)]:,} rows" for group in worse]
-    header = ["metric", "events", "method", *found, "any false alarm", "false discovery rate"]
+    header = ["metric", "method", *found, "any false alarm", "false discovery rate"]
     table("Audits in which three groups are worse (%)", header, rows())
 
 
@@ -211,7 +210,7 @@ def overall():
             "y",
             by="trial",
             subgroups="g",
-            metrics=["ppv", "auc", "brier"],
+            metrics=["ppv", "f1", "auc", "brier", "log_loss"],
             ci=0.95,
             reference="overall",
         )

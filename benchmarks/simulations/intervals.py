@@ -3,7 +3,7 @@
     python -m benchmarks.simulations.intervals [--only REGEX] [--design REGEX] [--samples N] [--csv FILE]
 
 The metrics come from their declarations, so none is left out. Each sample is a group of one query, and the
-true value is the estimate on 400,000 further rows. An estimate without an interval counts as a miss.
+true value is the estimate on 300,000 further rows. An estimate without an interval counts as a miss.
 """
 
 import argparse
@@ -19,7 +19,7 @@ import polars_metrics as pm
 from benchmarks.workloads import table
 from polars_metrics._core.declarations import DECLARATIONS
 
-POPULATION = 400_000
+POPULATION = 300_000
 AT, TIMES, CLASSES = 1.0, [0.5, 1.0, 1.5], [0, 1, 2]
 LEVELS = [0.1, 0.3, 0.5, 0.7, 0.9]
 
@@ -38,7 +38,7 @@ class Design:
 
 
 DESIGNS = [
-    Design("500 rows", 500),
+    Design("300 rows", 300),
     Design("50 rows", 50),
     Design("100 weighted rows", 100, weighted=True),
     Design("10 unequal clusters, 150 rows", 150, clusters=10),
@@ -244,7 +244,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="")
     parser.add_argument("--design", default="")
-    parser.add_argument("--samples", type=int, default=2000)
+    parser.add_argument("--samples", type=int, default=1000)
     parser.add_argument("--csv")
     flags = parser.parse_args()
     found = pl.DataFrame(list(measure(flags.only, flags.design, flags.samples)), infer_schema_length=None)

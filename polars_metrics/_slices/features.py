@@ -10,6 +10,7 @@ import polars as pl
 from polars_metrics._inputs import frames
 from polars_metrics._inputs.columns import IntoColumn, named, parse
 from polars_metrics._inputs.lookalikes import refuse_lookalikes
+from polars_metrics._inputs.tallied import COUNT
 from polars_metrics._results.group_labels import OVERALL, refuse_unlabelled
 from polars_metrics._slices import conditions
 from polars_metrics._slices.conditions import Condition
@@ -53,6 +54,8 @@ def expressions(
         if len(outputs) != 1 and not selects:
             raise ValueError(f"`features` takes expressions with one output each, not {outputs.names()}.")
         for name, dtype in outputs.items():
+            if selects and name == COUNT:
+                continue
             refuse_unlabelled("features", name, dtype)
             read = {name} if selects else _columns_read(expr, schema)
             for used in (columns for columns in barred if columns and columns <= read):

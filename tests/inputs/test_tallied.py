@@ -151,6 +151,14 @@ def test_the_bootstrap_and_the_search_draw_from_the_copies():
         same(run(TALLY), run(named, weight=n))
 
 
+def test_the_counts_are_no_feature_to_search():
+    found = [
+        pm.find_slices(TALLY, "p", "y", features=features, metric="mae", min_n=20)
+        for features in (cs.integer(), "t")
+    ]
+    same(*found)
+
+
 @pytest.mark.parametrize(
     "name",
     ["roc", "precision_recall", "calibration", "decision", "risk_distribution", "gains", "confusion_matrix"],

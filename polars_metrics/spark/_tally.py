@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import reduce
+from typing import cast
 
 import polars as pl
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as sf
-from pyspark.sql.types import DataType
+from pyspark.sql.types import LongType, StructField, StructType
 
 from polars_metrics import _tally as tallies
 from polars_metrics._inputs import columns, frames
@@ -83,8 +84,8 @@ def tally(
     dtypes = dict(zip(keys, schema_of(rows).dtypes(), strict=False))
     plan = tallies.rounding_of(keys, dtypes, scores, digits)
     # `keep` is kept exactly, so text is compared by its bytes, and gets its collation back at the end.
-    kinds = {field.name: field.dataType for field in rows.schema}
-    sql = _Spark(rows.select([_as(name, kind, uncollated(kind)) for name, kind in kinds.items()]))
+    kinds = rows.schema
+    sql = _Spark(rows.to(cast(StructType, uncollated(kinds))))
     total = sf.col(rounding.COUNT)
     plan.count(sql, {rounding.COUNT: total}, counted=count is not None)
 
@@ -97,12 +98,9 @@ def tally(
         # A broadcast would time out on a large table, and Spark Connect refuses a subquery this deep.
         rows = rows.crossJoin(_fault(rows, plan).hint("shuffle_replicate_nl"))
         valid = valid.when(sf.col("fault").isNotNull(), sf.raise_error(sf.col("fault")))
-    restored = (_as(name, uncollated(kinds[name]), kinds[name]) for name in plan.names)
-    return rows.where(valid.otherwise(total > 0)).select(*restored, total.cast("bigint")).toDF(*keys, COUNT)
-
-
-def _as(name: str, kind: DataType, wanted: DataType) -> Column:
-    return sf.col(name) if kind == wanted else sf.col(name).cast(wanted).alias(name)
+    rows = rows.where(valid.otherwise(total > 0))
+    result = rows.select(*plan.names, total.cast("bigint").alias(COUNT))
+    return result.to(StructType([*kinds.fields[:-1], StructField(COUNT, LongType())])).toDF(*keys, COUNT)
 
 
 def _fault(counted: DataFrame, plan: Rounding) -> DataFrame:

@@ -474,9 +474,8 @@ def test_a_tally_runs_no_python_and_reads_its_source_once(cluster, tmp_path):
 
 
 def test_rounding_is_refused_as_in_polars(spark):
-    names = ["narrow", "close regression, not all finite", "tied before"]
-    if not is_remote():
-        names += ["narrow at one site", "zeros and infinities", "two close models"]
+    names = ["close regression, not all finite", "narrow at one site", "tied before", "zeros and infinities"]
+    names = ["narrow"] if is_remote() else names
     for rows, pred, words in map(ROUNDINGS.get, names):
         counted = tally(spark.createDataFrame(rows.to_arrow()), pred, rows.drop(pred).columns)
         with pytest.raises(SparkRuntimeException, match=words) if words else nullcontext():

@@ -6,6 +6,7 @@ A NAME is a regular expression for the start of a call, such as `c_index` or `pl
 `everyday.py`. Our time includes building the expression, while a peer's arrays are ready and already split
 into folds. A ratio is the peer's time over ours. Where no library has the metric, the ratio is in brackets,
 is that of a bare Polars expression or sort, and stays out of the summary. Values that disagree end the run.
+To time an older release, put it on PYTHONPATH and name only the calls that it has.
 """
 
 import argparse
@@ -18,7 +19,7 @@ from functools import cache
 import numpy as np
 import polars as pl
 from everyday import FUNCTIONS, METHODS, SCORERS, SORT, arrays, cohort
-from workloads import in_turns, ms, table
+from workloads import in_turns, ms, table, times
 
 from polars_metrics._core.declarations import DECLARATIONS
 
@@ -28,6 +29,11 @@ SHAPES = {
     "large": ("300,000 rows", 300_000, 1),
 }
 NEWTON_FITS = ("calibration_intercept", "calibration_slope", "cox_slope")
+# The calls of the short table in the manual.
+COMMON = re.compile(
+    r"`(accuracy(\(ci=\))?|f1|auc|log_loss|calibration_slope|r2|mae|c_index|brier_at|equalized_odds"
+    r"|\w+_report\(metrics=\)|bootstrap.*|scorer\(auc\))`"
+)
 
 
 @cache
@@ -84,10 +90,6 @@ def label(line):
     return f"`{line.name}({line.form})`" if line.form else f"`{line.name}`"
 
 
-def times(ratio):
-    return f"{ratio:,.0f}x" if ratio >= 10 else f"{ratio:.1f}x" if ratio >= 0.95 else f"{ratio:.2f}x"
-
-
 def cells(result):
     if result is None:
         return "", ""
@@ -100,7 +102,9 @@ def summary(results, shapes):
         raced = [(found[index][1], line) for line, found in results if found[index][2]]
         raced.sort(key=lambda pair: pair[0])
         others = [pair for pair in raced if pair[1].name not in NEWTON_FITS]
+        # The worst of the Newton fits stands for them all.
         fits = [pair for pair in raced if pair[1].name in NEWTON_FITS]
+        worst = sorted(others[:3] + fits[:1], key=lambda pair: pair[0])
         if raced:
             yield (
                 SHAPES[shape][0],
@@ -108,7 +112,7 @@ def summary(results, shapes):
                 f"**{times(statistics.median(ratio for ratio, _ in raced))}**",
                 *(
                     ", ".join(f"{label(line)} {times(ratio)}" for ratio, line in some)
-                    for some in (others[:4], fits[:1], others[:-3:-1])
+                    for some in (worst, raced[-1:])
                 ),
             )
 
@@ -125,7 +129,7 @@ def main():
         raise SystemExit(f"everyday.py has no line for {', '.join(sorted(missing))}.")
     # The peers warn of their own deprecations.
     warnings.simplefilter("ignore")
-    clock, results = time.process_time if flags.cpu else time.perf_counter, []
+    clock, of_methods, of_functions = time.process_time if flags.cpu else time.perf_counter, [], []
 
     def rows(lines, results):
         for line in lines:
@@ -135,14 +139,25 @@ def main():
     def chosen(lines):
         return [line for line in lines if any(re.match(name, label(line)[1:]) for name in flags.names)]
 
-    header = ("call", *(text for shape in flags.shapes for text in (f"{SHAPES[shape][0]}, ms", "ratio")))
+    titles = [SHAPES[shape][0] for shape in flags.shapes]
+    header = ("call", *(text for title in titles for text in (f"{title}, ms", "ratio")))
     # An older release lacks some of the methods.
-    if methods := [line for line in chosen(METHODS) if line.name in DECLARATIONS]:
-        table("Every method", header, rows(methods, results))
-        titles = ("data", "calls lost", "median", "worst", "worst Newton fit", "best")
-        table("Everyday calls", titles, summary(results, flags.shapes))
-    if functions := chosen(FUNCTIONS + SCORERS):
-        table("Reports, the bootstrap, charts and scorers", header, rows(functions, []))
+    methods = [line for line in chosen(METHODS) if line.name in DECLARATIONS]
+    table("Every method", header, rows(methods, of_methods))
+    table(
+        "Reports, the bootstrap, charts and scorers", header, rows(chosen(FUNCTIONS + SCORERS), of_functions)
+    )
+    table(
+        "All methods with a peer",
+        ("data", "calls lost", "median", "worst", "best"),
+        summary(of_methods, flags.shapes),
+    )
+    common = (
+        (label(line), *("{1} ({0} ms)".format(*cells(result)) if result else "" for result in found))
+        for line, found in of_methods + of_functions
+        if COMMON.fullmatch(label(line))
+    )
+    table("Common calls", ("call", *titles), common)
 
 
 if __name__ == "__main__":

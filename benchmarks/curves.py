@@ -1,6 +1,8 @@
-"""Time the metrics of predicted survival curves against their peers, and measure their peak memory.
+"""Measure the peak memory of the metrics of predicted survival curves.
 
-python benchmarks/curves.py [speed | memory]
+python benchmarks/curves.py memory
+
+`wide.py` races them against the peers in this module.
 """
 
 import argparse
@@ -12,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from workloads import ms, table, timed
+from workloads import table
 
 import polars_metrics as pm
 
@@ -71,24 +73,6 @@ def scikit_survival(frame):
     return lambda: cumulative_dynamic_auc(outcome, outcome, risks, grid(risks.shape[1]), tied_tol=0)[1]
 
 
-def speed():
-    races = [
-        ("antolini_c", 20_000, 100, "a compiled loop over pairs", loop_over_pairs),
-        ("integrated_auc", 100_000, 50, "scikit-survival", scikit_survival),
-    ]
-    for method, rows, width, name, peer in races:
-        frame, large = cohort(rows, width), cohort(10 * rows, width)
-        theirs, expected = timed(peer(frame), budget=4)
-        own, value = timed(lambda frame=frame, method=method: ours(frame, method))
-        assert abs(value - expected) < 1e-9, (value, expected)
-        interval, _ = timed(lambda frame=frame, method=method: ours(frame, method, ci=0.95))
-        tenfold, _ = timed(lambda large=large, method=method: ours(large, method))
-        yield (
-            *(f"`{method}`", f"{rows:,}", width, name, ms(theirs), ms(own)),
-            *(f"{theirs / own:.1f}", ms(interval), f"{tenfold / own:.1f}"),
-        )
-
-
 def peak(path, method, ci):
     """In a process of its own: print the peak memory in MB, with the interpreter and the data."""
     ours(pl.read_parquet(path), method, ci=float(ci) or None)
@@ -107,15 +91,11 @@ def memory():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("part", nargs="?", choices=["speed", "memory"])
+    parser.add_argument("part", nargs="?", choices=["memory"])
     parser.add_argument("--peak", nargs=3, help=argparse.SUPPRESS)
     flags = parser.parse_args()
     if flags.peak:
         peak(*flags.peak)
     else:
-        if flags.part != "memory":
-            header = ("work", "rows", "times", "peer", "peer ms", "our ms", "ratio", "with `ci`, ms")
-            table("Predicted curves", (*header, "growth at ten times the rows"), speed())
-        if flags.part != "speed":
-            header = ("work", "peak MB", "with `ci`")
-            table("100,000 rows and 100 times, which hold 80 MB", header, memory())
+        header = ("work", "peak MB", "with `ci`")
+        table("100,000 rows and 100 times, which hold 80 MB", header, memory())

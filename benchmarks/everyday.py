@@ -6,6 +6,7 @@ A peer gets `d`, which holds each column as a NumPy array. Our side gets the fra
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from operator import attrgetter
 from types import SimpleNamespace
 
 import fairlearn.metrics as fair
@@ -21,13 +22,14 @@ from scipy import stats
 from scipy.special import logit
 from sklearn import calibration
 from sklearn import metrics as sk
+from sklearn.linear_model import LogisticRegression
 from sksurv import metrics as surv
 from sksurv.nonparametric import cumulative_incidence_competing_risks
 from sksurv.util import Surv
 from workloads import HORIZON, predictions
 
 import polars_metrics as pm
-from polars_metrics import plot
+import polars_metrics.plot
 
 CLASSES, TIMES, CUTS = [0, 1, 2, 3, 4], np.linspace(100, 2000, 10), np.arange(1, 51) / 100
 FOLLOW_UP, CI, W = ("time", "event"), {"ci": 0.95}, {"weight": "w"}
@@ -370,12 +372,10 @@ def functions():
     """The reports, the bootstrap and the charts."""
 
     def line(name, *data, form="", peer=SORT, read=None, tolerance=1e-8, small_only=False, **options):
-        function = getattr(plot, name[5:]) if name.startswith("plot.") else getattr(pm, name)
-        form = form or "ci=" * ("ci" in options)
-
         def ours(frame, by):
-            return function(frame, *data, by=by, **options)
+            return attrgetter(name)(pm)(frame, *data, by=by, **options)
 
+        form = form or "ci=" * ("ci" in options)
         return Line(name, form, ours, peer, read, tolerance, small_only=small_only)
 
     def column(name):
@@ -406,6 +406,15 @@ def functions():
     for name in ("roc", "precision_recall", "calibration", "decision", "gains", "risk_distribution"):
         yield line(f"plot.{name}", "p", "y")
     yield line("plot.decision", "p", "y", **CI)
+    yield line("plot.residuals", "forecast", "amount")
+    yield line("validate", "p", "y", task="classification", subgroups="sex")
+
+    def gate(frame, by):
+        return pm.check(
+            pm.classification_report(frame, "p", "y", by=by, metrics="auc", **CI), "estimate", (0.7, None)
+        )
+
+    yield Line("check", "", gate)
 
 
 def resampled(name, receiver, weight):
@@ -431,6 +440,16 @@ def scorers():
             for score in (pm.score_function(name), peer)
         )
         yield Line("score_function", name, ours, theirs, estimate)
+    train = arrays(cohort(1000, 1))
+    model = LogisticRegression().fit(train.draws, train.y)
+    for name, theirs in [("auc", "roc_auc"), ("f1", "f1")]:
+        yield Line(
+            "scorer",
+            name,
+            lambda d, name=name: pm.scorer(name)(model, d.draws, d.y),
+            lambda d, theirs=theirs: sk.get_scorer(theirs)(model, d.draws, d.y),
+            estimate,
+        )
 
 
 FUNCTIONS, SCORERS = list(functions()), list(scorers())

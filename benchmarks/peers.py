@@ -15,14 +15,14 @@ import polarbearings
 import polars as pl
 import polars_ds
 import rapidstats.metrics
-import survival.core
+from everyday import concordance_fit
 from fairlearn.metrics import MetricFrame, false_positive_rate, selection_rate
 from fast_cindex import cindex
 from lifelines.utils import concordance_index
 from sklearn.metrics import precision_score, recall_score, roc_auc_score
 from sksurv.metrics import brier_score, concordance_index_ipcw
 from sksurv.util import Surv
-from workloads import HORIZON, evaluate, ms, predictions, table, timed
+from workloads import HORIZON, evaluate, ms, predictions, spread, table, timed
 
 import polars_metrics as pm
 
@@ -37,7 +37,7 @@ RATES = {
 
 
 def expression(expr):
-    return lambda frame, groups, engine="auto": partial(evaluate, frame, expr, groups, engine)
+    return lambda frame, groups: partial(evaluate, frame, expr, groups)
 
 
 def loop(function, *columns):
@@ -66,16 +66,9 @@ def compiled(function):
     return prepare
 
 
-def with_standard_error(time, event, risk):
-    outcome = survival.core.SurvivalData(time.astype(float), event.astype(np.int32))
-    scores = survival.core.CovariateMatrix(risk, len(risk), 1)
-    fit = survival.core.concordancefit(outcome, scores, reverse=True, timefix=False)
-    return fit.concordance[0], fit.var[0][0] ** 0.5
-
-
-def our_standard_error(frame, groups, engine="auto"):
+def our_standard_error(frame, groups):
     expr = RISK.c_index("time", "event", ci=0.95)
-    return lambda: evaluate(frame, expr, groups, engine).struct.unnest().select("estimate", "se").rows()
+    return lambda: evaluate(frame, expr, groups).struct.unnest().select("estimate", "se").rows()
 
 
 def uno(time, event, risk):
@@ -88,10 +81,10 @@ def brier(time, event, predicted):
     return brier_score(outcome, outcome, predicted, HORIZON)[1][0]
 
 
-def our_fairness(frame, groups, engine="auto"):
+def our_fairness(frame, groups):
     def work():
         query = pm.fairness_table(frame.lazy(), "p", "y", sensitive="g", metrics=list(RATES))
-        rates = query.collect(engine=engine).filter(attribute="g")
+        rates = query.collect().filter(attribute="g")
         return rates.sort(pl.col("group").cast(int), "metric")["estimate"]
 
     return work
@@ -104,7 +97,7 @@ def their_fairness(frame, groups):
     ).by_group.values.ravel()
 
 
-@dataclass
+@dataclass(eq=False)
 class Race:
     name: str
     rows: int
@@ -132,7 +125,7 @@ RACES = [
     *(
         Race(name, 2_000_000, (10, 1000), expression(ours), {"polarbearings": expression(theirs)}, floor)
         for name, ours, theirs, floor in [
-            ("weighted auc", P.auc("y", weight="w"), polarbearings.roc_auc("y", "p", weight="w"), SORT),
+            ("auc(weight=)", P.auc("y", weight="w"), polarbearings.roc_auc("y", "p", weight="w"), SORT),
             ("average_precision", P.average_precision("y"), polarbearings.average_precision("y", "p"), SORT),
             ("f1", P.f1("y"), polarbearings.f1_score("y", "p"), SUM),
             ("r2", P.r2("target"), polarbearings.r2_score("target", "p"), SUM),
@@ -154,9 +147,7 @@ RACES = [
         {"fast-cindex": compiled(lambda time, event, risk: cindex(time, -risk, event))},
         SORT,
     ),
-    Race(
-        "c_index(ci=)", 1_000_000, (1,), our_standard_error, {"survival": compiled(with_standard_error)}, SORT
-    ),
+    Race("c_index(ci=)", 1_000_000, (1,), our_standard_error, {"survival": compiled(concordance_fit)}, SORT),
     Race(
         "uno_c",
         100_000,
@@ -176,7 +167,7 @@ RACES = [
     Race("fairness_table", 1_000_000, (8, 200), our_fairness, {"fairlearn": their_fairness}, SUM),
 ]
 # Tied scores and skewed group sizes are run for the metrics that sort, at one number of groups.
-VARIED = {"auc": 1000, "weighted auc": 1000, "average_precision": 1000, "c_index": 1000}
+VARIED = {"auc": 1000, "auc(weight=)": 1000, "average_precision": 1000, "c_index": 1000}
 # Whole days suit the survival metrics, so each of their races is also run with times that are all distinct.
 TIMED = ("c_index", "c_index(ci=)", "uno_c", "brier_at")
 
@@ -184,7 +175,6 @@ TIMED = ("c_index", "c_index(ci=)", "uno_c", "brier_at")
 def run(race, groups, shape="continuous"):
     frame = predictions(race.rows, groups, shape=shape)
     ours, values = timed(race.ours(frame, groups), budget=4)
-    in_memory, _ = timed(race.ours(frame, groups, "in-memory"))
     floor, _ = timed(expression(race.floor)(frame, groups))
     times = {}
     for peer, prepare in race.peers.items():
@@ -195,15 +185,16 @@ def run(race, groups, shape="continuous"):
         shape, shape
     )
     label = f"{race.name}, {shown}" if shown else race.name
-    return label, race.rows, groups, fastest, times[fastest], ours, in_memory, floor
+    return label, race.rows, groups, fastest, times[fastest], ours, floor
 
 
-def report(title, jobs, results):
+def report(title, jobs, results, ranges):
     def rows():
         for job in jobs:
-            label, size, groups, peer, theirs, ours, in_memory, floor = run(*job)
+            label, size, groups, peer, theirs, ours, floor = run(*job)
             unit = "group" if groups == 1 else "groups"
             results.append({"work": f"{label}, {groups:,} {unit} ({peer})", "ratio": theirs / ours})
+            ranges.setdefault(job[0], []).append((groups, peer, theirs / ours))
             ratio = f"**{theirs / ours:,.1f}x**"
             yield (
                 label,
@@ -213,12 +204,18 @@ def report(title, jobs, results):
                 ms(theirs),
                 ms(ours),
                 ratio,
-                ms(in_memory),
                 ms(floor),
             )
 
-    header = ("work", "rows", "groups", "peer", "peer ms", "our ms", "ratio", "in-memory ms", "floor ms")
+    header = ("work", "rows", "groups", "peer", "peer ms", "our ms", "ratio", "floor ms")
     table(title, header, rows())
+
+
+def summary(ranges):
+    for race, found in ranges.items():
+        groups, peers, ratios = zip(*found, strict=True)
+        span = " to ".join(dict.fromkeys(f"{each:,}" for each in (min(groups), max(groups))))
+        yield f"`{race.name}`", f"{race.rows:,}", span, ", ".join(sorted(set(peers))), spread(ratios)
 
 
 def chart(results):
@@ -243,19 +240,20 @@ def main():
     packages = "polars polarbearings polars-ds rapidstats scikit-learn lifelines scikit-survival fairlearn"
     packages += " fast-cindex survival"
     print(", ".join(f"{name} {version(name)}" for name in packages.split()))
-    races, results = [race for race in RACES if flags.only in (None, race.name)], []
+    races, results, ranges = [race for race in RACES if flags.only in (None, race.name)], [], {}
     jobs = [
         (race, groups, shape)
         for race in races
         for groups in race.groups
         for shape in ("continuous", "distinct")[: 1 + (race.name in TIMED)]
     ]
-    report("Against the peers", jobs, results)
+    report("Against the peers", jobs, results, ranges)
     varied = [
         race for race in races if race.name in VARIED and not {"scikit-learn", "lifelines"} & set(race.peers)
     ]
     jobs = [(race, VARIED[race.name], shape) for race in varied for shape in ("tied", "skewed")]
-    report("Tied scores and skewed group sizes", jobs, [])
+    report("Tied scores and skewed group sizes", jobs, [], ranges)
+    table("Millions of rows", ("work", "rows", "groups", "peer", "ratio"), summary(ranges))
     if flags.chart:
         chart(results).save(flags.chart, ppi=110)
 

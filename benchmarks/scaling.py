@@ -54,6 +54,7 @@ JOBS = {
     "confusion_curve, 3 thresholds": lambda scan, k: [P.confusion_curve("y", thresholds=[0.1, 0.3, 0.5])],
     "decision_curve, 50 thresholds": lambda scan, k: [P.decision_curve("y", thresholds=np.arange(50) / 100)],
     "mean(ci=, versus=)": lambda scan, k: [P.mean(ci=0.95, versus="target")],
+    "psi": lambda scan, k: [P.psi(predictions(100_000, seed=99)["p"])],
     "interval_score": lambda scan, k: [ENDS.interval_score("target", level=0.9)],
     "a bare Polars sort": lambda scan, k: [pl.col("p").sort_by("risk").get(0)],
     "f1": lambda scan, k: [P.f1("y")],

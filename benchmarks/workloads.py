@@ -39,11 +39,11 @@ def predictions(rows, groups=1, *, shape="continuous", seed=0):
     return frame.with_columns(pl.col("p", "risk", "survival").round(2)) if shape == "tied" else frame
 
 
-def evaluate(frame, expr, groups, engine="auto"):
+def evaluate(frame, expr, groups):
     """One value for each group, in the groups' order, through a plain lazy query."""
     expr = expr.alias("value")
     query = frame.lazy().select(expr) if groups == 1 else frame.lazy().group_by("g").agg(expr)
-    result = query.collect(engine=engine)
+    result = query.collect()
     return (result if groups == 1 else result.sort("g"))["value"]
 
 
@@ -101,3 +101,13 @@ def table(title, header, rows):
 
 def ms(seconds):
     return f"{seconds * 1e3:,.0f}" if seconds >= 0.01 else f"{seconds * 1e3:.1f}"
+
+
+def times(ratio):
+    decimals = sum(ratio < limit for limit in (9.95, 0.995, 0.01, 0.001))
+    return f"{ratio:,.{decimals}f}x"
+
+
+def spread(ratios):
+    """The range of some ratios."""
+    return " to ".join(dict.fromkeys(times(ratio) for ratio in (min(ratios), max(ratios))))

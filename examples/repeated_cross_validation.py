@@ -10,11 +10,11 @@ import polars_metrics as pm
 
 import predictions
 
-tumours = predictions.repeated_tumours(repeats=6)
+repeats = predictions.repeated_tumours(repeats=6)
 split = ["repeat", "fold"]
 
 report = pm.classification_report(
-    tumours,
+    repeats,
     ["forest", "logistic"],
     "malignant",
     by=split,

@@ -18,7 +18,7 @@ from polars_metrics._inputs.lookalikes import refuse_lookalikes
 from polars_metrics._inputs.tallied import counted
 from polars_metrics._inputs.weights import Weight
 from polars_metrics._results.columns import refuse_reserved
-from polars_metrics._results.design import design_of, stamp
+from polars_metrics._results.design import design_of
 
 _MAX_REPLICATES = 10_000_000
 
@@ -132,7 +132,8 @@ def bootstrap(
         pl.lit(pl.Series("metric", [estimate.name for estimate in estimates])).gather(pl.col("metric")),
         "estimate",
         pl.when(defined).then(pl.col("se", "lower", "upper").fill_nan(None)),
-        **stamp(level, design_of(schema, weight=weight, cluster=clusters, strata=layers)),
+        ci_level=level,
+        design=pl.lit(design_of(schema, weight=weight, cluster=clusters, strata=layers), pl.String),
         n_valid=pl.col("n_valid").fill_null(0),
     )
     return labels[result["group"]].hstack(values) if groups else values

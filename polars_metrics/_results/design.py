@@ -63,11 +63,6 @@ def name_of(expr: IntoColumn) -> str:
     return f"an expression of {roots}" if roots else "an expression"
 
 
-def stamp(level: float | None, design: str | None) -> dict[str, pl.Expr]:
-    """The two columns, by name."""
-    return {LEVEL: pl.lit(level, pl.Float64), DESIGN: pl.lit(design, pl.String)}
-
-
 def designs(columns: Container[str]) -> pl.Expr:
     """The design of each row of a result with these columns."""
     return (pl.col(DESIGN) if DESIGN in columns else pl.repeat(None, pl.len())).cast(pl.String).alias(DESIGN)
@@ -76,12 +71,6 @@ def designs(columns: Container[str]) -> pl.Expr:
 def levels(columns: Container[str]) -> pl.Expr:
     """The confidence level of each row of a result with these columns."""
     return (pl.col(LEVEL) if LEVEL in columns else pl.repeat(None, pl.len())).cast(pl.Float64).alias(LEVEL)
-
-
-def level_of(result: pl.DataFrame) -> float | None:
-    """The level of a result's intervals, if they all have the same one."""
-    found = result.select(levels(result.columns).drop_nulls().unique()).to_series()
-    return found.item() if len(found) == 1 else None
 
 
 def combined(design: pl.Expr) -> pl.Expr:

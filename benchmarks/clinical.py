@@ -1,22 +1,17 @@
-"""Time the methods of clinical validation, and simulate the coverage of the smooth curve's 95% band.
+"""Time the methods of clinical validation.
 
-python benchmarks/clinical.py [timings | coverage]
+python benchmarks/clinical.py
 """
 
-import argparse
 
 import numpy as np
 import polars as pl
-from scipy.special import expit, logit
 from workloads import HORIZON, evaluate, ms, predictions, table, timed
 
 import polars_metrics as pm
 
 P, RISK = pm.col("p").metrics, pm.col("risk").metrics
 FOLLOW_UP = ("time", "event")
-REPETITIONS, BATCH = 2000, 100
-PLACES = (0, 0.25, 0.5, 0.75, 1)
-TRUTHS = {"calibrated": lambda p: p, "overconfident": lambda p: expit(0.6 * logit(p))}
 
 
 def comparisons():
@@ -56,52 +51,5 @@ def timings():
     table("A million rows, with distinct times", header, rows("distinct"))
 
 
-def bands(rows, truth, design, seed):
-    """The curves of a batch of samples. Censoring hides the outcome of about a third of the rows."""
-    rng, n = np.random.default_rng(seed), rows * BATCH
-    p = expit(rng.normal(-0.8, 1.1, n))
-    onset, last = rng.exponential(-1 / np.log1p(-truth(p))), rng.uniform(0, 2.5, n)
-    frame = pl.DataFrame(
-        {
-            "sample": np.arange(n) // rows + seed * BATCH,
-            "p": p,
-            "y": onset <= 1,
-            "w": rng.lognormal(0, 0.7, n),
-            "time": np.minimum(onset, last),
-            "event": onset <= last,
-        }
-    )
-    y = pm.event_by(*FOLLOW_UP, at=1) if design == "`event_by`" else "y"
-    curve = P.smooth_calibration_curve(y, weight="w" if design == "weighted" else None, ci=0.95)
-    return frame.group_by("sample").agg(curve=curve).explode("curve", empty_as_null=True).unnest("curve")
-
-
-def covered(rows, truth, design):
-    """How often the band holds the true risk, at its points nearest to some shares of its range."""
-    curves = pl.concat(bands(rows, truth, design, seed) for seed in range(REPETITIONS // BATCH))
-    curves = curves.with_columns(risk=truth(curves["predicted"].to_numpy()))
-    x, holds = pl.col("predicted"), pl.col("risk").is_between("lower", "upper")
-    along = (x - x.min()) / (x.max() - x.min())
-    hits = [holds.get((along - place).abs().arg_min()).alias(str(place)) for place in PLACES]
-    shares = curves.group_by("sample").agg(*hits, holds.mean()).drop("sample").mean()
-    return [f"{share:.1%}" for share in shares.row(0)]
-
-
-def coverage():
-    rows = (
-        (name, f"{size:,}", design, *covered(size, truth, design))
-        for name, truth in TRUTHS.items()
-        for size in (200, 1000, 10_000)
-        for design in (("plain",) if size != 1000 else ("plain", "weighted", "`event_by`"))
-    )
-    header = ("model", "rows", "design", "least", "1/4", "middle", "3/4", "greatest", "all points")
-    table(f"Coverage of the true risk by the 95% band, in {REPETITIONS:,} samples", header, rows)
-
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("part", nargs="?", choices=["timings", "coverage"])
-    part = parser.parse_args().part
-    for work in (timings, coverage):
-        if part in (None, work.__name__):
-            work()
+    timings()

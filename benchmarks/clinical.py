@@ -3,7 +3,6 @@
 python benchmarks/clinical.py
 """
 
-
 import numpy as np
 import polars as pl
 from workloads import HORIZON, evaluate, ms, predictions, table, timed
@@ -12,6 +11,7 @@ import polars_metrics as pm
 
 P, RISK = pm.col("p").metrics, pm.col("risk").metrics
 FOLLOW_UP = ("time", "event")
+MATCHED = {"sensitivity_at_specificity": {"specificity": 0.9}, "ppv_at_top": {"top": 0.1}}
 
 
 def comparisons():
@@ -25,6 +25,10 @@ def comparisons():
     yield "c_index(entry=)", RISK.c_index(*FOLLOW_UP, entry="entry"), *harrell, 3
     yield "smooth_calibration_curve(ci=)", P.smooth_calibration_curve("y", ci=0.95), *auc, ""
     yield "operating_point", P.operating_point("y", maximize="youden"), *auc, ""
+    for name, option in MATCHED.items():
+        method = getattr(P, name)
+        yield name, method("y", **option), *auc, 1.2
+        yield f"{name}(ci=)", method("y", ci=0.95, **option), "auc(ci=)", P.auc("y", ci=0.95), 1.2
 
 
 def cohort(rows, shape):

@@ -256,6 +256,10 @@ def scores():
         yield method(name, "p", "y")
     yield method("decision_curve", "p", "y", thresholds=CUTS.tolist())
     yield method("operating_point", "p", "y", maximize="youden")
+    yield method("specificity_at_sensitivity", "p", "y", sensitivity=0.9)
+    yield method("ppv_at_top", "p", "y", top=0.1)
+    for interval in ({}, CI):
+        yield method("sensitivity_at_specificity", "p", "y", specificity=0.9, **interval)
     yield method("psi", "p", REFERENCE)
     yield method("ndcg", "p", "y", k=10, peer=lambda d: sk.ndcg_score([d.y], [d.p], k=10))
     for name in ("precision_at_k", "recall_at_k", "reciprocal_rank", "average_precision_at_k"):

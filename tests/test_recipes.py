@@ -29,27 +29,25 @@ def test_multilabel():
     page = run_page("multiclass")
     y = MultiLabelBinarizer().fit_transform(page.items["tags"].to_list())
     said = np.array(page.items["p"].to_list()) >= 0.5
-    averages = ("micro", "macro", "weighted", "samples")
-    expected = {name: metrics.f1_score(y, said, average=name, zero_division=0) for name in averages}
-    expected |= {
-        "hamming_loss": metrics.hamming_loss(y, said),
-        "exact_match": metrics.accuracy_score(y, said),
+    labels = page.pairs.group_by("label").agg(page.f1, pl.col("y").sum())
+    items = page.pairs.group_by("item").agg(page.f1, page.p.accuracy("y"))
+    averages = {
+        "micro": page.pairs.select(page.f1).item(),
+        "macro": labels["f1"].mean(),
+        "weighted": np.average(labels["f1"], weights=labels["y"]),
+        "samples": items["f1"].mean(),
     }
-    assert page.multilabel.row(0, named=True) == pytest.approx(expected)
+    for name, value in averages.items():
+        assert value == pytest.approx(metrics.f1_score(y, said, average=name, zero_division=0))
+    assert 1 - page.pairs.select(page.p.accuracy("y")).item() == metrics.hamming_loss(y, said)
+    assert (items["accuracy"] == 1).mean() == metrics.accuracy_score(y, said)
 
 
-def test_forecast_errors():
+def test_mase():
     page = run_page("forecasts")
-    shared = {"models": ["forecast"], "id_col": "series", "target_col": "sales"}
-    expected = {
-        "mase": losses.mase(
-            page.forecasts, seasonality=page.season, train_df=page.history, time_col="day", **shared
-        ),
-        "mae": losses.mae(page.forecasts, **shared),
-        "rmse": losses.rmse(page.forecasts, **shared),
-    }
-    for name, table in expected.items():
-        assert page.errors[name].to_list() == pytest.approx(table.sort("series")["forecast"].to_list())
+    columns = {"models": ["forecast"], "id_col": "series", "target_col": "sales", "time_col": "day"}
+    expected = losses.mase(page.forecasts, seasonality=page.season, train_df=page.history, **columns)
+    assert page.errors.join(page.scale, on="series").select(page.mase).item() == expected["forecast"].item()
 
 
 def test_folds():

@@ -175,7 +175,8 @@ def _paired(rule: Rule, given: frozenset[str], spread: pl.Expr) -> tuple[Step, E
 def _single(rule: Rule, given: frozenset[str], spread: pl.Expr) -> tuple[Step, Ends]:
     low, high = rule.bounds
     if rule.shape == "padded":
-        return _padded(spread, low, high)
+        padding, ends = _padded(spread, low, high)
+        return padding, _near_an_end(ends, rule.level) if "df" in given else ends
     if rule.shape == "wilson" and "squares" not in given:
         return {}, wilson.limits(_ESTIMATE, _SIZE, _C)
     if rule.shape == "wilson":
@@ -215,6 +216,19 @@ def _padded(spread: pl.Expr, low: float, high: float) -> tuple[Step, Ends]:
     share = share.clip(0, 1)
     n = (share * (1 - share) + 0.25 / _SIZE) / (spread**2 + 0.25 / _SIZE**2)
     return {"share": share, "n": pl.when(_SIZE.is_finite()).then(n)}, (lower, upper.clip(_ESTIMATE))
+
+
+def _near_an_end(ends: Ends, level: float) -> Ends:
+    """For a matched rate with up to three hits or misses, Wilson's limit is too far from 0 or 1.
+
+    The square root of a Poisson count has a standard deviation of 1/2, which gives a better one.
+    """
+
+    def least(share: pl.Expr) -> pl.Expr:
+        root = ((share * _N + 0.25).sqrt() - wilson.normal_quantile(level) / 2).clip(0)
+        return pl.when(share * _N < 3.5).then(root**2 / _N).otherwise(1.0)
+
+    return ends[0].clip(None, least(_ESTIMATE)), ends[1].clip(1 - least(1 - _ESTIMATE))
 
 
 def _trials(rule: Rule, spread: pl.Expr) -> pl.Expr:

@@ -19,6 +19,7 @@ from polars_metrics._metrics.classification.confusion import Confusion
 from polars_metrics._metrics.classification.curves import Curves
 from polars_metrics._metrics.classification.discrimination import Discrimination
 from polars_metrics._metrics.classification.fairness import Fairness
+from polars_metrics._metrics.classification.matched import Matched
 from polars_metrics._metrics.classification.operating import Operating
 from polars_metrics._metrics.classification.rates import Rates
 from polars_metrics._metrics.classification.scores import Scores
@@ -52,6 +53,7 @@ class Metrics(
     Discrimination,
     Curves,
     Operating,
+    Matched,
     Scores,
     Calibration,
     Smooth,

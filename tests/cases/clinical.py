@@ -22,4 +22,8 @@ CASES = [
     case("operating_point", "score y", maximize="youden"),
     case("operating_point", "p word", positive="ill", maximize="f1"),
     case("operating_point", "q y", costs=[1, 2]),
+    case("sensitivity_at_specificity", "score y", specificity=0.75),
+    case("sensitivity_at_specificity", "points word", positive="ill", specificity=0.9),
+    case("specificity_at_sensitivity", "p y", sensitivity=0.8),
+    case("ppv_at_top", "score y", top=0.3),
 ]

@@ -104,3 +104,34 @@ def operating_point_censored(x, case, *, w, sampled, maximize=None, costs=None, 
         as_good = [point for point in points if all(point[rate] >= chosen[rate] for rate in rates)]
         chosen = max(as_good, key=lambda point: point["youden"])
     return {name: chosen[name] for name in names}
+
+
+def selected(x, setting, share):
+    """How much of each row is selected, from the highest score down to a share of the `setting` weight."""
+    part, left, slack = np.zeros(len(x)), share * setting.sum(), SLACK * setting.sum()
+    for score in np.unique(x[x >= x[setting > 0].min()])[::-1]:
+        tie = setting[x == score].sum()
+        part[x == score] = 1 if tie <= left + slack else max(0, left) / tie
+        if (left := left - tie) < -slack:
+            break
+    return part
+
+
+def sensitivity_at_specificity(x, y, *, w, specificity, positive=1):
+    case = y == positive
+    if case.all() or not case.any():
+        return None
+    return np.average(selected(x, w * ~case, 1 - specificity), weights=w * case)
+
+
+def specificity_at_sensitivity(x, y, *, w, sensitivity, positive=1):
+    return sensitivity_at_specificity(-x.astype(float), y != positive, w=w, specificity=sensitivity)
+
+
+def ppv_at_top(x, y, *, w, top, positive=1):
+    return ppv_at_top_censored(x, y == positive, w=w, sampled=w, top=top)
+
+
+def ppv_at_top_censored(x, case, *, w, sampled, top):
+    chosen = w * selected(x, sampled, top) if len(x) else w
+    return np.average(case, weights=chosen) if chosen.any() else None

@@ -12,6 +12,8 @@ from checklist import CASES, agree
 SMOOTH = [
     each for each in CASES if each.declaration.shape and not each.has_interval and each.dtype() == pl.Float64
 ]
+# A matched point takes its slope over a stretch of the curve. `test_matched.py` checks that.
+SMOOTH = [each for each in SMOOTH if not each.declaration.required & {"specificity", "sensitivity", "top"}]
 SMOOTH += [with_event_by(each) for each in BINARY if each in SMOOTH]
 STEP, LEVEL = 1e-5, 0.9
 # These have no factor m / (m - 1).

@@ -17,6 +17,9 @@ from polars_metrics._reports import stacking
 REQUIRED = {
     "beta": 2,
     "max_fpr": 0.4,
+    "specificity": 0.7,
+    "sensitivity": 0.7,
+    "top": 0.3,
     "quantile": 0.3,
     "k": 2,
     "loss": lambda pred, y: (pred - y).abs().sqrt(),

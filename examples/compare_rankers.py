@@ -35,6 +35,7 @@ per_query = results.group_by("query").agg(
     rankers.metrics.ndcg("relevant", k=10),
     rankers.metrics.precision_at_k("relevant", k=5),
     rankers.metrics.recall_at_k("relevant", k=10),
+    rankers.metrics.average_precision_at_k("relevant"),
     rankers.metrics.reciprocal_rank("relevant"),
 )
 

@@ -96,10 +96,7 @@ gap = (
 
 # The reference is the week before monitoring began, rounded like the tallies.
 before = pl.concat(loans_of(START - timedelta(days=k)) for k in range(1, 8))
-rounded = pm.tally(before, "risk", [], digits=2)
-reference = rounded.select(
-    pl.col("risk").repeat_by("tally_count").explode()
-).to_series()
+reference = pm.tally(before, "risk", [], digits=2)
 drift = history.group_by(week).agg(
     metric=pl.lit("PSI of risk"),
     estimate=pl.col("risk").metrics.psi(reference),

@@ -7,7 +7,7 @@ from scripts import run as run
 
 def test_compare_rankers(run):
     (means, (gain,)), charts = run("compare_rankers.py")
-    assert len(means) == 8 and all(0.5 < row["lower"] < row["estimate"] < row["upper"] < 1 for row in means)
+    assert len(means) == 10 and all(0.5 < row["lower"] < row["estimate"] < row["upper"] < 1 for row in means)
     pixels, components = (find(means, metric=f"{name}_ndcg") for name in ("pixels", "components"))
     assert gain["estimate"] == pytest.approx(pixels["estimate"] - components["estimate"], abs=2e-3)
     assert gain["lower"] < gain["estimate"] < gain["upper"] and gain["queries"] == 400

@@ -128,3 +128,20 @@ def test_a_share_lies_between_0_and_1(name, share):
     (option,) = POINTS[name]
     with pytest.raises(ValueError, match=rf"{name}: `{option}` must be a number in \(0, 1\)"):
         getattr(P, name)("y", **{option: share})
+
+
+def test_values_of_proc():
+    """From `coords` of pROC 1.19.1, with `input` as the specificity and then the sensitivity."""
+    i = pl.int_range(60)
+    y = i % 3 == 0
+    frame = pl.select(y=y, p=i * 37 % 61 + 15.5 * y, q=(i * 37 % 61 + 15 * y) // 10)
+    models = pm.col("p", "q").metrics
+    for level, expected in (
+        (0.5, [0.75, 0.728571428571, 0.825, 0.766666666667]),
+        (0.83, [0.4, 0.445, 0.4, 0.395]),
+    ):
+        found = frame.select(
+            models.sensitivity_at_specificity("y", specificity=level),
+            models.specificity_at_sensitivity("y", sensitivity=level),
+        )
+        assert agree(list(found.row(0)), expected)

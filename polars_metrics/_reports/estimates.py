@@ -196,6 +196,7 @@ class Counts:
 
     def __init__(self) -> None:
         self.aggregates: dict[str, pl.Expr] = {}
+        self._known: list[tuple[pl.Expr, pl.Expr]] = []
 
     def line(
         self,
@@ -223,17 +224,21 @@ class Counts:
 
     def _count(self, frequency: Column | None, condition: pl.Expr | None) -> pl.Expr:
         if frequency is None:
-            total = pl.len().cast(pl.Int64) if condition is None else condition.cast(pl.Int64).sum()
+            total = pl.len() if condition is None else condition.sum()
         else:
             # A sum of Int64 would wrap around. Float64 is exact up to the limit on a group.
             copies = frequency.expr.cast(pl.Float64)
             total = (copies if condition is None else copies * condition).sum()
+        for known, column in self._known:
+            if known.meta.eq(total):
+                return column
+        name = f"_count{len(self.aggregates)}"
+        self._known.append((total, column := pl.col(name).cast(pl.Int64, strict=False).fill_null(0)))
+        if frequency is not None and condition is None:
             fits = holds_unless(too_many(Column("weight", frequency.expr, frequency.dtype), total))
-            total = pl.when(fits).then(total.cast(pl.Int64, strict=False))
-        known = (name for name, value in self.aggregates.items() if value.meta.eq(total))
-        name = next(known, f"_count{len(self.aggregates)}")
+            total = pl.when(fits).then(total)
         self.aggregates[name] = total
-        return pl.col(name).fill_null(0)
+        return column
 
 
 def is_float_exact(threshold: float) -> bool:

@@ -21,7 +21,7 @@ def keys(inputs: Inputs, by: Columns | None) -> dict[str, Column]:
     Each gets a stand-in of its own, because the same column may also be an input, such as the cluster.
     """
     found: dict[str, Column] = {}
-    for value in [] if by is None else inputs.selected(by):
+    for value in inputs.selected("by", by):
         column = inputs.read_apart("by", value)
         if found.setdefault(column.name, column) is not column:
             raise ValueError(
@@ -45,9 +45,8 @@ def attributes(inputs: Inputs, **options: Subgroups | None) -> dict[str, list[Co
     """
     found: dict[str, list[Column]] = {}
     for option, given in options.items():
-        listed = [] if given is None else [given] if isinstance(given, tuple) else given
-        for attribute in inputs.selected(listed):
-            parts = inputs.selected(attribute)
+        for attribute in inputs.selected(option, [given] if isinstance(given, tuple) else given):
+            parts = inputs.selected(option, attribute)
             column_names(option, [part for part in parts if isinstance(part, str)], inputs.schema)
             if not parts:
                 raise ValueError(f"`{option}` holds an intersection of no columns.")

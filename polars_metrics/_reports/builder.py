@@ -3,9 +3,8 @@
 1. `Report` checks the options and gives each input a stand-in column (`stand_ins.py`).
 2. The task's module, such as `classification.py`, lists the cells (`estimates.py`). A *cell* is one metric of
 one model, to be estimated in every group.
-3. `Report.build` batches the cells (`batching.py`), evaluates them (`stacking.py`), and unpacks the
-aggregates into one row for each group and cell (`layout.py`).
-4. `Report.finish` collects the plan if the input was eager, and compares the subgroups.
+3. `Report.build` batches the cells (`batching.py`), evaluates them (`stacking.py`), unpacks the aggregates
+into one row for each group and cell (`layout.py`), and compares the subgroups (`disparities.py`).
 """
 
 from __future__ import annotations
@@ -13,7 +12,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Generic, Literal
 
 import polars as pl
 
@@ -49,12 +48,12 @@ RowRule = Literal["common", "each"]
 MAX_CELLS = 1_000_000
 
 
-class Report:
+class Report(Generic[Frame]):
     """The shared options of a report, checked."""
 
     def __init__(
         self,
-        frame: frames.AnyFrame,
+        frame: Frame | ArrowStream,
         by: Columns | None,
         weight: Weight | None,
         ci: float | None,
@@ -67,10 +66,12 @@ class Report:
         adjust_for: Columns | None,
         **subgroups: Subgroups | None,
     ) -> None:
+        self._frame: Frame | ArrowStream = frame
         self.inputs = Inputs(frames.lazy(frame))
         self.schema = self.inputs.schema
         self.by = keys(self.inputs, by)
         self.attributes = attributes(self.inputs, **subgroups)
+        adjust_for = self.inputs.selected("adjust_for", adjust_for)
         self.strata = read_strata(self.inputs, adjust_for, self.attributes)
         self.common = options.choice("rows", rows, "common", "each") == "common"
         self.min_n = options.integer("min_n", min_n, 0)
@@ -83,13 +84,11 @@ class Report:
         self._design: dict[str, Any] = {
             "weight": weight,
             "cluster": cluster,
-            "adjust_for": self.inputs.selected(adjust_for) if self.strata else None,
+            "adjust_for": adjust_for,
             "test": test,
             "min_n": self.min_n,
         }
         """The arguments that the column `design` states, as the user gave them."""
-        self._linear: str | None = None
-        """The column of the estimates' linearisations, if the comparison needs any."""
         self._samplings: dict[MethodCall, Sampling[Column]] = {}
         self._checks: dict[str, list[pl.Expr]] = defaultdict(list)
 
@@ -171,8 +170,8 @@ class Report:
         events: bool = False,
         point: tuple[str, pl.DataType] | None = None,
         classes: pl.Series | None = None,
-    ) -> pl.LazyFrame:
-        """Evaluate the cells, and return the long table.
+    ) -> Frame:
+        """Evaluate the cells, and return the long table as the kind of frame that came in.
 
         `columns` names each model's prediction columns. `events` adds the column of that name, `point` gives
         the name and dtype of a column of thresholds or times, and `classes` holds the labels of any classes.
@@ -199,22 +198,18 @@ class Report:
         layout = Layout(groups, list(columns), metrics, numbers + linear, point, classes, self.min_n)
         result = self._with_checks(layout.table(evaluated), complete)
 
-        shown: list[IntoColumn] = [*labels, *[LEVEL] * bool(with_ci or paired), DESIGN, "n", "n_missing"]
-        shown += [*["events"] * events, *numbers]
+        shown = [*groups.by, *labels, *[LEVEL] * bool(with_ci or paired), DESIGN, "n", "n_missing"]
+        shown += [*["events"] * events, *numbers, *[DELTA_ADJUSTED] * bool(paired and test), *linear]
         if paired and test:
             adjusted = adjust_p(DELTA[-1], method=test)
-            shown.append((adjusted.over(groups.by) if groups.by else adjusted).alias(DELTA_ADJUSTED))
-        if linear:
-            self._linear = frames.unused_name(LINEAR, self.by)
-            shown.append(pl.col(LINEAR).alias(self._linear))
-        return result.select(*(column.expr.alias(name) for name, column in self.by.items()), *shown)
-
-    def finish(self, frame: Frame | ArrowStream, result: pl.LazyFrame) -> Frame:
-        """The result with its comparisons, as the kind of frame that came in."""
-        finished = frames.like(frame, result)
-        if self.comparison is None:
-            return finished
-        return frames.like(frame, compare(finished, self.comparison.rule, self._linear, self.comparison.test))
+            result = result.with_columns(
+                (adjusted.over(groups.by) if groups.by else adjusted).alias(DELTA_ADJUSTED)
+            )
+        result = result.select(shown)
+        if self.comparison is not None:
+            # An eager report is collected first, so that an unknown reference is a plain ValueError.
+            result = compare(frames.like(self._frame, result), shown, groups.by, self.comparison.rule, test)
+        return frames.like(self._frame, result.rename(dict(zip(groups.by, self.by, strict=True))))
 
     def _evaluated(
         self, groups: Groups, cells: Sequence[AnyCell], complete: Mapping[str, Column]

@@ -10,11 +10,11 @@ import polars as pl
 from polars_metrics._core.binding import holds_unless
 from polars_metrics._inference.censored import HorizonRows
 from polars_metrics._inference.counts import CELLS, OfCounts, Rate, cells
-from polars_metrics._inputs.columns import Column
+from polars_metrics._inputs.columns import Column, IntoColumn
 from polars_metrics._inputs.weights import Sampling
 from polars_metrics._metrics.call import Call
 from polars_metrics._reports.groups import Attributes
-from polars_metrics._reports.stand_ins import Columns, Inputs, stand_in
+from polars_metrics._reports.stand_ins import Inputs, stand_in
 from polars_metrics._results.checks import checked
 from polars_metrics._results.group_labels import faults, refuse_unlabelled
 
@@ -24,9 +24,8 @@ _ROUNDING = 1e-9
 _MAX_TOTALS = 20_000_000
 
 
-def read_strata(inputs: Inputs, adjust_for: Columns | None, attributes: Attributes) -> list[Column]:
+def read_strata(inputs: Inputs, given: Sequence[IntoColumn], attributes: Attributes) -> list[Column]:
     """The columns whose combinations are the strata."""
-    given = [] if adjust_for is None else inputs.selected(adjust_for)
     strata = [replace(inputs.read_apart("adjust_for", value), role="adjust_for") for value in given]
     if strata and not attributes:
         raise ValueError(
@@ -122,8 +121,10 @@ class CaseMix:
         )
         sums = pl.struct(covered=(pl.col("everyone") * (own > 0)).sum(), size=own.sum(), n=n.sum())
         totals = totals.select(*keys, "own", "everyone", "whole", sums.over(subgroup)).unnest("covered")
-        # A stratum with no weight in a rate's denominator may have other rows, which keep their weight.
-        factor = pl.when(own > 0).then(pl.col("everyone") / covered * (size / own)).otherwise(1.0)
+        # A stratum with no weight in a rate's denominator may have other rows, which keep their weight. So
+        # do rows with invalid weights, for the metric to refuse.
+        factor = pl.col("everyone") / covered * (size / own)
+        factor = pl.when(factor.is_finite()).then(factor).otherwise(1.0)
         most = (0.25 / n.sqrt()).clip(upper_bound=_MOST_LACKING) + _ROUNDING
         long = totals.select(*keys, _factor=factor, _lacks=(size > 0) & (1 - covered / whole > most))
         wide = {

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import polars as pl
 
-from polars_metrics._core.binding import plain_errors
-from polars_metrics._inputs import frames
 from polars_metrics._kernels import mover
 from polars_metrics._reports import references, subgroup_tests
 from polars_metrics._reports.references import Rule
@@ -16,37 +16,28 @@ from polars_metrics._results.columns import (
     DISPARITIES,
     DISPARITY_INTERVALS,
     DISPARITY_TESTS,
-    LABELS,
-    report_roles,
+    POINTS,
 )
 from polars_metrics._results.group_labels import OVERALL
 
 
 def compare(
-    report: pl.DataFrame | pl.LazyFrame, rule: Rule, linear: str | None = None, test: Adjustment | None = None
+    report: pl.DataFrame | pl.LazyFrame,
+    columns: Sequence[str],
+    by: Sequence[str],
+    rule: Rule,
+    test: Adjustment | None,
 ) -> pl.LazyFrame:
-    """Add the disparities to a report.
+    """Add the disparities to a report, whose `by` columns still have their private names.
 
-    `linear` names the column of linearisations. Without it, the groups are taken as independent.
+    The `columns` may include `LINEAR`, which is dropped. Without it, the groups are taken as independent.
     """
-    # Each `collect_schema` of a lazy report would plan all its metrics again, so there is only this one.
-    with plain_errors():
-        schema = {
-            name: dtype for name, dtype in frames.lazy(report).collect_schema().items() if name != linear
-        }
-    roles = report_roles(pl.LazyFrame(schema=schema))
-    keys, values = roles.keys, roles.values
-    with_intervals = "lower" in values and "upper" in values
+    linear, with_intervals = LINEAR in columns, "lower" in columns
+    shown = [name for name in columns if name != LINEAR]
     added = [*DISPARITIES, *DISPARITY_INTERVALS * with_intervals]
     table = checked(report, *references.faults(rule))
-
-    # Our own temporary columns cannot clash: all of the user's have stand-ins from here on.
-    private = frames.private_names(name for name in keys if name not in LABELS)
-    table = table.rename(private | ({linear: LINEAR} if linear else {}))
-    shown = [private.get(name, name) for name in schema]
-    points = [private[name] for name in roles.points]
-    setting = [*(key for key in private.values() if key not in points), "model"]
-    cell = [*setting, "metric", *points]
+    setting = [*by, "model"]
+    cell = [*setting, "metric", *(name for name in POINTS if name in columns)]
     table = references.marked(table, rule, setting, cell)
 
     own = [pl.col(name) for name in ("estimate", *("lower", "upper") * with_intervals)]
@@ -72,7 +63,7 @@ def compare(
     table = table.select(*shown, "reference", **dict(zip(added[1:], results, strict=True)))
     if test:
         table = table.with_columns(adjust_p(added[-1], method=test).over(setting).alias(DISPARITY_TESTS[1]))
-    return frames.restore_names(table, private)
+    return table
 
 
 def _with_limits(

@@ -79,5 +79,4 @@ def fairness_table(
     if metrics is None:
         audited = (method for method in metric_choice.methods("classification") if method.audited)
         metrics = [method.name for method in audited if y is not None or not method.needs_outcome]
-    table = classification.table(report, pred, y, threshold, positive, metrics)
-    return report.finish(frame, table)
+    return classification.table(report, pred, y, threshold, positive, metrics)

@@ -91,8 +91,10 @@ class Inputs:
         self.frame = self.frame.with_columns(expr.alias(name))
         self._row_wise[stand_in(column)] = named(name)
 
-    def selected(self, given: Any) -> list[Any]:
-        """One value or several as a list, in which each selector is replaced by the names that it selects."""
+    def selected(self, option: str, given: Any) -> list[Any]:
+        """No value, one or several as a list, with the names that a selector selects in place of it."""
+        if given is None or isinstance(given, Mapping):
+            return frames.column_names(option, given, self.schema)  # type: ignore[arg-type]
         listed: list[Any] = []
         for value in given if isinstance(given, Iterable) and not isinstance(given, str) else [given]:
             selects = isinstance(value, pl.Expr) and value.meta.is_column_selection()
@@ -102,7 +104,7 @@ class Inputs:
     def models(self, option: str, given: Columns) -> list[str]:
         """The names of the models' columns."""
         refuse_frequency(option, given)
-        names: Any = given if isinstance(given, Mapping) else self.selected(given)
+        names = self.selected(option, given)
         if any(isinstance(name, pl.Expr) for name in names):
             raise TypeError(
                 f"`{option}` takes column names or a selector, not an expression that computes something. "

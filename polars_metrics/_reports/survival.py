@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import timedelta
 from functools import cache
-from typing import Any
+from typing import Any, Generic
 
 import polars as pl
 
 from polars_metrics._core.declarations import Declaration
 from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import Column, IntoColumn, Uncensored
+from polars_metrics._inputs.frames import Frame
 from polars_metrics._inputs.options import Time
 from polars_metrics._inputs.outcomes import event_by
 from polars_metrics._inputs.weights import Sampling
@@ -36,12 +37,12 @@ _SOURCES = {
 }
 
 
-class Survival:
+class Survival(Generic[Frame]):
     """The predictions and options of a survival report, checked."""
 
     def __init__(
         self,
-        report: Report,
+        report: Report[Frame],
         risk: Columns | None,
         survival: Forecasts | None,
         incidence: Forecasts | None,
@@ -49,7 +50,7 @@ class Survival:
         data: Mapping[str, IntoColumn | None],
         supplied: Mapping[str, Any],
     ) -> None:
-        self.report = report
+        self.report: Report[Frame] = report
         columns = {role: report.inputs.read(role, value) for role, value in data.items() if value is not None}
         self._needs = {
             role: replace(column, role=role) for role, column in (columns | report.sampling.weights).items()
@@ -77,7 +78,7 @@ class Survival:
             raise ValueError("Give the predictions as `risk`, `survival` or `incidence`.")
         self.times = ascending({at for forecast in self.forecasts.values() for at in forecast.at})
 
-    def table(self, metrics: MetricNames | None) -> pl.LazyFrame:
+    def table(self, metrics: MetricNames | None) -> Frame:
         given = {
             "risk": bool(self.risks),
             "forecast": bool(self.forecasts),

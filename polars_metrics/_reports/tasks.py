@@ -136,9 +136,9 @@ def classification_report(
         frame, by, weight, ci, rows, min_n, cluster, versus, reference, test, adjust_for, subgroups=subgroups
     )
     if classes is None:
-        return report.finish(frame, classification.table(report, pred, y, threshold, positive, metrics))
+        return classification.table(report, pred, y, threshold, positive, metrics)
     refuse_beside("classes", threshold=threshold, positive=positive)
-    return report.finish(frame, per_class.table(report, pred, y, classes, metrics))
+    return per_class.table(report, pred, y, classes, metrics)
 
 
 def regression_report(
@@ -193,7 +193,7 @@ def regression_report(
     report = Report(
         frame, by, weight, ci, rows, min_n, cluster, versus, reference, test, adjust_for, subgroups=subgroups
     )
-    return report.finish(frame, regression.table(report, pred, y, metrics))
+    return regression.table(report, pred, y, metrics)
 
 
 def survival_report(
@@ -287,6 +287,4 @@ def survival_report(
         "convention": convention,
     }
     data = {"time": time, "event": event, "strata": strata, "entry": entry}
-    return report.finish(
-        frame, Survival(report, risk, survival, incidence, times, data, supplied).table(metrics)
-    )
+    return Survival(report, risk, survival, incidence, times, data, supplied).table(metrics)

@@ -178,6 +178,8 @@ def test_an_empty_frame_has_its_overall_rows():
         ({"adjust_for": "cost", "y": pl.col("cost") > 1}, "'cost' is the truth, or is made from it"),
         ({"adjust_for": pl.col("time") > 3, "y": pm.event_by("time", "y", at=6)}, "'time' is the truth"),
         ({"adjust_for": "bnad"}, "no column 'bnad'"),
+        ({"adjust_for": {"band": "sex"}}, "not a mapping"),
+        ({"weight": 1 / pl.col("k"), "metrics": "auc"}, "has an infinite value"),
         ({"adjust_for": "odds"}, "not a plain value"),
         ({"adjust_for": pl.col("k") / pl.col("k")}, r"`adjust_for` \(column 'k'\) has NaN"),
         ({"adjust_for": pl.col("sex").replace("m", "F")}, "differ only in case"),

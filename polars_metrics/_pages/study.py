@@ -79,8 +79,8 @@ class Study:
         selected = Inputs(self.frame.lazy()).selected
 
         def each(role: str, given: Any) -> Iterator[tuple[str, IntoColumn]]:
-            for entry in [] if given is None else selected(given):
-                yield from ((role, column) for column in selected(entry))
+            for entry in selected(role, given):
+                yield from ((role, column) for column in selected(role, entry))
 
         chances = censoring_columns(endpoint_of(self.y).censoring) if isinstance(self.y, EventBy) else {}
         single = {**columns_of(self.y), **chances, **self.weights}

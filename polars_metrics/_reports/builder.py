@@ -12,14 +12,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Generic, Literal
+from typing import Any, Literal
 
 import polars as pl
 
 from polars_metrics._core.binding import plain_errors
 from polars_metrics._inputs import frames, options
 from polars_metrics._inputs.columns import AT_HORIZON, OWN_TIME, Column, IntoColumn, named
-from polars_metrics._inputs.frames import ArrowStream, Frame
 from polars_metrics._inputs.outcomes import EventBy, Outcome, endpoint_of
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._inputs.tallied import counted
@@ -48,12 +47,12 @@ RowRule = Literal["common", "each"]
 MAX_CELLS = 1_000_000
 
 
-class Report(Generic[Frame]):
+class Report:
     """The shared options of a report, checked."""
 
     def __init__(
         self,
-        frame: Frame | ArrowStream,
+        frame: frames.AnyFrame,
         by: Columns | None,
         weight: Weight | None,
         ci: float | None,
@@ -66,7 +65,7 @@ class Report(Generic[Frame]):
         adjust_for: Columns | None,
         **subgroups: Subgroups | None,
     ) -> None:
-        self._frame: Frame | ArrowStream = frame
+        self._is_lazy, self._is_small = isinstance(frame, pl.LazyFrame), frames.is_small(frame)
         self.inputs = Inputs(frames.lazy(frame))
         self.schema = self.inputs.schema
         self.by = keys(self.inputs, by)
@@ -170,8 +169,8 @@ class Report(Generic[Frame]):
         events: bool = False,
         point: tuple[str, pl.DataType] | None = None,
         classes: pl.Series | None = None,
-    ) -> Frame:
-        """Evaluate the cells, and return the long table as the kind of frame that came in.
+    ) -> pl.LazyFrame:
+        """Evaluate the cells, and return the long table.
 
         `columns` names each model's prediction columns. `events` adds the column of that name, `point` gives
         the name and dtype of a column of thresholds or times, and `classes` holds the labels of any classes.
@@ -208,8 +207,9 @@ class Report(Generic[Frame]):
         result = result.select(shown)
         if self.comparison is not None:
             # An eager report is collected first, so that an unknown reference is a plain ValueError.
-            result = compare(frames.like(self._frame, result), shown, groups.by, self.comparison.rule, test)
-        return frames.like(self._frame, result.rename(dict(zip(groups.by, self.by, strict=True))))
+            table = result if self._is_lazy else frames.collect(result, small=self._is_small)
+            result = compare(table, shown, groups.by, self.comparison.rule, test)
+        return result.rename(dict(zip(groups.by, self.by, strict=True)))
 
     def _evaluated(
         self, groups: Groups, cells: Sequence[AnyCell], complete: Mapping[str, Column]

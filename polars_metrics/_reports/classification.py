@@ -11,7 +11,6 @@ import polars as pl
 from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import Column, is_number
 from polars_metrics._inputs.follow_up import follow_up, on_clock
-from polars_metrics._inputs.frames import Frame
 from polars_metrics._inputs.labels import outcome
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
@@ -27,13 +26,13 @@ THRESHOLD = ("threshold", pl.Float64())
 
 
 def table(
-    report: Report[Frame],
+    report: Report,
     pred: Columns,
     y: Outcome | None,
     threshold: float | Sequence[float] | None,
     positive: Label | None,
     metrics: MetricNames | None,
-) -> Frame:
+) -> pl.LazyFrame:
     models = report.inputs.models("pred", pred)
     supplied = {
         "y": None if y is None else report.read("y", y),
@@ -60,7 +59,7 @@ def table(
 
 
 def cells(
-    report: Report[Any], model: str, label: str, entry: MethodCall | Custom, supplied: Mapping[str, Any]
+    report: Report, model: str, label: str, entry: MethodCall | Custom, supplied: Mapping[str, Any]
 ) -> list[AnyCell]:
     """The cells of one entry of `metrics=` for one model, unless the entry is reported class by class."""
     prediction, truth = report.inputs.read("pred", model), supplied["y"]
@@ -101,9 +100,7 @@ def cells(
     ]
 
 
-def _with_numeric_truth(
-    report: Report[Any], cell: Cell[MethodCall], positive: Label | None
-) -> Cell[MethodCall]:
+def _with_numeric_truth(report: Report, cell: Cell[MethodCall], positive: Label | None) -> Cell[MethodCall]:
     """For a method that reads `y` as a number: with `positive`, that label is 1 and the other is 0."""
     truth = cell.arguments["y"]
     if isinstance(truth, Censored):

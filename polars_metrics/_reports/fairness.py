@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from polars_metrics._inputs.columns import IntoColumn
-from polars_metrics._inputs.frames import ArrowStream, Frame
+from polars_metrics._inputs.frames import ArrowStream, Frame, like
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._inputs.weights import Weight
@@ -79,4 +79,4 @@ def fairness_table(
     if metrics is None:
         audited = (method for method in metric_choice.methods("classification") if method.audited)
         metrics = [method.name for method in audited if y is not None or not method.needs_outcome]
-    return classification.table(report, pred, y, threshold, positive, metrics)
+    return like(frame, classification.table(report, pred, y, threshold, positive, metrics))

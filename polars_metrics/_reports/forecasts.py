@@ -66,7 +66,7 @@ def by_columns(inputs: Inputs, option: str, given: Forecasts) -> dict[str, Forec
 
 
 def by_curves(
-    report: Report[Any], option: str, given: Any, times: Iterable[Time], needs: Mapping[str, Column]
+    report: Report, option: str, given: Any, times: Iterable[Time], needs: Mapping[str, Column]
 ) -> dict[str, Forecast]:
     """Each model's forecast, from one column of lists.
 

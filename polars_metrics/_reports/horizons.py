@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 from polars_metrics._inputs.columns import AT_HORIZON, Column
 from polars_metrics._inputs.options import Time
@@ -19,7 +18,7 @@ class Horizons:
     """A `pm.uncensored` whose `at` is one number for a single horizon, or a list with one for each time."""
 
     def __init__(
-        self, report: Report[Any], chances: Chances, times: Sequence[Time], needs: Mapping[str, Column]
+        self, report: Report, chances: Chances, times: Sequence[Time], needs: Mapping[str, Column]
     ) -> None:
         self._report, self._chances, self._times, at = report, chances, times, chances.at
         self._horizon: Sequence[Time] = ()

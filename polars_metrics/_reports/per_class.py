@@ -5,14 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import polars as pl
 
 from polars_metrics._core.declarations import Declaration
 from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import Column
-from polars_metrics._inputs.frames import Frame
 from polars_metrics._inputs.labels import class_labels, predicted_class
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.outcomes import EventBy, Outcome
@@ -27,8 +25,8 @@ from polars_metrics._results.group_labels import label_of
 
 
 def table(
-    report: Report[Frame], pred: Columns, y: Outcome, classes: Sequence[Label], metrics: MetricNames | None
-) -> Frame:
+    report: Report, pred: Columns, y: Outcome, classes: Sequence[Label], metrics: MetricNames | None
+) -> pl.LazyFrame:
     if y is None or isinstance(y, EventBy):
         raise ValueError("`classes` needs the true labels as `y`: a column name or an expression.")
     names, classes = report.inputs.models("pred", pred), options.classes(classes)
@@ -81,7 +79,7 @@ def _needs_every_class(entry: MethodCall) -> bool:
 class _Model:
     """One model's predictions, and the truth, as positions among the classes."""
 
-    def __init__(self, report: Report[Any], name: str, truth: Column, classes: Sequence[Label]) -> None:
+    def __init__(self, report: Report, name: str, truth: Column, classes: Sequence[Label]) -> None:
         self.report, self.name, self.truth, self.classes = report, name, truth, classes
         self.prediction = report.inputs.read("pred", name)
         self._checked: set[tuple[object, ...]] = set()

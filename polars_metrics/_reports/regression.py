@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import polars as pl
+
 from polars_metrics._inputs.columns import IntoColumn
-from polars_metrics._inputs.frames import Frame
 from polars_metrics._reports import metric_choice
 from polars_metrics._reports.builder import Report
 from polars_metrics._reports.estimates import AnyCell
@@ -11,7 +12,7 @@ from polars_metrics._reports.metric_choice import MethodCall, MetricNames
 from polars_metrics._reports.stand_ins import Columns
 
 
-def table(report: Report[Frame], pred: Columns, y: IntoColumn | None, metrics: MetricNames | None) -> Frame:
+def table(report: Report, pred: Columns, y: IntoColumn | None, metrics: MetricNames | None) -> pl.LazyFrame:
     models = report.inputs.models("pred", pred)
     predictions = {model: report.inputs.read("pred", model) for model in models}
     truth = None if y is None else report.inputs.read("y", y)

@@ -6,14 +6,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import timedelta
 from functools import cache
-from typing import Any, Generic
+from typing import Any
 
 import polars as pl
 
 from polars_metrics._core.declarations import Declaration
 from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import Column, IntoColumn, Uncensored
-from polars_metrics._inputs.frames import Frame
 from polars_metrics._inputs.options import Time
 from polars_metrics._inputs.outcomes import event_by
 from polars_metrics._inputs.weights import Sampling
@@ -37,12 +36,12 @@ _SOURCES = {
 }
 
 
-class Survival(Generic[Frame]):
+class Survival:
     """The predictions and options of a survival report, checked."""
 
     def __init__(
         self,
-        report: Report[Frame],
+        report: Report,
         risk: Columns | None,
         survival: Forecasts | None,
         incidence: Forecasts | None,
@@ -50,7 +49,7 @@ class Survival(Generic[Frame]):
         data: Mapping[str, IntoColumn | None],
         supplied: Mapping[str, Any],
     ) -> None:
-        self.report: Report[Frame] = report
+        self.report = report
         columns = {role: report.inputs.read(role, value) for role, value in data.items() if value is not None}
         self._needs = {
             role: replace(column, role=role) for role, column in (columns | report.sampling.weights).items()
@@ -78,7 +77,7 @@ class Survival(Generic[Frame]):
             raise ValueError("Give the predictions as `risk`, `survival` or `incidence`.")
         self.times = ascending({at for forecast in self.forecasts.values() for at in forecast.at})
 
-    def table(self, metrics: MetricNames | None) -> Frame:
+    def table(self, metrics: MetricNames | None) -> pl.LazyFrame:
         given = {
             "risk": bool(self.risks),
             "forecast": bool(self.forecasts),

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from polars_metrics._inputs import options
 from polars_metrics._inputs.columns import IntoColumn
-from polars_metrics._inputs.frames import ArrowStream, Frame
+from polars_metrics._inputs.frames import ArrowStream, Frame, like
 from polars_metrics._inputs.options import Label, Time, refuse_beside
 from polars_metrics._inputs.outcomes import Outcome
 from polars_metrics._inputs.uncensored import IntoCensoring
@@ -136,9 +136,9 @@ def classification_report(
         frame, by, weight, ci, rows, min_n, cluster, versus, reference, test, adjust_for, subgroups=subgroups
     )
     if classes is None:
-        return classification.table(report, pred, y, threshold, positive, metrics)
+        return like(frame, classification.table(report, pred, y, threshold, positive, metrics))
     refuse_beside("classes", threshold=threshold, positive=positive)
-    return per_class.table(report, pred, y, classes, metrics)
+    return like(frame, per_class.table(report, pred, y, classes, metrics))
 
 
 def regression_report(
@@ -193,7 +193,7 @@ def regression_report(
     report = Report(
         frame, by, weight, ci, rows, min_n, cluster, versus, reference, test, adjust_for, subgroups=subgroups
     )
-    return regression.table(report, pred, y, metrics)
+    return like(frame, regression.table(report, pred, y, metrics))
 
 
 def survival_report(
@@ -287,4 +287,4 @@ def survival_report(
         "convention": convention,
     }
     data = {"time": time, "event": event, "strata": strata, "entry": entry}
-    return Survival(report, risk, survival, incidence, times, data, supplied).table(metrics)
+    return like(frame, Survival(report, risk, survival, incidence, times, data, supplied).table(metrics))

@@ -15,6 +15,7 @@ from typing import Any
 
 import polars as pl
 
+from polars_metrics._inference import linearisation
 from polars_metrics._inputs.columns import Column, IntoColumn, is_number
 from polars_metrics._inputs.outcomes import EventBy
 from polars_metrics._inputs.weights import Sampling
@@ -139,17 +140,22 @@ def _stack(
             aggregates[lacks] = pl.col(lacks).first()
             # A paired test gives both models the same weights, but each has its own for a PPV or an NPV.
             comparable = not by_prediction
-        name = f"_estimate{index}"
-        if cell.level is None:
+        name, linear, numbers = f"_estimate{index}", f"_linear{index}", {}
+        if cell.linearised:
+            aggregates[linear], numbers[LINEAR] = call.influences(with_units=cell.with_units), pl.col(linear)
+        # The linearisation holds the estimate and its usual interval, unless it must take the general route.
+        is_usual = cell.level in (None, linearisation.LEVEL) and "unit" not in cell.arguments
+        if cell.linearised and is_usual and not call.no_interval:
+            numbers |= {
+                key: pl.col(linear).struct.field(key) for key in ("estimate", *INTERVAL * bool(cell.level))
+            }
+        elif cell.level is None:
             part = cell.entry.part
             aggregates[name] = call.estimate().struct.field(part).cast(float) if part else call.estimate()
-            numbers = {"estimate": pl.col(name)}
+            numbers["estimate"] = pl.col(name)
         else:
             aggregates[name] = call.interval(cell.level)
-            numbers = {key: pl.col(name).struct.field(key) for key in ("estimate", *INTERVAL)}
-        if cell.linearised:
-            aggregates[name := f"_linear{index}"] = call.influences(with_units=cell.with_units)
-            numbers[LINEAR] = pl.col(name)
+            numbers |= {key: pl.col(name).struct.field(key) for key in ("estimate", *INTERVAL)}
         if other is not None:
             numbers["versus"] = pl.lit(cell.versus)
         if other is not None and comparable:

@@ -208,7 +208,8 @@ class Report:
         if self.comparison is not None:
             # An eager report is collected first, so that an unknown reference is a plain ValueError.
             table = result if self._is_lazy else frames.collect(result, small=self._is_small)
-            result = compare(table, shown, groups.by, self.comparison.rule, test)
+            with_units = any(cell.with_units for cell in listed)
+            result = compare(table, shown, groups.by, self.comparison.rule, test, with_units)
         return result.rename(dict(zip(groups.by, self.by, strict=True)))
 
     def _evaluated(

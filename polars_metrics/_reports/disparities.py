@@ -27,6 +27,7 @@ def compare(
     by: Sequence[str],
     rule: Rule,
     test: Adjustment | None,
+    with_units: bool,
 ) -> pl.LazyFrame:
     """Add the disparities to a report, whose `by` columns still have their private names.
 
@@ -46,7 +47,7 @@ def compare(
     table = table.with_columns(
         pl.when("_is_reference").then(value).max().over(alike).name.prefix("_") for value in own
     )
-    table = subgroup_tests.with_reference(table, alike) if linear else table
+    table = subgroup_tests.with_reference(table, alike, with_units) if linear else table
 
     compared = [own[0] - other[0], pl.when((own[0] >= 0) & (other[0] > 0)).then(own[0] / other[0])]
     if with_intervals:
@@ -56,7 +57,12 @@ def compare(
         table, limits = _with_limits(table, own, other, r if isinstance(rule, str) else r.fill_null(0))
         compared += [pl.when(subgroup_tests.COMPARABLE).then(end) for end in limits] if linear else limits
     if test:
-        p = subgroup_tests.p_value(own[0], other[0], overall=rule == OVERALL)
+        kinds = (
+            set(report[LINEAR].struct["is_binomial"].drop_nulls())
+            if isinstance(report, pl.DataFrame)
+            else set()
+        )
+        p = subgroup_tests.p_value(rule == OVERALL, kinds.pop() if len(kinds) == 1 else None)
         compared.append(pl.when(~pl.col("_is_reference"), compared[0].is_not_null()).then(p))
         added.append(DISPARITY_TESTS[0])
     results = (pl.when(pl.col("attribute") != OVERALL).then(value) for value in compared)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, lru_cache, partial
 from typing import Any, Generic, TypeVar
 
 import polars as pl
@@ -106,7 +106,7 @@ class Cell(Generic[_Entry]):
             *self.arguments.get("times", ()),
         )
 
-    @property
+    @cached_property
     def columns(self) -> list[Column]:
         """Its data arguments, each with its role."""
         given = {**self.arguments, **self.sampling.columns}
@@ -251,6 +251,7 @@ def is_kept(column: Column) -> pl.Expr:
     return column.complete & (column.expr.cast(pl.Float64, strict=False) != 0) if weighs else column.complete
 
 
+@lru_cache(maxsize=8)
 def labelled(column: Column, label: Label | None) -> Events:
     """The rows with a label, or with 1 among labels 0 and 1."""
     if isinstance(label, str) and is_text(column.dtype):

@@ -20,6 +20,7 @@ from polars_metrics._results.columns import DELTA, DESIGN, LEVEL
 Evaluated = tuple[pl.LazyFrame, list[OutputLine]]
 """A frame of aggregates, and the report's lines that are read from each of its rows."""
 
+_NULL = pl.lit(None, pl.Float64)
 _NULLS = {"versus": pl.lit(None, pl.String), LINEAR: pl.lit(None, linearisation.SCHEMA)}
 
 
@@ -79,5 +80,5 @@ class Layout:
             shown = pl.col(POINT) if cell.points and not cell.per_class else pl.lit(cell.shown)
             fields[self.point[0]] = shown.cast(self.point[1])
         for name in self.numbers:
-            fields[name] = line.numbers.get(name, _NULLS.get(name, pl.lit(None, pl.Float64)))
+            fields[name] = line.numbers.get(name, _NULLS.get(name, _NULL))
         return record({**fields, **line.counts})

@@ -6,6 +6,7 @@ Both come from the column `LINEAR`, a Struct of `linearisation.SCHEMA` that a re
 from __future__ import annotations
 
 import math
+from functools import cache
 
 import polars as pl
 
@@ -23,7 +24,7 @@ COMPARABLE = _OWN("labels").eq_missing(_OTHER("labels"))
 reference's, and no variance allows for the gap that this makes."""
 
 
-def with_reference(table: pl.LazyFrame, alike: list[str]) -> pl.LazyFrame:
+def with_reference(table: pl.LazyFrame, alike: list[str], with_units: bool) -> pl.LazyFrame:
     """Add the reference's `LINEAR` and the `CORRELATION`, which is null unless both have `units`.
 
     Among the rows that agree on the keys `alike`, at most one has `_is_reference`.
@@ -31,6 +32,9 @@ def with_reference(table: pl.LazyFrame, alike: list[str]) -> pl.LazyFrame:
     table = table.with_row_index("_line").with_columns(
         _other=pl.when("_is_reference").then("_line").max().over(alike)
     )
+    if not with_units:
+        theirs = pl.col(LINEAR).gather(pl.col("_other")).alias("_of_reference")
+        return table.with_columns(theirs, pl.lit(None, pl.Float64).alias(CORRELATION))
     table = table.cache()
     units = table.select("_line", "_other", _OWN("units")).explode("units").drop_nulls().unnest("units")
     is_reference = pl.col("_line") == pl.col("_other")
@@ -53,21 +57,28 @@ def with_reference(table: pl.LazyFrame, alike: list[str]) -> pl.LazyFrame:
     return table.with_columns(r.alias(CORRELATION)).drop("_line", "_other", "_products")
 
 
-def p_value(own: pl.Expr, other: pl.Expr, overall: bool) -> pl.Expr:
-    """The two-sided test that two estimates differ. With `overall`, the second includes the first's rows."""
-    other_trials: pl.Expr
-    trials, other_trials = (pl.when(_OWN("is_binomial")).then(side("size")) for side in (_OWN, _OTHER))
-    hits, other_hits = (own * trials).round(), (other * other_trials).round()
-    if overall:
-        other_hits, other_trials = other_hits - hits, other_trials - trials
-    exact = fisher.p_value(hits, trials, other_hits, other_trials)
+@cache
+def p_value(overall: bool, binomial: bool | None) -> pl.Expr:
+    """The two-sided test that two estimates differ. With `overall`, the second includes the first's rows.
+
+    If all the rows or none are known to be `binomial`, only one kind of test is planned.
+    """
+    if binomial is None:
+        return pl.when(_OWN("is_binomial")).then(p_value(overall, True)).otherwise(p_value(overall, False))
+    if binomial:
+        other_trials: pl.Expr
+        trials, other_trials = (pl.when(_OWN("is_binomial")).then(side("size")) for side in (_OWN, _OTHER))
+        hits, other_hits = (_OWN("estimate") * trials).round(), (_OTHER("estimate") * other_trials).round()
+        if overall:
+            other_hits, other_trials = other_hits - hits, other_trials - trials
+        return fisher.p_value(hits, trials, other_hits, other_trials)
     # The floor can keep a p-value from being significant, but cannot take it far from the interval's.
     p = let(
         lambda p, floored: p + (floored - p).clip(0, 1 - LEVEL).fill_null(0),
         p=_from_limits(),
         floored=_from_larger_side(overall),
     )
-    return pl.when(_OWN("is_binomial")).then(exact).when(COMPARABLE).then(p)
+    return pl.when(COMPARABLE).then(p)
 
 
 def _from_limits() -> pl.Expr:

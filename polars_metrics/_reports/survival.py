@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import timedelta
-from functools import cache
 from typing import Any
 
 import polars as pl
@@ -149,11 +148,10 @@ class Survival:
 
     def _cells(self, label: str, entry: MethodCall | Custom) -> Iterator[AnyCell]:
         supplied = self._supplied_to(entry) if isinstance(entry, MethodCall) else self.supplied
-        events_of = cache(labelled)
         for model, prediction, own in self._predictions(entry):
             cell = self.report.cell(model, label, entry, prediction, **supplied, **own)
             arguments = dict(cell.arguments)
-            events = events_of(arguments["event"], arguments.get("cause", supplied["cause"]))
+            events = labelled(arguments["event"], arguments.get("cause", supplied["cause"]))
             cell = replace(cell, arguments=arguments, events=events, shown=own.get("at"))
             if isinstance(entry, _AdjustedRatio):
                 arguments["censoring"] = supplied["censoring"]

@@ -139,7 +139,7 @@ class CensoredRows(HorizonRows):
         conditions: Sequence[pl.Expr | None],
         values: Sequence[pl.Expr] = (),
         *,
-        nonnegative: bool = False,
+        nonzero: pl.Expr | None = None,
     ) -> list[Total]:
         terms = {f"term{index}": term for index, term in enumerate([*conditions, *values])}
         given = {name: term for name, term in terms.items() if term is not None}

@@ -79,8 +79,8 @@ class OfMeans(Estimator):
     """The metric is undefined unless some row of positive weight meets this condition."""
     per_sampled: bool = False
     """Whether to divide by the sum of the sampling weights. The censoring weights may have another sum."""
-    nonnegative: bool = False
-    """A promise that no term is NaN or negative, even by rounding, which makes its sum faster."""
+    nonzero: pl.Expr | None = None
+    """A cheap condition that holds wherever a term is not 0. With it, a term is evaluated only once."""
 
     @property
     def named(self) -> Mapping[str, pl.Expr]:
@@ -93,7 +93,7 @@ class OfMeans(Estimator):
 
     def means(self, rows: Rows) -> dict[str, pl.Expr]:
         conditions = [None] if self.needs is None else [None, self.needs]
-        totals = rows.totals(conditions, list(self.named.values()), nonnegative=self.nonnegative)
+        totals = rows.totals(conditions, list(self.named.values()), nonzero=self.nonzero)
         weight = rows.count() if self.per_sampled else totals[0]
         means = [(total / weight).expr for total in totals[len(conditions) :]]
         # One null mean is enough to make the result null.

@@ -115,47 +115,45 @@ class Rows(CheckedColumns):
         copies = pl.lit(1, pl.Int64) if self.copies is None else self.copies
         return self.bind(pl.when(chosen).then(copies).otherwise(pl.lit(0, pl.Int64)).sum())
 
-    def sum(self, value: pl.Expr, condition: pl.Expr | None = None, *, nonnegative: bool = False) -> Total:
+    def sum(self, value: pl.Expr, condition: pl.Expr | None = None) -> Total:
         """The unweighted sum of a value over the kept rows, or over those that meet a condition.
 
         In overlapping windows Polars updates a sliding sum, which leaves a rounding residue where the sum
         should be 0. So the result is set to exactly 0 if no row meets the condition or, without a condition,
-        if every value is 0. If no value is negative or NaN, `nonnegative` allows a faster test for that, from
-        the maximum.
+        if every value is 0. That evaluates the value a second time.
         """
         if condition is None:
-            terms = self.kept(value)
-            has_any = terms.max() > 0 if nonnegative else (self.keep & (value != 0)).any()
+            terms, has_any = self.kept(value), self.keep & (value != 0)
         else:
-            chosen = self.keep & condition
+            has_any = self.keep if condition is self.keep else self.keep & condition
             # Zeros add up faster than scattered nulls are skipped.
-            terms, has_any = pl.when(chosen).then(value).otherwise(0.0), chosen.any()
-        return self.bind(pl.when(has_any).then(terms.sum()).otherwise(0.0))
+            terms = pl.when(has_any).then(value).otherwise(0.0)
+        return self.bind(pl.when(has_any.any()).then(terms.sum()).otherwise(0.0))
 
     def count(self, condition: pl.Expr | None = None) -> Total:
         """The total sampling weight of the rows that meet a condition."""
         if self.weight is None or "weight" not in self.columns:
             return self.size(condition)
-        return self.sum(self.weight, condition, nonnegative=True)
+        return self.sum(self.weight, self.keep if condition is None else condition)
 
     def squares(self, condition: pl.Expr | None = None) -> Total:
         """The sum of the squared sampling weights of the rows that meet a condition."""
         if self.squared_weight is None or "weight" not in self.columns:
             return self.size(condition)
-        return self.sum(self.squared_weight, condition, nonnegative=True)
+        return self.sum(self.squared_weight, self.keep if condition is None else condition)
 
     def totals(
         self,
         conditions: Sequence[pl.Expr | None],
         values: Sequence[pl.Expr] = (),
         *,
-        nonnegative: bool = False,
+        nonzero: pl.Expr | None = None,
     ) -> list[Total]:
         """The weight of the rows that meet each condition (None for all), then each value's weighted sum."""
         weighted = (value if self.weight is None else value * self.weight for value in values)
         return [
             *map(self.count, conditions),
-            *(self.sum(value, nonnegative=nonnegative) for value in weighted),
+            *(self.sum(value, nonzero) for value in weighted),
         ]
 
     def collect(self, **columns: pl.Expr) -> Table:

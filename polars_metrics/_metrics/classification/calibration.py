@@ -34,7 +34,7 @@ _X, _W = field("x"), field("w")
 
 def per_expected(rows: Rows, p: pl.Expr) -> pl.Expr:
     """The O/E ratio if every row had the event. Censoring plays no part in it."""
-    return (rows.count() / rows.sum(p if rows.weight is None else p * rows.weight, nonnegative=True)).expr
+    return (rows.count() / rows.sum(p if rows.weight is None else p * rows.weight)).expr
 
 
 def _coefficient(

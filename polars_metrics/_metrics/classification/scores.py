@@ -31,7 +31,7 @@ _score = partial(of_probabilities, shape="transformed", streams=True)
 def brier_of(rows: Rows, positive: Label | None, predicts: str = "risk") -> OfMeans:
     actual = indicator(outcome(rows, positive))
     loss = (risk(rows, predicts) - actual) ** 2
-    return OfMeans(loss, per_sampled=rows.reweighted, nonnegative=True)
+    return OfMeans(loss, per_sampled=rows.reweighted)
 
 
 def scaled_brier_of(rows: Rows, positive: Label | None, predicts: str = "risk") -> Estimator:
@@ -192,6 +192,8 @@ class Scores(Family):
                 p = _distribution(rows, len(listed))
                 of_truth = p.list.get(class_index(rows, listed), null_on_oob=True)
             # An outcome too rare to be seen in n rows would cost a calibrated model about log(n).
-            return OfMeans(-of_truth.clip(eps, 1 - eps).log(), unseen=lambda: rows.size().expr.log())
+            return OfMeans(
+                -of_truth.clip(eps, 1 - eps).log(), nonzero=rows.keep, unseen=lambda: rows.size().expr.log()
+            )
 
         return Recipe(formula, y=y)

@@ -42,6 +42,11 @@ def error_of(rows: Rows) -> pl.Expr:
     return pl.when((predicted - y).abs() < 2.0**126).then(exact).fill_null(predicted - y) if wraps else exact
 
 
+def is_miss(rows: Rows) -> pl.Expr:
+    """Whether the prediction differs from the truth."""
+    return error_of(rows) != 0
+
+
 class Errors(Family):
     @loss("MAE", reported=True, known_as=("mean_absolute_error", "l1"))
     def mae(
@@ -69,7 +74,7 @@ class Errors(Family):
         >>> round(df.select(pl.col("p").metrics.mae("y")).item(), 4)
         0.875
         """
-        return Recipe(lambda rows: OfMeans(error_of(rows).abs(), nonnegative=True), y=y)
+        return Recipe(lambda rows: OfMeans(error_of(rows).abs(), nonzero=is_miss(rows)), y=y)
 
     @loss("MSE", known_as=("mean_squared_error", "l2"))
     def mse(
@@ -97,7 +102,7 @@ class Errors(Family):
         >>> round(df.select(pl.col("p").metrics.mse("y")).item(), 4)
         1.3125
         """
-        return Recipe(lambda rows: OfMeans(error_of(rows) ** 2, nonnegative=True), y=y)
+        return Recipe(lambda rows: OfMeans(error_of(rows) ** 2, nonzero=is_miss(rows)), y=y)
 
     @loss("RMSE", reported=True, known_as=("root_mean_squared_error",))
     def rmse(
@@ -124,7 +129,7 @@ class Errors(Family):
         >>> round(df.select(pl.col("p").metrics.rmse("y")).item(), 4)
         1.1456
         """
-        return Recipe(lambda rows: OfMeans(error_of(rows) ** 2, Total.sqrt, nonnegative=True), y=y)
+        return Recipe(lambda rows: OfMeans(error_of(rows) ** 2, Total.sqrt, nonzero=is_miss(rows)), y=y)
 
     @of_numbers("Bias", best=0, shape="normal", reported=True)
     def bias(

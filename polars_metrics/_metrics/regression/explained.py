@@ -8,7 +8,7 @@ from math import inf
 
 import polars as pl
 
-from polars_metrics._core.binding import Table, field
+from polars_metrics._core.binding import Table, field, let
 from polars_metrics._core.totals import ratio
 from polars_metrics._inference.estimators import Estimator, Fit, OfRows, W, combined, mean
 from polars_metrics._inference.means import OfMeans, weighted_squares
@@ -36,8 +36,8 @@ def _variance(rows: Rows, x: pl.Expr) -> pl.Expr:
     return pl.when(bound(pl.Expr.min, x) < bound(pl.Expr.max, x)).then(result).otherwise(0.0)
 
 
-def _of_shifted_y(rows: Rows, statistic: Callable[[pl.Expr], pl.Expr]) -> pl.Expr:
-    """Compute a statistic that is unchanged by adding a constant to y, accurately even for huge integers.
+def _variance_of_y(rows: Rows) -> pl.Expr:
+    """The variance of the truth, accurately even for huge integers.
 
     Float64 cannot tell huge integers apart if they lie close together, so their remainders modulo 2^32 are
     used instead. The remainders are taken both as unsigned and as signed numbers. At least one of the two
@@ -45,24 +45,23 @@ def _of_shifted_y(rows: Rows, statistic: Callable[[pl.Expr], pl.Expr]) -> pl.Exp
     """
     y, column = rows.number("y"), rows.columns["y"]
     if not is_wide(column.dtype):
-        return statistic(y)
+        return _variance(rows, y)
     low, high = (rows.bind(end).expr for end in (rows.kept(y).min(), rows.kept(y).max()))
     one, other = (column.expr.cast(to, wrap_numerical=True).cast(pl.Float64) for to in (pl.UInt32, pl.Int32))
-    close = (
-        pl.when(_variance(rows, one) < _variance(rows, other))
-        .then(statistic(one))
-        .otherwise(statistic(other))
-    )
-    return pl.when(low.abs() > 2.0**32, high - low < 2.0**30).then(close).otherwise(statistic(y))
+    close = pl.min_horizontal(_variance(rows, one), _variance(rows, other))
+    return pl.when(low.abs() > 2.0**32, high - low < 2.0**30).then(close).otherwise(_variance(rows, y))
 
 
 def _explained(rows: Rows, *, forgives_bias: bool) -> Estimator:
     error, y, wide = error_of(rows), rows.number("y"), is_wide(rows.columns["y"].dtype)
 
+    def share(unexplained: pl.Expr, variance: pl.Expr) -> pl.Expr:
+        return (1 - ratio(unexplained, variance)).fill_nan(None)
+
     def quick() -> pl.Expr:
-        squared = OfMeans(error**2, nonnegative=True)
+        squared = OfMeans(error**2, nonzero=error != 0)
         unexplained = _variance(rows, error) if forgives_bias else squared.estimate(rows)
-        return (1 - ratio(unexplained, _of_shifted_y(rows, partial(_variance, rows)))).fill_nan(None)
+        return let(share, unexplained=unexplained, variance=_variance_of_y(rows))
 
     def about_mean(value: pl.Expr) -> pl.Expr:
         return value - W.dot(value) / W.sum()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from math import inf
 
@@ -56,18 +55,22 @@ def _finite(rows: Rows, noun: str, length: int | None, cure: str) -> pl.Expr:
     return values
 
 
+def _misses(values: pl.Expr, y: pl.Expr) -> pl.Expr:
+    return (values.list.min() != y) | (values.list.max() != y)
+
+
 def _crps_of_quantiles(rows: Rows, levels: Sequence[float]) -> Estimator:
     size = len(levels)
     cure = f"Give one value for each of the {size} `quantiles`, as in pl.concat_arr(columns)."
-    values = _finite(rows, "quantiles", size, cure)
+    values, y = _finite(rows, "quantiles", size, cure), rows.number("y")
     # A list of the wrong length is refused, and must not fail first with a message of Polars' own.
-    errors = pl.when(values.list.len() == size).then(values).list.to_array(size) - rows.number("y")
+    errors = pl.when(values.list.len() == size).then(values).list.to_array(size) - y
 
     def side(error: pl.Expr, costs: list[float]) -> pl.Expr:
         return errors.arr.eval(error.clip(lower_bound=0)).arr.dot(pl.lit(costs, pl.Array(pl.Float64, size)))
 
     loss = side(_ITEM, [1 - level for level in levels]) + side(-_ITEM, list(levels))
-    return OfMeans(loss * (2 / size), nonnegative=True)
+    return OfMeans(loss * (2 / size), nonzero=_misses(values, y))
 
 
 def has_draws(column: Column) -> list[pl.Expr]:
@@ -95,24 +98,7 @@ def _crps_of_draws(rows: Rows) -> Estimator:
     else:
         spread = (ascending * pl.int_ranges(1 - size, size, 2)).list.sum()
     distance = (draws - y).list.eval(_ITEM.abs()).list.sum()
-    misses = (draws.list.min() != y) | (draws.list.max() != y)
-    return _OfCostlyTerm((distance - spread / size) / size, nonnegative=True, nonzero=misses)
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class _OfCostlyTerm(OfMeans):
-    """A mean whose estimate reads its costly term only once, by testing the cheaper condition `nonzero`.
-
-    `Rows.sum` would read the term twice, and outside `group_by` Polars computes it again for each use.
-    """
-
-    nonzero: pl.Expr
-
-    def estimate(self, rows: Rows) -> pl.Expr:
-        (term,) = self.named.values()
-        return (
-            rows.sum(term if rows.weight is None else term * rows.weight, self.nonzero) / rows.count()
-        ).expr
+    return OfMeans((distance - spread / size) / size, nonzero=_misses(draws, y))
 
 
 class Forecasts(Family):
@@ -180,7 +166,7 @@ class Forecasts(Family):
 
         def formula(rows: Rows) -> Estimator:
             lower, upper = _ends(rows, finite=True)
-            return OfMeans(upper - lower, nonnegative=True)
+            return OfMeans(upper - lower)
 
         return Recipe(formula)
 
@@ -222,7 +208,7 @@ class Forecasts(Family):
         def formula(rows: Rows) -> Estimator:
             (lower, upper), y = _ends(rows, finite=True), rows.number("y")
             outside = pl.max_horizontal(lower - y, y - upper).clip(lower_bound=0)
-            return OfMeans(upper - lower + 2 / (1 - level) * outside, nonnegative=True)
+            return OfMeans(upper - lower + 2 / (1 - level) * outside)
 
         return Recipe(formula, y=y)
 

@@ -13,11 +13,15 @@ from polars_metrics._inputs.rows import Rows
 from polars_metrics._inputs.weights import Weight
 from polars_metrics._metrics.call import Recipe
 from polars_metrics._metrics.method import Family
-from polars_metrics._metrics.regression.errors import error_of, loss, pair
+from polars_metrics._metrics.regression.errors import error_of, is_miss, loss, pair
 
 
 def _mean_relative(rows: Rows, scale: pl.Expr) -> Estimator:
-    return OfMeans(pl.when(scale != 0).then(error_of(rows).abs() / scale).otherwise(0.0), void=scale == 0)
+    return OfMeans(
+        pl.when(scale != 0).then(error_of(rows).abs() / scale).otherwise(0.0),
+        void=scale == 0,
+        nonzero=is_miss(rows),
+    )
 
 
 def _above(rows: Rows, role: str, bound: int, what: str) -> pl.Expr:
@@ -147,7 +151,7 @@ class Losses(Family):
             )
             # One logarithm in place of two, of a ratio that is at least 1 so that no digits cancel.
             gap = ((predicted - y).abs() / (pl.min_horizontal(predicted, y) + 1)).log1p()
-            return OfMeans(gap**2, Total.sqrt)
+            return OfMeans(gap**2, Total.sqrt, nonzero=predicted != y)
 
         return Recipe(formula, y=y)
 
@@ -222,7 +226,7 @@ class Losses(Family):
         def formula(rows: Rows) -> Estimator:
             predicted, y = _above(rows, "prediction", 0, "a positive Poisson mean"), rows.number("y")
             rows.refuse("y", y < 0, "a negative value", "The domain of a Poisson count is 0 and above.")
-            return OfMeans(2 * (y.x_log_y(y / predicted) - y + predicted))
+            return OfMeans(2 * (y.x_log_y(y / predicted) - y + predicted), nonzero=predicted != y)
 
         return Recipe(formula, y=y)
 
@@ -256,6 +260,6 @@ class Losses(Family):
             predicted, y = (
                 _above(rows, role, 0, "a positive gamma variable") for role in ("prediction", "y")
             )
-            return OfMeans(2 * ((predicted / y).log() + y / predicted - 1))
+            return OfMeans(2 * ((predicted / y).log() + y / predicted - 1), nonzero=predicted != y)
 
         return Recipe(formula, y=y)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import polars as pl
+import polars.selectors as cs
 
 from polars_metrics._core.binding import holds_unless
 from polars_metrics._inference.censored import HorizonRows
@@ -76,7 +77,8 @@ class CaseMix:
     def __init__(self, strata: Sequence[Column]) -> None:
         self._strata = strata
         self.keys = list(map(stand_in, strata))
-        self._totals: list[pl.Expr] = []
+        self._own: list[pl.Expr] = []
+        self._totals: dict[str, pl.Expr] = {}
         self.weights: dict[str, pl.Expr] = {}
         """The adjusted weights, as columns to add to rows that have their factors."""
 
@@ -86,10 +88,11 @@ class CaseMix:
         copies = given.get("frequency", pl.lit(1.0))
         weight = given["weight"] if "squares" in given else copies * given.get("weight", 1.0)
         shared = kept if among is None else kept & among
-        totals = pl.struct(own=pl.when(shared).then(weight).sum(), n=pl.when(kept).then(copies).sum())
-        if not any(map(totals.meta.eq, self._totals)):
-            self._totals.append(totals)
-        index = list(map(totals.meta.eq, self._totals)).index(True)
+        own, n = pl.when(shared).then(weight).sum(), pl.when(kept).then(copies).sum()
+        index = next((i for i, known in enumerate(self._own) if known.meta.eq(own)), len(self._own))
+        if index == len(self._own):
+            self._own.append(own)
+            self._totals |= {f"own{index}": own, f"n{index}": n}
         return f"_factor{index}", f"_lacks{index}"
 
     def scaled(self, sampling: Sampling[Column], factor: str) -> Sampling[Column]:
@@ -109,30 +112,29 @@ class CaseMix:
 
         The keys `sample` pick one whole copy of everyone's rows, and `group` divides that into subgroups.
         """
-        keys, count = [*sample, *group, *self.keys], len(self._totals)
-        totals = rows.group_by(keys).agg(_totals=pl.list(self._totals))
+        keys, subgroup = [*sample, *group, *self.keys], [*sample, *group]
+        totals = rows.group_by(keys).agg(**self._totals)
         totals = checked(totals, *(fault for column in self._strata for fault in faults(column, column.expr)))
-        # In long form, one set of windows serves all the factors.
-        totals = totals.with_columns(_which=pl.lit(list(range(count)))).explode("_totals", "_which")
-        everyone, subgroup = ["_which", *sample], ["_which", *sample, *group]
-        own, whole, covered, size, n = map(pl.col, ("own", "whole", "covered", "size", "n"))
-        totals = totals.unnest("_totals").with_columns(
-            everyone=own.sum().over(*everyone, *self.keys), whole=own.sum().over(everyone)
+        totals, stratum = totals.cache(), [*sample, *self.keys]
+        everyone = totals.group_by(stratum).agg(cs.starts_with("own").sum().name.prefix("all_"))
+        totals = totals.join(everyone, stratum, nulls_equal=True).cache()
+        sums, ratios, found = {}, {}, {}
+        for k in range(len(self._own)):
+            own, whole, n, size, covered = (
+                pl.col(f"{name}{k}") for name in ("own", "all_own", "n", "size", "covered")
+            )
+            sums |= {f"size{k}": own.sum(), f"n{k}": n.sum(), f"covered{k}": (whole * (own > 0)).sum()}
+            most = (0.25 / n.sqrt()).clip(upper_bound=_MOST_LACKING) + _ROUNDING
+            lacks = (size > 0) & (1 - covered / size.sum().over(sample) > most)
+            ratios |= {f"scale{k}": size / covered, f"_lacks{k}": lacks}
+            # A stratum with no weight in a rate's denominator may have other rows, which keep their weight.
+            # So do rows with invalid weights, for the metric to refuse.
+            factor = whole / own * pl.col(f"scale{k}")
+            found[f"_factor{k}"] = pl.when(factor.is_finite()).then(factor).otherwise(1.0)
+        subgroups = totals.group_by(subgroup).agg(**sums).select(*subgroup, **ratios)
+        return totals.join(subgroups, subgroup, nulls_equal=True).select(
+            *keys, cs.starts_with("_lacks"), **found
         )
-        sums = pl.struct(covered=(pl.col("everyone") * (own > 0)).sum(), size=own.sum(), n=n.sum())
-        totals = totals.select(*keys, "own", "everyone", "whole", sums.over(subgroup)).unnest("covered")
-        # A stratum with no weight in a rate's denominator may have other rows, which keep their weight. So
-        # do rows with invalid weights, for the metric to refuse.
-        factor = pl.col("everyone") / covered * (size / own)
-        factor = pl.when(factor.is_finite()).then(factor).otherwise(1.0)
-        most = (0.25 / n.sqrt()).clip(upper_bound=_MOST_LACKING) + _ROUNDING
-        long = totals.select(*keys, _factor=factor, _lacks=(size > 0) & (1 - covered / whole > most))
-        wide = {
-            f"{name}{index}": pl.col(name).gather_every(count, index)
-            for name in ("_factor", "_lacks")
-            for index in range(count)
-        }
-        return long.select(pl.col(keys).gather_every(count), **wide)
 
     def limited(self, rows: pl.LazyFrame, keys: Sequence[str], points: int) -> pl.LazyFrame:
         """The rows, unless their totals at all the thresholds or classes would be too many to hold."""

@@ -14,7 +14,7 @@ from polars_metrics._inputs.tallied import COUNT
 from polars_metrics._inputs.weights import UNIT_WEIGHT, Weight, weight_from
 from polars_metrics._reports.case_mix import CaseMix
 from polars_metrics._reports.estimates import Cell, Counts, is_kept
-from polars_metrics._reports.groups import Groups
+from polars_metrics._reports.groups import ATTRIBUTE, Groups
 from polars_metrics._reports.layout import Evaluated
 from polars_metrics._reports.metric_choice import Custom
 from polars_metrics._reports.stacking import COMPLETE
@@ -49,7 +49,13 @@ def evaluated(
         if strata and attribute:
             rows, factor, lacks = _with_factors(kept, every, inputs, groups, attribute, strata, cells[0])
             weight = weights["weight"].cast(pl.Float64) * factor if "weight" in weights else factor
-            estimates = calls(weights | {"weight": weight}) | {"_lacks": lacks.first()}
+            estimates = calls(weights | {"weight": weight})
+            for cell, estimate in zip(cells, estimates.values(), strict=True):
+                if factor.meta.root_names()[0] not in estimate.meta.root_names():
+                    raise TypeError(
+                        f"`metrics`: {cell.label!r} must use its weight for `adjust_for` to work."
+                    )
+            estimates["_lacks"] = lacks.first()
         # Sizes come from all the rows, so that a group with no complete row stays in the report.
         sizes = groups.aggregate(every, attribute, counts.aggregates)
         found = groups.aggregate(rows, attribute, estimates, inputs.original)
@@ -68,7 +74,9 @@ def _with_factors(
     """The user's rows with a further column, and the factor and the flag of case mix that it holds."""
     mix, parts = CaseMix(strata), groups.columns[attribute]
     names = mix.add(cell.sampling, cell.kept)
-    factors = mix.factors(every.with_columns(**groups.values(attribute)), groups.by, list(parts))
+    factors = mix.factors(
+        every.with_columns(**groups.values(attribute)), [*groups.by, ATTRIBUTE], list(parts)
+    )
     columns = groups.by_columns | parts | dict(zip(mix.keys, strata, strict=True))
     key, value = (frames.unused_name(name, kept.collect_schema()) for name in ("stratum", "case mix"))
     rows = kept.with_columns(record({n: inputs.original(c) for n, c in columns.items()}).alias(key)).join(

@@ -180,6 +180,7 @@ def test_an_empty_frame_has_its_overall_rows():
         ({"adjust_for": "bnad"}, "no column 'bnad'"),
         ({"adjust_for": {"band": "sex"}}, "not a mapping"),
         ({"weight": 1 / pl.col("k"), "metrics": "auc"}, "has an infinite value"),
+        ({"metrics": {"own": lambda pred, weight: pred.mean()}}, "'own' must use its weight"),
         ({"adjust_for": "odds"}, "not a plain value"),
         ({"adjust_for": pl.col("k") / pl.col("k")}, r"`adjust_for` \(column 'k'\) has NaN"),
         ({"adjust_for": pl.col("sex").replace("m", "F")}, "differ only in case"),

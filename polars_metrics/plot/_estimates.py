@@ -138,6 +138,9 @@ def read(report: AnyFrame, show: Show, min_n: int, limit: int) -> Estimates:
         return pl.when(value.is_finite()).then(value)
 
     points = [name for name in _POINTS if name in labels]
+    is_compared = shown in ("difference", "ratio") or (
+        shown != "delta" and "difference_p_adjusted" in numbers
+    )
     is_judged = design.checked_of(design.designs(numbers)).fill_null(shown) == shown
     table = table.with_columns(
         text("attribute").fill_null(OVERALL).alias("attribute"),
@@ -149,10 +152,10 @@ def read(report: AnyFrame, show: Show, min_n: int, limit: int) -> Estimates:
         design.designs(numbers),
         *(number(old).alias(new) for old, new in zip(_SHOWN[shown], ("value", *_ENDS), strict=True)),
         p_value=number(f"{shown}_p_value" if shown == "delta" else ""),
-        p_adjusted=number("" if shown == "delta" else "difference_p_adjusted"),
+        p_adjusted=number("delta_p_adjusted" if shown == "delta" else "difference_p_adjusted"),
         **{name: pl.when(is_judged).then(number(name)) for name in LIMITS},
         verdict=pl.when(is_judged).then(text("verdict")),
-        is_reference=is_reference(table.schema) & (shown in ("difference", "ratio")),
+        is_reference=is_reference(table.schema) & is_compared,
         is_pooled=number("n_groups").is_not_null() & (shown == "estimate"),
     ).with_columns(group=pl.when(~EVERYONE).then("group"))
 

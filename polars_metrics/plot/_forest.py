@@ -135,7 +135,7 @@ def forest(
     detail = _text.with_level(levels[0], "intervals") if len(levels) == 1 else ""
     if data["is_diamond"].any():
         detail += ". A diamond spans the interval of a pooled estimate"
-    if data["p_text"].count():
+    if data["p_text"].count() and estimates.shown != "delta":
         detail += ". An adjusted p-value tests a subgroup against its reference"
     about = estimates.about(detail, *_key(data))
     chart = _style.in_panels(layers, data, WIDTH, max(1, len(rows)) * step, about, columns)

@@ -177,7 +177,7 @@ def _printed(row: dict[str, Any], shown: str, with_level: bool) -> str:
         return f"{CHART.number(row['between_sd'])} ({scale or 'pooling'} scale){share}"
     if row["value"] is None:
         return f"{row['absence']}, inconclusive" if row["verdict"] == "inconclusive" else str(row["absence"])
-    if row["is_reference"]:
+    if row["is_reference"] and shown != "estimate":
         return "reference"
     upper = math.inf if row["lower"] is not None and row["upper"] is None else row["upper"]
     level = f"{_text.level_name(row['ci_level'])} " * with_level

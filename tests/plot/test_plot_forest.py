@@ -313,6 +313,13 @@ def test_adjusted_p_values_have_a_column(show):
     assert {"Adjusted p", "<0.001", "0.042"} <= set(texts(pm.plot.forest(tested, show=show)))
 
 
+def test_each_adjusted_p_value_is_that_of_what_is_shown():
+    report = pm.regression_report(DF, ["a", "b"], "t", subgroups="g", metrics="mae", versus="b", test="holm")
+    estimates, deltas = (pm.plot.forest(report, show=show).data for show in ("estimate", "delta"))
+    assert sum(", reference" in row for row in estimates["row"]) == 2 and "reference" not in estimates["text"]
+    assert deltas["p_text"].to_list() == [f"{p:.3f}" for p in report["delta_p_adjusted"].drop_nulls()]
+
+
 def test_a_metric_that_can_be_negative_has_no_ratio():
     frame = DF.with_columns(a=pl.col("a") / 3)
     table = pm.fairness_table(

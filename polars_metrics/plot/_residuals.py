@@ -67,7 +67,8 @@ def residuals(
 
     across = Axis("Prediction", _span(rows["x"]))
     means = _means(rows, bins, ci)
-    about = models.about("Truth and error against the prediction", _text.with_level(ci, "intervals"))
+    detail = ". Dots grow with the rows that they stand for. Lines join the means of bins"
+    about = models.about("Truth and error against the prediction", detail + _text.with_level(ci, "intervals"))
     charts = []
     for side, title in _SIDES.items():
         ideal = pair(*across.domain) if side == "truth" else pair(0, 0)

@@ -34,9 +34,7 @@ class TextColumn:
     texts: list[str]
 
 
-def format_report(
-    report: pl.DataFrame | pl.LazyFrame, *, digits: int | Literal["auto"] = "auto"
-) -> pl.DataFrame:
+def format_report(report: frames.AnyFrame, *, digits: int | Literal["auto"] = "auto") -> pl.DataFrame:
     """A wide table of text for a paper, with a column for each model and cells like `0.705 (0.671 to 0.740)`.
 
     Metrics get readable names, and an undefined value is a dash. Differences, ratios, p-values and verdicts

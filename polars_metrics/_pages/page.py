@@ -63,6 +63,12 @@ def write_html(
     ...     page = pathlib.Path(folder, "validation.html")
     ...     pm.write_html(page, "# Performance", report, pm.plot.roc(df, "p", "y"), title="Validation")
     """
+    write(path, parts, title)
+
+
+def write(
+    path: str | os.PathLike[str], parts: Iterable[Part], title: str | None, *, ours: bool = False
+) -> None:
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"`path`, the first argument, is the file to write, not a {type(path).__name__}.")
     check_title(title)
@@ -71,7 +77,7 @@ def write_html(
         raise IsADirectoryError(f"`path`: {str(target)!r} is a folder. Give the name of a file in it.")
     if not target.parent.is_dir():
         raise FileNotFoundError(f"`path`: there is no folder {str(target.parent)!r}. Create it first.")
-    _replace(target, document(parts, title, target.stem))
+    _replace(target, document(parts, title, target.stem, ours=ours))
 
 
 def check_title(title: object) -> None:
@@ -79,8 +85,11 @@ def check_title(title: object) -> None:
         raise TypeError(f"`title` takes a string, not {type(title).__name__}.")
 
 
-def document(parts: Iterable[Part], title: str | None, name: str) -> str:
-    """The page's HTML. `name` stands in the browser's tab if there is no title."""
+def document(parts: Iterable[Part], title: str | None, name: str, *, ours: bool) -> str:
+    """The page's HTML. `name` stands in the browser's tab if there is no title.
+
+    If the charts are all `ours`, they skip Altair's slow check against its schema.
+    """
     try:
         for module in ("altair", "great_tables", "vl_convert"):
             import_module(module)
@@ -103,7 +112,7 @@ def document(parts: Iterable[Part], title: str | None, name: str) -> str:
         elif isinstance(part, pl.DataFrame):
             body.append(table_figure(part, next(tables), caption))
         else:
-            body.append(chart_figure(part, next(charts), caption))
+            body.append(chart_figure(part, next(charts), caption, check=not ours))
     page = [
         '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">',
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',

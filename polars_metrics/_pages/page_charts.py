@@ -25,10 +25,10 @@ _widths: dict[_Glyph, float] = {}
 """The width at a font size of 1, kept because each takes a millisecond to measure."""
 
 
-def as_svg(chart: alt.TopLevelMixin, prefix: str) -> str:
+def as_svg(chart: alt.TopLevelMixin, prefix: str, *, check: bool) -> str:
     """`prefix` starts the element's ids. Every chart numbers them from the start, but a page shares them."""
     with alt.data_transformers.enable("default", max_rows=None):
-        spec = _printable(chart.to_dict())
+        spec = _printable(chart.to_dict(validate=check))
         # A label on each of thousands of marks would be most of the page.
         spec["config"] = {"aria": False, **spec.get("config", {})}
         locales = alt.renderers.options.get("embed_options")

@@ -71,12 +71,12 @@ def _literal(header: str) -> str:
     return html.escape(header).replace("{", "&#123;")
 
 
-def chart_figure(chart: Chart, number: int, caption: str | None) -> str:
+def chart_figure(chart: Chart, number: int, caption: str | None, *, check: bool) -> str:
     """Without a caption, the chart's own `description` serves."""
     described = getattr(chart, "description", None)
     if caption is None and isinstance(described, str):
         caption = described.replace(INERT, "<")
-    svg = as_svg(chart, f"figure-{number}-")
+    svg = as_svg(chart, f"figure-{number}-", check=check)
     width = re.findall(r' width="([\d.]+)"', svg)[0]
     return (
         f'<figure class="chart" style="--width: {width}px">\n'

@@ -61,11 +61,15 @@ class Validation:
 
     def write_html(self, path: str | os.PathLike[str]) -> None:
         """Write the page, as `pm.write_html` does. It needs the `html` extra."""
-        page.write_html(path, *self._parts, title=self._title)
+        page.write(path, self._parts, self._title, ours=True)
 
     def _repr_html_(self) -> str:
         # In a frame, the page's styles and the notebook's leave each other alone.
-        source = page.document(self._parts, self._title, "").replace("&", "&amp;").replace('"', "&quot;")
+        source = (
+            page.document(self._parts, self._title, "", ours=True)
+            .replace("&", "&amp;")
+            .replace('"', "&quot;")
+        )
         return f'<iframe sandbox style="width: 100%; height: 80vh; border: 0" srcdoc="{source}"></iframe>'
 
     def __repr__(self) -> str:

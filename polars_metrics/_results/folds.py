@@ -9,7 +9,7 @@ import polars as pl
 from polars_metrics._core.totals import FLOAT_NOISE
 from polars_metrics._inputs import frames, options
 from polars_metrics._inputs.columns import named
-from polars_metrics._inputs.frames import Frame, Names
+from polars_metrics._inputs.frames import ArrowStream, Frame, Names
 from polars_metrics._kernels import student
 from polars_metrics._results import design
 from polars_metrics._results.checks import checked, other_keys, repeated_keys
@@ -21,7 +21,9 @@ _MODEL = pl.col("model").cast(pl.String)
 _LISTED_FOLDS = 20
 
 
-def compare_folds(report: Frame, *, across: Names, versus: str, folds: int, ci: float = 0.95) -> Frame:
+def compare_folds(
+    report: Frame | ArrowStream, *, across: Names, versus: str, folds: int, ci: float = 0.95
+) -> Frame:
     """Test each model against one of them, over the folds of a repeated cross-validation.
 
     Folds share their training rows, so a plain paired t-test finds differences that are not there. This one

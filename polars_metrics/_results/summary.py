@@ -6,14 +6,14 @@ import polars as pl
 
 from polars_metrics._inputs import frames, options
 from polars_metrics._inputs.columns import named
-from polars_metrics._inputs.frames import Frame, Names
+from polars_metrics._inputs.frames import ArrowStream, Frame, Names
 from polars_metrics._results import design
 from polars_metrics._results.checks import checked, repeated_keys
 from polars_metrics._results.columns import SUMMARY, report_roles
 from polars_metrics._results.order import by_cell
 
 
-def summarize(report: Frame, *, across: Names, skip_undefined: bool = False) -> Frame:
+def summarize(report: Frame | ArrowStream, *, across: Names, skip_undefined: bool = False) -> Frame:
     """The spread of a report's estimates across folds, or any other of its `by` columns.
 
     Gives `mean, sd, min, max, design, n_groups, n_undefined`, where `n_groups` counts the folds in which the

@@ -26,7 +26,7 @@ _SOURCES = {
 
 
 def check(
-    report: pl.DataFrame | pl.LazyFrame,
+    report: frames.AnyFrame,
     of: Literal["estimate", "delta", "difference", "ratio"],
     limits: Limits | Mapping[str, Limits],
     *,

@@ -19,7 +19,7 @@ from polars_metrics.plot._style import Chart
 
 _MAX_ESTIMATES = 5_000
 _PADDING = 0.4
-_ARROWS = {"start": "M2,-1L0,0L2,1", "end": "M-2,-1L0,0L-2,1"}
+_ARROWS = {"arrow_start": "M2,-1L0,0L2,1", "arrow_end": "M-2,-1L0,0L-2,1"}
 
 
 def forest(
@@ -124,8 +124,8 @@ def forest(
         ],
     )
     layers = [
-        *_references(x, colour),
-        *_estimates(marks, x, shape),
+        *_references(data, x, colour),
+        *_estimates(data, marks, x, shape),
         *_diamonds(data, x, colour, y, step, len(models)),
         *_columns(places, data, _forest_rows.heading(estimates)),
     ]
@@ -186,42 +186,39 @@ def _diamonds(
     return [corners.encode(x=x("place"), y=y, color=colour, order=order, detail=detail)]
 
 
-def _references(x: ValueAxis, colour: alt.Color) -> list[alt.Chart]:
-    def where(test: str) -> alt.Chart:
-        chart: alt.Chart = alt.Chart().transform_filter(test)
-        return chart
+def _where(layer: alt.Chart, data: pl.DataFrame, field: str, also: str = "true") -> list[alt.Chart]:
+    """The layer for the rows that have a field, or none if no row has: even an empty layer takes time."""
+    return [layer.transform_filter(f"isValid(datum.{field}) && {also}")] if data[field].count() else []
 
-    dashed: dict[str, Any] = {"color": _style.GREY, "strokeDash": [4, 3]}
+
+def _references(data: pl.DataFrame, x: ValueAxis, colour: alt.Color) -> list[alt.Chart]:
+    base = alt.Chart()
+    band = base.mark_rect(color=_style.GREY, opacity=0.18).encode(x=x("band_start"), x2=alt.X2("band_end:Q"))
+    line = base.mark_rule(color=_style.GREY, strokeDash=[4, 3]).encode(x=x("line"))
+    name = base.mark_text(baseline="bottom", dy=-4, fontSize=10, fontStyle="italic", color=_style.INK)
+    limit = base.mark_rule(color=_style.INK)
     return [
-        where("isValid(datum.band_start)")
-        .mark_rect(color=_style.GREY, opacity=0.18)
-        .encode(x=x("band_start"), x2="band_end:Q"),
-        *(where(f"isValid(datum.{name})").mark_rule(color=_style.INK).encode(x=x(name)) for name in LIMITS),
-        where("isValid(datum.line) && !datum.line_of_model").mark_rule(**dashed).encode(x=x("line")),
-        where("isValid(datum.line) && datum.line_of_model")
-        .mark_rule(**dashed)
-        .encode(x=x("line"), color=colour),
-        where("isValid(datum.line_place)")
-        .mark_text(baseline="bottom", dy=-4, fontSize=10, fontStyle="italic", color=_style.INK)
-        .encode(x=x("line_place"), y=alt.value(0), text="line_name:N"),
-    ]
-
-
-def _estimates(marks: alt.Chart, x: ValueAxis, shape: alt.Shape) -> list[alt.Chart]:
-    layers = [
-        marks.transform_filter("isValid(datum.prediction_lower)")
-        .mark_rule(strokeDash=[1, 2], strokeWidth=1.5)
-        .encode(x=x("prediction_lower"), x2="prediction_upper:Q"),
-        marks.transform_filter("isValid(datum.start) && !datum.is_diamond")
-        .mark_rule(strokeWidth=1.5)
-        .encode(x=x("start"), x2="end:Q"),
-        *(
-            marks.transform_filter(f"isValid(datum.arrow_{side})")
-            .mark_point(shape=arrow, opacity=1, strokeWidth=1.5)
-            .encode(x=x(f"arrow_{side}"))
-            for side, arrow in _ARROWS.items()
+        *_where(band, data, "band_start"),
+        *(layer for end in LIMITS for layer in _where(limit.encode(x=x(end)), data, end)),
+        *_where(line, data, "line", "!datum.line_of_model"),
+        *_where(line.encode(color=colour), data, "line", "datum.line_of_model"),
+        *_where(
+            name.encode(x=x("line_place"), y=alt.YValue(0), text=alt.Text("line_name:N")), data, "line_place"
         ),
     ]
+
+
+def _estimates(data: pl.DataFrame, marks: alt.Chart, x: ValueAxis, shape: alt.Shape) -> list[alt.Chart]:
+    dotted = marks.mark_rule(strokeDash=[1, 2], strokeWidth=1.5)
+    bar = marks.mark_rule(strokeWidth=1.5).encode(x=x("start"), x2=alt.X2("end:Q"))
+    layers = _where(
+        dotted.encode(x=x("prediction_lower"), x2=alt.X2("prediction_upper:Q")), data, "prediction_lower"
+    )
+    layers += _where(bar, data, "start", "!datum.is_diamond")
+    for end, arrow in _ARROWS.items():
+        layers += _where(
+            marks.mark_point(shape=arrow, opacity=1, strokeWidth=1.5).encode(x=x(end)), data, end
+        )
     points = marks.transform_filter("isValid(datum.point) && !datum.is_diamond").encode(
         x=x("point"), shape=shape
     )
@@ -242,11 +239,11 @@ def _columns(places: alt.Chart, data: pl.DataFrame, heading: str) -> list[alt.Ch
             layers += [
                 places.transform_filter(f"isValid(datum.{field})")
                 .mark_text(**look)
-                .encode(x=alt.value("width"), text=f"{field}:N"),
+                .encode(x=alt.XValue("width"), text=alt.Text(f"{field}:N")),
                 alt.Chart()
                 .transform_filter("datum.is_first")
                 .mark_text(text=title, baseline="bottom", dy=-4, fontWeight="bold", **look)
-                .encode(x=alt.value("width"), y=alt.value(0)),
+                .encode(x=alt.XValue("width"), y=alt.YValue(0)),
             ]
             offset += _style.column_width([title, *data[field].drop_nulls()])
     return layers

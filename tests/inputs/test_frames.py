@@ -36,6 +36,9 @@ CALLS = {
     "summarize": (REPORT, lambda report: pm.summarize(report, across="g")),
     "folds": (REPORT, lambda report: pm.compare_folds(report, across="g", versus="q", folds=4)),
     "pool": (REPORT, lambda report: pm.pool(report, across="g", method="rubin")),
+    "check": (REPORT, lambda report: pm.check(report, "estimate", (None, 0.3))),
+    "residuals": (ROWS, lambda rows: pm.plot.residuals(rows, "p", "t").hconcat[0].data),
+    "validate": (ROWS, lambda rows: pm.validate(rows, "p", "t", task="regression").tables["performance"]),
     "format": (REPORT, pm.format_report),
 }
 

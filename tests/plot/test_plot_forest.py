@@ -314,7 +314,10 @@ def test_adjusted_p_values_have_a_column(show):
 
 
 def test_each_adjusted_p_value_is_that_of_what_is_shown():
-    report = pm.regression_report(DF, ["a", "b"], "t", subgroups="g", metrics="mae", versus="b", test="holm")
+    frame = DF.with_columns(b=pl.col("a").reverse())
+    report = pm.regression_report(
+        frame, ["a", "b"], "w", subgroups="g", metrics="rmse", versus="b", test="holm"
+    )
     estimates, deltas = (pm.plot.forest(report, show=show).data for show in ("estimate", "delta"))
     assert sum(", reference" in row for row in estimates["row"]) == 2 and "reference" not in estimates["text"]
     assert deltas["p_text"].to_list() == [f"{p:.3f}" for p in report["delta_p_adjusted"].drop_nulls()]

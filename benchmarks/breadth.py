@@ -29,10 +29,10 @@ SHAPES = {
     "large": ("300,000 rows", 300_000, 1),
 }
 NEWTON_FITS = ("calibration_intercept", "calibration_slope", "cox_slope")
-# The calls of the short table in the manual.
+# The calls of the short table in the manual, each of which has a peer in every shape.
 COMMON = re.compile(
-    r"`(accuracy(\(ci=\))?|f1|auc|log_loss|calibration_slope|r2|mae|c_index|brier_at|equalized_odds"
-    r"|\w+_report\(metrics=\)|bootstrap.*|scorer\(auc\))`"
+    r"`(accuracy(\(ci=\))?|f1|auc|log_loss|calibration_slope|r2|mae|c_index|brier_at"
+    r"|\w+_report\(metrics=\)|scorer\(auc\))`"
 )
 
 
@@ -153,11 +153,11 @@ def main():
         summary(of_methods, flags.shapes),
     )
     common = (
-        (label(line), *("{1} ({0} ms)".format(*cells(result)) if result else "" for result in found))
+        (label(line), *("{1} ({0})".format(*cells(result)) if result else "" for result in found))
         for line, found in of_methods + of_functions
         if COMMON.fullmatch(label(line))
     )
-    table("Common calls", ("call", *titles), common)
+    table("Common calls, with our milliseconds in brackets", ("call", *titles), common)
 
 
 if __name__ == "__main__":

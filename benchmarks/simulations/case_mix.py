@@ -72,5 +72,5 @@ def rows(count):
 if __name__ == "__main__":
     header = ("Design", *FAMILIES, "Null estimates")
     table(
-        "Audits that flag a gap, in percent: unadjusted / adjusted", header, rows(int([*sys.argv, 1000][1]))
+        "Audits that flag a gap, in percent: unadjusted / adjusted", header, rows(int([*sys.argv, 2000][1]))
     )

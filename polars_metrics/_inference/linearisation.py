@@ -79,12 +79,14 @@ def linearise(rows: Rows, statistic: Statistic, request: Request, with_units: bo
         scaled = {name: field(name) * factor for name in ("moment", "slope")}
         units = Table(units, ("unit", *scaled)).with_columns(**scaled).lists
     row_variance = given("row_squares", pl.field("se") ** 2) * factor**2
+    # A few heavy rows can carry most of the variance of an area under a curve, and a sample may lack them.
+    may_be_low = "weight" in rows.columns and isinstance(model, OfRows)
     fields = {
         "size": pl.field("size"),
         "df": pl.field("df")
         if rule.powers and "squares" in summary.values
         else given("units", pl.field("size")) - 1,
-        "row_variance": null if rule.is_wilson else row_variance,
+        "row_variance": null if rule.is_wilson and not may_be_low else row_variance,
         "labels": given("labels", null),
         "units": units,
         "is_binomial": pl.lit(is_rate and rows.unweighted and not rule.clustered),

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 from report_data import CLASSES, sample
+from scipy import stats
 
 import polars_metrics as pm
 
@@ -190,3 +191,15 @@ def test_bad_strata_are_refused(options, words):
     options = {"y": "y", "subgroups": "old", "adjust_for": "band", "metrics": "fpr"} | options
     with pytest.raises((ValueError, TypeError, pl.exceptions.InvalidOperationError), match=words):
         pm.classification_report(FRAME, "a", **options)
+
+
+def test_a_weighted_auc_varies_at_least_as_much_as_in_the_larger_group():
+    rng = np.random.default_rng(1)
+    y, small = np.arange(1200) % 2 == 0, np.arange(1200) < 200
+    frame = pl.DataFrame(
+        {"y": y, "g": small, "w": 2.0, "p": rng.normal(size=1200) + y * np.where(small, 1.7, 1)}
+    )
+    options = {"subgroups": "g", "metrics": "auc", "weight": "w", "test": "holm", "ci": 0.95}
+    _, large, own = pm.classification_report(frame, "p", "y", **options).rows(named=True)
+    floor = large["se"] * (1 + 1000 / 200) ** 0.5
+    assert own["difference_p_value"] == pytest.approx(2 * stats.t.sf(own["difference"] / floor, 99), rel=1e-6)

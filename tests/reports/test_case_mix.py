@@ -202,4 +202,6 @@ def test_a_weighted_auc_varies_at_least_as_much_as_in_the_larger_group():
     options = {"subgroups": "g", "metrics": "auc", "weight": "w", "test": "holm", "ci": 0.95}
     _, large, own = pm.classification_report(frame, "p", "y", **options).rows(named=True)
     floor = large["se"] * (1 + 1000 / 200) ** 0.5
-    assert own["difference_p_value"] == pytest.approx(2 * stats.t.sf(own["difference"] / floor, 99), rel=1e-6)
+    assert own["difference_p_value"] == pytest.approx(
+        2 * stats.t.sf(own["difference"] / floor, 100), rel=1e-6
+    )

@@ -1,6 +1,6 @@
 """The effective number of rows behind a metric of several classes.
 
-Each function aggregates a table with the `Support.labels`. For two classes, each comes close to the size of
+Each function aggregates a table with the `Support.labels`. For two classes, most come close to the size of
 the scarcer one, as for a binary metric.
 """
 
@@ -26,6 +26,11 @@ def _of_first(sizes: Sizes) -> Table:
 def of_equal_average(sizes: Sizes) -> pl.Expr:
     """The scarcest of C classes makes up one C-th of the average, so it counts C / 2 times."""
     return _of_first(sizes).value(kish(_W, _SQUARES).min() * (_W.len() / 2).clip(1))
+
+
+def of_one_class(sizes: Sizes) -> pl.Expr:
+    """For an average that is biased by 1 over a class's size: half the sizes' weighted harmonic mean."""
+    return _of_first(sizes).value(_W.sum() / (_SQUARES / _W).sum() / 2)
 
 
 def of_weighted_average(sizes: Sizes) -> pl.Expr:

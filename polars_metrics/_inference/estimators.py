@@ -130,7 +130,8 @@ class Estimator:
     step: float = 0
     """For a metric of decisions, how far one row can move it, times the size of the scarcest class.
 
-    It is 1 for a rate. A paired test allows for one more disagreement of that size in each direction.
+    It is 1 for a rate. A paired test allows for one more row that moves it so far in each direction, and so
+    does an interval that is not Wilson's.
     """
     binary: pl.Expr | None = None
     """For a mean, whether a row's value is 0 or 1. A group of such rows gets the limits of a rate."""

@@ -15,7 +15,7 @@ from polars_metrics._core.sizes import small_sample
 from polars_metrics._core.totals import in_range
 from polars_metrics._inference import shapes
 from polars_metrics._inference.estimators import Fit, W
-from polars_metrics._inference.influence import U, Units
+from polars_metrics._inference.units import U, Units
 from polars_metrics._inputs.rows import Rows
 from polars_metrics._kernels.bins import BIN
 

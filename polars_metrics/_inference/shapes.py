@@ -24,7 +24,6 @@ _ESTIMATE, _SE, _M, _SIZE, _UNITS, _BINARY = map(pl.field, ("estimate", "se", "m
 _DF, _C, _SPREAD, _MARGIN, _FACTOR, _N, _D = map(
     pl.field, ("df", "c", "spread", "margin", "factor", "n", "d")
 )
-STANDARDISED = {3: "skew", 4: "tails"}
 
 Ends = tuple[pl.Expr, pl.Expr]
 Step = dict[str, pl.Expr]
@@ -158,15 +157,20 @@ def _degrees(rule: Rule, given: frozenset[str]) -> pl.Expr | None:
     return df
 
 
+def _with_disagreements(spread: pl.Expr, step: pl.Expr | float) -> pl.Expr:
+    """After Bonett and Price: the standard error with one more row that moves the estimate each way."""
+    return (spread**2 + 2 * (step / _SIZE) ** 2).sqrt()
+
+
 def _paired(rule: Rule, given: frozenset[str], spread: pl.Expr) -> tuple[Step, Ends]:
-    """Symmetric limits. With a `step`, the variance gains one disagreement in each direction."""
+    """Symmetric limits, and the `spread` that the p-value shares with them."""
     step = pl.lit(float(rule.step))
     if "binary" in given:
         step = _BINARY.cast(pl.Float64)
     elif rule.is_relative:
         step = pl.max_horizontal(step, pl.field("scale"))
     if (rule.step or "binary" in given) and not rule.classical:
-        spread = (spread**2 + 2 * (step / _SIZE) ** 2).sqrt()
+        spread = _with_disagreements(spread, step)
     if not rule.step or rule.classical:
         spread = pl.when(spread > 0).then(spread)
     return {"spread": spread}, (_ESTIMATE - _C * _SPREAD, _ESTIMATE + _C * _SPREAD)
@@ -181,7 +185,8 @@ def _single(rule: Rule, given: frozenset[str], spread: pl.Expr) -> tuple[Step, E
         return {}, wilson.limits(_ESTIMATE, _SIZE, _C)
     if rule.shape == "wilson":
         return {"n": _trials(rule, spread)}, wilson.limits(_ESTIMATE, _N, _C)
-    margin = pl.when(_SE > 0).then(_C * spread)
+    # A cell that happens to be empty adds nothing to the variance, so decisions allow for one more row.
+    margin = _C * _with_disagreements(spread, rule.step) if rule.step else pl.when(_SE > 0).then(_C * spread)
     step: Step = {"margin": margin}
     if rule.shape == "normal":
         ends = _clipped((_ESTIMATE - _MARGIN, _ESTIMATE + _MARGIN), low, high)

@@ -167,8 +167,8 @@ def test_users_own_metrics_get_what_the_built_in_ones_do(asked):
     ]
     for own, built_in in pairs:
         found, expected = value(pickle.loads(pickle.dumps(copy.deepcopy(own)))), value(built_in)
-        # One more disagreement is of a size that the user's function does not state.
-        same = ("estimate", "se") if "versus" in asked and own is pairs[1][0] else expected
+        # The user's function does not state how far one more row would move it.
+        same = ("estimate", "se") if own is pairs[1][0] else expected
         assert agree([found[name] for name in same], [expected[name] for name in same], 1e-7)
 
 
@@ -258,5 +258,5 @@ def test_the_error_of_numeric_derivatives_is_not_evidence(cluster):
         "y", lambda tp, fp, fn, tn: 1 - tp - tn, bounds=ANY, ci=0.9, weight="rate", cluster=cluster
     )
     prevalence = P.from_confusion("y", lambda tp, fp, fn, tn: tp + fn, versus="q", cluster=cluster)
-    assert (value(perfect)["se"], value(perfect)["lower"]) == (0, None)
+    assert value(perfect)["se"] == 0 and value(perfect)["upper"] > 0.01
     assert value(prevalence)["se"] == 0 and value(prevalence)["p_value"] == pytest.approx(1)

@@ -98,7 +98,9 @@ def test_one_bound(design, name):
 def test_a_ratio_of_cells_is_symmetric_on_the_log_scale(design):
     found, u = value(P.lr_positive("y", **design.asked)), design.influences(P.lr_positive, "y")
     x = found["estimate"]
-    factor = math.exp(limits.margin(found["se"], u, design.units(Y, ~Y), LEVEL) / x)
+    units = design.units(Y, ~Y)
+    v = limits.variance(found["se"], u, units) + 2 * (0.5 / design.size(Y, ~Y)) ** 2
+    factor = math.exp(limits.critical(LEVEL, limits.degrees(u, units)) * math.sqrt(v) / x)
     assert agree(ends(found), {"lower": x / factor, "upper": x * factor}, 1e-7)
 
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import polars as pl
 
 from polars_metrics._core.binding import Table, field
 from polars_metrics._core.totals import in_range
 from polars_metrics._inference.classes import of_equal_average
-from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Portion, Support, W, inner_table
+from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Support, W, inner_table
 from polars_metrics._inputs.labels import class_index
 from polars_metrics._inputs.options import Label
 from polars_metrics._inputs.rows import Rows
@@ -80,11 +81,7 @@ def against_rest(
             u -= W * field("u").sum().over(_LABEL)
         return Fit(table, estimate, u)
 
-    # Each area rests on one class's rows, and an average precision of few is biased upwards.
-    label, of_a_class = inputs["label"], Portion(share=1 / width)
-    support = (
-        Support(df=of_a_class)
-        if average == "weighted"
-        else Support(each_label=label, labels=(label,), of_labels=of_equal_average, averaged_over=1)
-    )
+    support = Support(labels=(inputs["label"],))
+    if average != "weighted":
+        support = replace(support, each_label=inputs["label"], of_labels=of_equal_average, averaged_over=1)
     return OfRows(inputs, fit, quick, support=support, magnitude=1)

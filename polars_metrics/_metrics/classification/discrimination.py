@@ -13,6 +13,7 @@ import polars as pl
 from polars_metrics._core.binding import Table, field
 from polars_metrics._core.sizes import small_sample
 from polars_metrics._core.totals import in_range, ratio
+from polars_metrics._inference.classes import of_one_class
 from polars_metrics._inference.driver import Statistic
 from polars_metrics._inference.estimators import Estimator, Fit, OfRows, Portion, Support, Textbook
 from polars_metrics._inference.shapes import Summary
@@ -171,7 +172,11 @@ def _refuse_unretrieved(rows: Rows, of_positives: pl.Expr) -> None:
 def _average_precision_of_classes(rows: Rows, classes: Sequence[Label], average: str) -> Estimator:
     scores = rows.scores(len(classes), "classes")
     _refuse_unretrieved(rows, scores.list.get(class_index(rows, classes), null_on_oob=True))
-    return against_rest(rows, classes, average, _fit_average_precision)
+    model = against_rest(rows, classes, average, _fit_average_precision)
+    if average != "weighted":
+        return model
+    # The average precision of a class with few rows is biased upwards, and averaging does not remove that.
+    return replace(model, support=replace(model.support, of_labels=of_one_class))
 
 
 def _average_precision(rows: Rows, positive: Label | None) -> Estimator:

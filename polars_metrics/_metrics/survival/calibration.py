@@ -90,7 +90,7 @@ def _net_benefit(rows: Rows, predicts: str, cause: int | None, at: Time, thresho
             observed=pl.when(treated.any()).then(incidence.observed_risk(time)).otherwise(0.0),
         )
 
-    return OfRows(inputs, fit, quick)
+    return OfRows(inputs, fit, quick, step=0.5)
 
 
 def _curve(rows: Rows, predicts: str, cause: int | None, at: Time, bins: int, level: float | None) -> pl.Expr:

@@ -357,8 +357,9 @@ class Drift(Family):
         if isinstance(reference, pl.Series):
             return Recipe(partial(_psi, reference=_binned(reference, None, bins, eps), eps=eps))
         if not (frames.is_table(reference) and hasattr(reference, "columns")):
+            kind = f"{type(reference).__module__.partition('.')[0]}.{type(reference).__name__}"
             raise OptionError(
-                f"`reference` must be a Polars Series or a DataFrame, not {type(reference).__name__}. "
+                f"`reference` must be a Polars Series or a DataFrame, not {kind}. "
                 "Give pl.Series(values), or .collect() a LazyFrame."
             )
         return Recipe(_of_frame(frames.native(reference).clone(), bins, eps))

@@ -165,7 +165,7 @@ def test_it_streams(dtype, weight):
     [
         (pl.Series([], dtype=pl.Float64), "empty"),
         (pl.Series([1.0, math.nan]), "NaN.*fill_nan"),
-        ("x", "Series.*not str"),
+        ("x", "Series.*not builtins.str"),
         (pl.col("x"), "Series"),
         (np.arange(3), r"pl\.Series\(values\)"),
         (pl.LazyFrame({"x": [1]}), "collect"),

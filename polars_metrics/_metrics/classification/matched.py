@@ -26,7 +26,7 @@ from polars_metrics._inputs.rows import Rows
 from polars_metrics._inputs.weights import Weight
 from polars_metrics._kernels import runs
 from polars_metrics._metrics.call import Recipe
-from polars_metrics._metrics.classification.sweep import FP, SCORE, SELECTED, TP, of_scores, sweep
+from polars_metrics._metrics.classification.sweep import SCORE, of_scores, sweep
 from polars_metrics._metrics.method import Family
 
 # A share that should end exactly between two rows may miss that place by the rounding of a long sum.
@@ -63,7 +63,7 @@ class _Match:
         )
 
     # A table of *ties* has a row for each `share`. It holds the `score` of the tie in which that share ends,
-    # and the selected weight of `hits`, of the `set` and of `any` row, before and after that tie.
+    # and the selected weight of `hits`, of the `set` and, for a PPV, of `any` row, before and after that tie.
 
     def _shares(self, size: pl.Expr | None) -> pl.Expr:
         """The share and, given the effective size that sets it, the ends of its own 95% interval."""
@@ -73,37 +73,47 @@ class _Match:
         return (self.share + pl.lit(pl.Series([0.0, -1.0, 1.0])) * margin).clip(0, 1)
 
     def _swept_ties(self, signed: Table, with_ends: bool) -> Table:
-        running, size = dict(SELECTED), None
-        if self.by_sampled:
-            running["set"] = SAMPLED.cum_sum()
-        if with_ends:
-            weight = SAMPLED if self.by_sampled else W.abs() if self.of_all else W.clip(upper_bound=0).abs()
-            running["size"], size = self.rows.sizes.kish(weight), field("size").first()
-        setting = field("set") if self.by_sampled else TP + FP if self.of_all else FP
-        shares, total = self._shares(size), setting.last().fill_null(0)
+        weights = {"hits": W.clip(lower_bound=0)}
+        weights |= {"any": W.abs()} if self.of_all else {"set": (-W).clip(lower_bound=0)}
+        weights |= {"set": SAMPLED} if self.by_sampled else {}
+        setter = "set" if "set" in weights else "any"
+        running = {name: weight.cum_sum() for name, weight in weights.items()}
+        running |= {"size": self.rows.sizes.kish(weights[setter])} if with_ends else {}
+        setting, shares = field(setter), self._shares(field("size").first() if with_ends else None)
+        total = setting.last().fill_null(0)
         beyond = setting.search_sorted((shares + _ROUNDING) * total, "right")
-        place = beyond.clip(upper_bound=setting.search_sorted(total, "left").first())
-        ties = {"score": SCORE.gather(place, null_on_oob=True), "all_hits": TP.last(), "all_set": total}
-        for name, weight in {"hits": TP, "set": setting, "any": TP + FP}.items():
-            ties[f"{name}_before"] = pl.lit(0.0).append(weight).gather(place)
-            ties[f"{name}_after"] = weight.gather(place, null_on_oob=True)
+        place = beyond.clip(upper_bound=setting.search_sorted(total, "left").first()).cast(pl.Int64)
+        ties = {
+            "score": SCORE.gather(place, null_on_oob=True),
+            "all_hits": field("hits").last(),
+            "all_set": total,
+        }
+        for name in ("hits", "set", "any"):
+            so_far = field(name if name in weights else setter)
+            ties[f"{name}_before"] = so_far.gather(place - 1, null_on_oob=True) * (place > 0)
+            ties[f"{name}_after"] = so_far.gather(place, null_on_oob=True)
         return sweep(signed, **running).select(where=None, share=shares, **ties)
 
     def _sorted_ties(self, with_ends: bool) -> Table:
-        """The same without weights, from two sorted columns, which is twice as fast."""
+        """The same without weights, from the scores alone, which is four times as fast."""
         rows, members = self.rows, {"hits": self.hit, "set": self.rows.keep if self.of_all else ~self.hit}
         lists = {
-            name: rows.kept(~self.score).filter(rows.keep & member).implode().list.sort()
+            name: rows.kept(~self.score).filter(rows.keep & member).implode()
             for name, member in members.items()
         }
         ties = {f"all_{name}": field(name).list.len().first().cast(pl.Float64) for name in lists}
         shares, total = self._shares(ties["all_set"] if with_ends else None), ties["all_set"]
         place = ((shares + _ROUNDING) * total).clip(upper_bound=total - 1).cast(pl.Int64)
-        edge = field("set").explode().gather(place, null_on_oob=True)
-        for name, source in (("hits", "hits"), ("set", "set"), ("any", "set")):
-            for end, side in (("before", "left"), ("after", "right")):
-                ties[f"{name}_{end}"] = field(source).explode().search_sorted(edge, side).cast(pl.Float64)  # type: ignore[arg-type]
-        return Table.row(**lists).select(where=None, share=shares, **ties)
+        setting, hits = field("set").explode(), field("hits").explode()
+        edge = setting.gather(place, null_on_oob=True)
+        ends = {"before": ("left", pl.Expr.lt), "after": ("right", pl.Expr.le)}
+        for end, (side, is_selected) in ends.items():
+            counts = (is_selected(hits, edge.get(index)).sum() for index in range(3 if with_ends else 1))
+            ties[f"hits_{end}"] = pl.concat(counts).cast(pl.Float64)
+            ties[f"set_{end}"] = ties[f"any_{end}"] = setting.search_sorted(edge, side).cast(pl.Float64)  # type: ignore[arg-type]
+        return Table.row(hits=lists["hits"], set=lists["set"].list.sort()).select(
+            where=None, share=shares, **ties
+        )
 
     def _point(self, ties: Table, with_ends: bool) -> Table:
         """The first tie, with the `part` of it that is selected and the `estimate`, whose divisor is `base`.

@@ -119,6 +119,7 @@ def test_bad_curves(options, error, message):
     [
         ({"incidence": "new", "times": TIMES}, "c_index", "c_index needs one score .* `risk`"),
         ({"incidence": {0.3: "new0"}}, pm.metric("cox_slope", tau=1), "cox_slope needs .* `risk`"),
+        ({"risk": "new0"}, "cox_slope", "cox_slope needs `predicts`"),
         ({"incidence": {0.3: "new0"}}, "antolini_c", "antolini_c needs probabilities at two or more times"),
         ({"risk": "new0"}, "auc_at", "auc_at needs probabilities given as `survival`"),
     ],

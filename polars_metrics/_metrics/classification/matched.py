@@ -62,25 +62,24 @@ class _Match:
             step=1,
         )
 
-    # A table of *ties* has a row for each `share`. It holds the `score` of the tie in which that share ends,
-    # and the selected weight of `hits`, of the `set` and, for a PPV, of `any` row, before and after that tie.
+    # A table of *ties* has a row for each `share`, about the tie in which that share ends: the selected
+    # weight of `hits`, of the `set` and, if `by_sampled`, of `any` row, before and after that tie.
 
-    def _shares(self, size: pl.Expr | None) -> pl.Expr:
+    def _shares(self, size: pl.Expr | None) -> list[pl.Expr]:
         """The share and, given the effective size that sets it, the ends of its own 95% interval."""
+        share = pl.lit(self.share, pl.Float64)
         if size is None:
-            return pl.lit(self.share, pl.Float64)
+            return [share]
         margin = 1.96 * (self.share * (1 - self.share) / size.fill_nan(1).clip(1)).sqrt()
-        return (self.share + pl.lit(pl.Series([0.0, -1.0, 1.0])) * margin).clip(0, 1)
+        return [share, (share - margin).clip(0), (share + margin).clip(None, 1)]
 
     def _swept_ties(self, signed: Table, with_ends: bool) -> Table:
-        weights = {"hits": W.clip(lower_bound=0)}
-        weights |= {"any": W.abs()} if self.of_all else {"set": (-W).clip(lower_bound=0)}
-        weights |= {"set": SAMPLED} if self.by_sampled else {}
-        setter = "set" if "set" in weights else "any"
+        weights = {"hits": W.clip(lower_bound=0), "set": W.abs() if self.of_all else (-W).clip(lower_bound=0)}
+        weights |= {"set": SAMPLED, "any": W.abs()} if self.by_sampled else {}
         running = {name: weight.cum_sum() for name, weight in weights.items()}
-        running |= {"size": self.rows.sizes.kish(weights[setter])} if with_ends else {}
-        setting, shares = field(setter), self._shares(field("size").first() if with_ends else None)
-        total = setting.last().fill_null(0)
+        running |= {"size": self.rows.sizes.kish(weights["set"])} if with_ends else {}
+        shares = pl.list(self._shares(field("size").first() if with_ends else None)).explode()
+        setting, total = field("set"), field("set").last().fill_null(0)
         beyond = setting.search_sorted((shares + _ROUNDING) * total, "right")
         place = beyond.clip(upper_bound=setting.search_sorted(total, "left").first()).cast(pl.Int64)
         ties = {
@@ -88,32 +87,30 @@ class _Match:
             "all_hits": field("hits").last(),
             "all_set": total,
         }
-        for name in ("hits", "set", "any"):
-            so_far = field(name if name in weights else setter)
-            ties[f"{name}_before"] = so_far.gather(place - 1, null_on_oob=True) * (place > 0)
-            ties[f"{name}_after"] = so_far.gather(place, null_on_oob=True)
+        for name in weights:
+            ties[f"{name}_before"] = field(name).gather(place - 1, null_on_oob=True) * (place > 0)
+            ties[f"{name}_after"] = field(name).gather(place, null_on_oob=True)
         return sweep(signed, **running).select(where=None, share=shares, **ties)
 
     def _sorted_ties(self, with_ends: bool) -> Table:
-        """The same without weights, from the scores alone, which is four times as fast."""
+        """The same without weights, from the sorted scores alone, which is four times as fast."""
         rows, members = self.rows, {"hits": self.hit, "set": self.rows.keep if self.of_all else ~self.hit}
         lists = {
-            name: rows.kept(~self.score).filter(rows.keep & member).implode()
+            name: rows.kept(~self.score).filter(rows.keep & member).implode().list.sort()
             for name, member in members.items()
         }
-        ties = {f"all_{name}": field(name).list.len().first().cast(pl.Float64) for name in lists}
-        shares, total = self._shares(ties["all_set"] if with_ends else None), ties["all_set"]
-        place = ((shares + _ROUNDING) * total).clip(upper_bound=total - 1).cast(pl.Int64)
-        setting, hits = field("set").explode(), field("hits").explode()
-        edge = setting.gather(place, null_on_oob=True)
-        ends = {"before": ("left", pl.Expr.lt), "after": ("right", pl.Expr.le)}
-        for end, (side, is_selected) in ends.items():
-            counts = (is_selected(hits, edge.get(index)).sum() for index in range(3 if with_ends else 1))
-            ties[f"hits_{end}"] = pl.concat(counts).cast(pl.Float64)
-            ties[f"set_{end}"] = ties[f"any_{end}"] = setting.search_sorted(edge, side).cast(pl.Float64)  # type: ignore[arg-type]
-        return Table.row(hits=lists["hits"], set=lists["set"].list.sort()).select(
-            where=None, share=shares, **ties
-        )
+        size = field("set").list.len().cast(pl.Float64)
+        shares = self._shares(size if with_ends else None)
+        places = (((share + _ROUNDING) * size).clip(upper_bound=size - 1).cast(pl.Int64) for share in shares)
+        edges = [field("set").list.get(place, null_on_oob=True) for place in places]
+        table = Table.row(**lists).with_columns(share=pl.list(shares), edge=pl.list(edges))
+        ties = {"share": _SHARE.explode()}
+        for name in members:
+            search = partial(field(name).explode().search_sorted, field("edge").explode())
+            ties[f"{name}_before"] = search("left").cast(pl.Float64)
+            ties[f"{name}_after"] = search("right").cast(pl.Float64)
+            ties[f"all_{name}"] = field(name).list.len().first().cast(pl.Float64)
+        return table.select(where=None, **ties)
 
     def _point(self, ties: Table, with_ends: bool) -> Table:
         """The first tie, with the `part` of it that is selected and the `estimate`, whose divisor is `base`.
@@ -124,7 +121,7 @@ class _Match:
         part = ratio(_SHARE * _ALL_SET - before, after - before).clip(0, 1)
         hits, selected = (
             field(f"{name}_before") + part * (field(f"{name}_after") - field(f"{name}_before"))
-            for name in ("hits", "any")
+            for name in ("hits", "any" if self.by_sampled else "set")
         )
         ties = ties.with_columns(part=part, hits=hits, base=selected if self.of_all else _ALL_HITS)
         estimate = ratio(field("hits"), field("base")).clip(0, 1).first()
@@ -170,18 +167,19 @@ class _Match:
     def _summary(self) -> Summary:
         """The fit's result without weights, from six counts: hits and others, above, in and below the tie."""
 
-        def counts(name: str) -> pl.Expr:
-            before, after = field(f"{name}_before"), field(f"{name}_after")
-            return pl.concat([before, after - before, field(f"all_{name}") - after])
+        def squares(hits: pl.Expr, setting: pl.Expr, selected: pl.Expr) -> pl.Expr:
+            parts = (self._influences(pl.element(), pl.lit(hit), selected) for hit in (1.0, 0.0))
+            of_hit, of_other = (fixed + moved for fixed, moved in parts)
+            return hits * of_hit**2 + (setting - hits if self.of_all else setting) * of_other**2
 
-        def squares(count: pl.Expr, hit: float) -> pl.Expr:
-            selected = pl.lit(1.0).append(_PART).append(0.0)
-            fixed, moved = self._influences(pl.element().first(), pl.lit(hit), selected)
-            return count.dot((fixed + moved) ** 2)
-
-        hits, others = counts("hits"), counts("set") - counts("hits") if self.of_all else counts("set")
-        table = self._point(self._sorted_ties(True), True)
-        table = table.select("estimate", "all_hits", "all_set", squares=squares(hits, 1) + squares(others, 0))
+        (low, high), (left, right) = (
+            (field(f"{name}_before"), field(f"{name}_after")) for name in ("hits", "set")
+        )
+        total = squares(low, left, pl.lit(1.0)) + squares(high - low, right - left, _PART)
+        total += squares(_ALL_HITS - high, _ALL_SET - right, pl.lit(0.0))
+        table = self._point(self._sorted_ties(True), True).select(
+            "estimate", "all_hits", "all_set", squares=total
+        )
         m = _ALL_SET if self.of_all else _ALL_HITS + _ALL_SET
         fewest = _ALL_SET if self.of_all else pl.min_horizontal(_ALL_HITS, _ALL_SET)
         values = {

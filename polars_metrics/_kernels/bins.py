@@ -19,6 +19,7 @@ MAX_STREAMED = 128
 MAX_SLIDING = 24
 """With more bins, each total first filters its rows. That still streams, and is two to four times faster,
 but in overlapping windows it visits every row of every window."""
+MAX_PACKED = 2**32 - 1
 
 BIN = field("bin")
 _X, _W = field("x"), field("w")
@@ -66,8 +67,8 @@ def totals_by_bin(
 ) -> Table:
     """One row for each `bin` that has any weight, ascending, with a Float64 column for each total.
 
-    `counts` are the weight of the rows that meet a condition, or of all for None. Together they must cover
-    the rows. `sums` are weighted sums, and `squares` the squared weights of the rows that meet a condition.
+    `counts` are the weight of the rows that meet a condition, or of all for None. Each row must meet just
+    one. `sums` are weighted sums, and `squares` the squared weights of the rows that meet a condition.
     """
     sums, squares = sums or {}, squares or {}
     # The rows of a censored outcome are held anyway, and each total would be one more column of them.
@@ -81,7 +82,10 @@ def totals_by_bin(
     terms |= {name: (sums[name] != 0, value) for name, value in weighted.items()}
     terms |= {name: (condition, rows.squared_weight) for name, condition in squares.items()}
     columns = {}
-    for name, (condition, value) in terms.items():
+    if bins.size > MAX_SLIDING and rows.uniform and len(counts) == 2:
+        columns = dict(zip(counts, _both_counts(rows, members, next(iter(counts.values()))), strict=True))
+    for name in [name for name in terms if name not in columns]:
+        condition, value = terms[name]
         chosen = rows.keep if condition is None else rows.keep & condition
         totals = pl.list([total(member & chosen, value) for member in members])
         columns[name] = rows.bind(totals).expr
@@ -104,6 +108,17 @@ def _sliding(chosen: pl.Expr, value: pl.Expr | None) -> pl.Expr:
 def _filtered(keep: pl.Expr, chosen: pl.Expr, value: pl.Expr | None) -> pl.Expr:
     """The same from those rows alone. Past 2^32 rows, `len` fails where a Boolean sum would wrap."""
     return keep.filter(chosen).len() if value is None else value.filter(chosen).sum()
+
+
+def _both_counts(rows: Rows, members: list[pl.Expr], condition: pl.Expr | None) -> tuple[pl.Expr, pl.Expr]:
+    """Lists of the rows of each bin that meet a condition, and of the rest, as the two halves of one sum."""
+    text = f"a group has over {MAX_PACKED:,} rows. Use a `pm.tally`, or fewer than {MAX_SLIDING} bins."
+    size = indicator(rows.keep, pl.Int64).sum()
+    rows.refuse_with(pl.when(size > MAX_PACKED).then(pl.lit(text)), "too many rows")
+    half = pl.lit(2**32, pl.UInt64)
+    packed = pl.when(condition).then(half).otherwise(pl.lit(1, pl.UInt64))
+    both = rows.bind(pl.list([packed.filter(member & rows.keep).sum() for member in members])).expr
+    return both // half, both % half
 
 
 def rows_by_bin(rows: Rows, bins: Bins, **columns: pl.Expr) -> Table:

@@ -42,3 +42,11 @@ def test_one_bin_holds_every_row():
     frame = pl.DataFrame({"p": [0.0, 0.5, 1.0] * 49, "y": True})
     result = frame.select(P.ece("y", bins=1), P.calibration_curve("y", bins=1, strategy="uniform"))
     assert agree(list(result.row(0)), [0.5, [{"predicted": 0.5, "observed": 1, "n": 147}]])
+
+
+def test_many_bins_refuse_more_rows_than_half_an_integer_can_count(monkeypatch):
+    frame, cuts = pl.DataFrame({"p": [0.1, 0.5, 0.9], "y": [0, 1, 1]}), [k / 30 for k in range(30)]
+    monkeypatch.setattr(bins, "MAX_PACKED", 2)
+    with pytest.raises(pl.exceptions.InvalidOperationError, match="over 2 rows"):
+        frame.select(P.confusion_curve("y", thresholds=cuts))
+    assert pm.tally(frame, "p", keep="y").select(P.confusion_curve("y", thresholds=cuts)).item()[0]["tp"] == 2

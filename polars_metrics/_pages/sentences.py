@@ -185,7 +185,8 @@ def _methods(study: Study, tables: Tables) -> Iterator[str]:
         if study.ci is None
         else f"{percent(study.ci)} confidence intervals, which are pointwise on curves, and "
     )
-    yield f"The {level}two-sided tests {sampled}. They take the models as fixed."
+    yield f"The {level}two-sided tests {sampled}, and take the models as fixed."
+    yield "They are analytic, with corrections for small samples."
     if study.versus is not None:
         yield f"Models were compared with {study.versus} by paired tests."
     if study.kind == "probability" and study.classes is None:

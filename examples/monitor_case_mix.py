@@ -10,7 +10,7 @@ import polars as pl
 import polars_metrics as pm
 
 pl.Config(tbl_rows=-1, float_precision=3)
-rng = np.random.default_rng(0)
+rng = np.random.default_rng(3)
 DAYS, LOANS = 84, 10_000
 
 day = np.repeat(np.arange(DAYS), LOANS)

@@ -118,7 +118,7 @@ class CaseMix:
         totals, stratum = totals.cache(), [*sample, *self.keys]
         everyone = totals.group_by(stratum).agg(cs.starts_with("own").sum().name.prefix("all_"))
         totals = totals.join(everyone, stratum, nulls_equal=True).cache()
-        sums, ratios, found = {}, {}, {}
+        sums, ratios, found = (dict[str, pl.Expr]() for _ in range(3))
         for k in range(len(self._own)):
             own, whole, n, size, covered = (
                 pl.col(f"{name}{k}") for name in ("own", "all_own", "n", "size", "covered")

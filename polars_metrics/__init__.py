@@ -11,7 +11,7 @@ from polars_metrics._inputs.uncensored import uncensored
 from polars_metrics._inputs.weights import frequency
 from polars_metrics._metrics import Metrics, col
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 __all__ = [
     "Metrics",

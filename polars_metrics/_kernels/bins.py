@@ -82,8 +82,9 @@ def totals_by_bin(
     terms |= {name: (sums[name] != 0, value) for name, value in weighted.items()}
     terms |= {name: (condition, rows.squared_weight) for name, condition in squares.items()}
     columns = {}
-    if bins.size > MAX_SLIDING and rows.uniform and len(counts) == 2:
-        columns = dict(zip(counts, _both_counts(rows, members, next(iter(counts.values()))), strict=True))
+    first = next(iter(counts.values()))
+    if bins.size > MAX_SLIDING and rows.uniform and len(counts) == 2 and first is not None:
+        columns = dict(zip(counts, _both_counts(rows, members, first), strict=True))
     for name in [name for name in terms if name not in columns]:
         condition, value = terms[name]
         chosen = rows.keep if condition is None else rows.keep & condition
@@ -110,7 +111,7 @@ def _filtered(keep: pl.Expr, chosen: pl.Expr, value: pl.Expr | None) -> pl.Expr:
     return keep.filter(chosen).len() if value is None else value.filter(chosen).sum()
 
 
-def _both_counts(rows: Rows, members: list[pl.Expr], condition: pl.Expr | None) -> tuple[pl.Expr, pl.Expr]:
+def _both_counts(rows: Rows, members: list[pl.Expr], condition: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
     """Lists of the rows of each bin that meet a condition, and of the rest, as the two halves of one sum."""
     text = f"a group has over {MAX_PACKED:,} rows. Use a `pm.tally`, or fewer than {MAX_SLIDING} bins."
     size = indicator(rows.keep, pl.Int64).sum()

@@ -75,7 +75,7 @@ def summarise(rows: Rows, models: Sequence[Estimator], rule: Rule, *, listed: bo
     model, support, sizes = models[0], models[0].support, rows.sizes
     textbook = model.textbook if rows.unweighted and not rule.clustered else None
     correction = (textbook or model).correction
-    classes = {f"class{index}": flag for index, flag in enumerate(_classes(models))}
+    classes, flags = _classes(models)
     portions = {name: each for name, each in (("size", support.size), ("df", support.df)) if each is not None}
     optional = {
         "label": support.each_label,
@@ -88,7 +88,7 @@ def summarise(rows: Rows, models: Sequence[Estimator], rule: Rule, *, listed: bo
     in_order = rule.paired or rows.reweighted or sizes.counted or correction == "classes"
     found = influences(rows, models, in_order or rule.clustered or "unit" in carried, **carried)
 
-    u, flags = found.influence, [field(name) for name in classes]
+    u = found.influence
     counter = Units(sizes, rows.unweighted, rule.clustered)
     ids = field("unit") if "unit" in carried else None
     totals = {"estimate": found.estimate, "magnitude": found.magnitude, "defined": ~u.has_nulls()}
@@ -137,10 +137,19 @@ def summarise(rows: Rows, models: Sequence[Estimator], rule: Rule, *, listed: bo
     return Summary(table, values | {name: field(name) for name in stated})
 
 
-def _classes(models: Sequence[Estimator]) -> list[pl.Expr]:
-    found: list[pl.Expr] = []
+def _classes(models: Sequence[Estimator]) -> tuple[dict[str, pl.Expr], list[pl.Expr]]:
+    """The columns to collect for the models' classes, and each class as a condition on those.
+
+    Polars is slow to collect a Boolean, so a class and its complement share a column.
+    """
+    columns: dict[str, pl.Expr] = {}
+    flags = []
     for support in (model.support for model in models):
-        for flag in (*support.classes, support.denominator):
-            if flag is not None and not any(flag.meta.eq(known) for known in found):
-                found.append(flag)
-    return found
+        for flag in (each for each in (*support.classes, support.denominator) if each is not None):
+            if opposite := [name for name, known in columns.items() if flag.meta.eq(~known)]:
+                flags.append(~field(opposite[0]))
+            elif not any(flag.meta.eq(known) for known in columns.values()):
+                columns[name := f"class{len(columns)}"] = flag
+                flags.append(field(name))
+    # A second model repeats the first one's complement.
+    return columns, [flag for index, flag in enumerate(flags) if not any(map(flag.meta.eq, flags[:index]))]

@@ -26,6 +26,7 @@ from polars_metrics._inference.estimators import OfRows, streamed_kish
 from polars_metrics._inference.shapes import Summary
 from polars_metrics._inputs.rows import Rows
 
+_NO_IDS = "Only rows with ids can be matched. Does the declaration lack `interval_streams=False`?"
 LEVEL = 0.95
 """A test between subgroups agrees with the intervals of this level."""
 UNITS = pl.List(pl.Struct({"unit": pl.UInt64, "moment": pl.Float64, "slope": pl.Float64}))
@@ -56,6 +57,7 @@ def linearise(rows: Rows, statistic: Statistic, request: Request, with_units: bo
     general = "unit" in rows.columns and not isinstance(model, OfRows)
     summary = None if general else driver.shortcut(rows, [model], rule)
     if summary is None or (with_units and "size" in summary.values and isinstance(model, OfRows)):
+        assert rule.clustered or "unit" in rows.columns or not with_units, _NO_IDS
         summary = influence.summarise(rows, [model], rule, listed=with_units)
     elif "size" not in summary.values:
         # Wald's method has its own limits, and nothing else.
@@ -66,7 +68,7 @@ def linearise(rows: Rows, statistic: Statistic, request: Request, with_units: bo
         summary = _beside(rows.bind(summary.as_struct()).expr, summary.values, **more)
     elif with_units:
         expansion = model.expansion(rows)
-        assert expansion is not None, "Only rows with ids can be matched."
+        assert expansion is not None, _NO_IDS
         summary = _beside(summary.as_struct(), summary.values, influences=expansion)
 
     def given(name: str, otherwise: pl.Expr) -> pl.Expr:

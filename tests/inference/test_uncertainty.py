@@ -55,7 +55,7 @@ def test_concordance_has_the_infinitesimal_jackknife(each, weighted):
     [
         case("brier", "p y"),
         case("log_loss", "interior y"),
-        case("log_loss", "qs kind", classes=samples.CLASSES),
+        case("log_loss", "shares kind", classes=samples.CLASSES),
         case("mae", "forecast change"),
         case("mse", "forecast change"),
         case("oe_ratio", "p y"),

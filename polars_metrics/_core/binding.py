@@ -13,8 +13,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import lru_cache
+from typing import TypeVar
 
 import polars as pl
+
+_Text = TypeVar("_Text", str, pl.Expr)
 
 
 @lru_cache(maxsize=1024)
@@ -71,16 +74,13 @@ def fails_on(duration: pl.Expr) -> pl.Expr:
     return pl.lit(date.min).dt.offset_by(duration).is_null()
 
 
-def unparsable(message: pl.Expr, before: str = "", after: str = "", *, is_one_line: bool = False) -> pl.Expr:
-    """A message between two texts, as an invalid duration."""
+def unparsable(message: _Text, subject: str = "") -> _Text:
+    """A message, after its subject, as an invalid duration."""
     # A blank line ends the message, so a label that it quotes must not hold one.
-    one_line = message if is_one_line else message.str.replace_all("\n", "\\n", literal=True)
-    start, end = unparsable_text(before).removesuffix("\n\n"), after.replace("\n", "\\n") + "\n\n"
-    return pl.concat_str(pl.lit(start), one_line, pl.lit(end))
-
-
-def unparsable_text(message: str) -> str:
-    return "0\n\n    " + message.replace("\n", "\\n") + "\n\n"
+    start, end = f"0\n\n    {subject}", "\n\n"
+    if isinstance(message, str):
+        return start + message.replace("\n", "\\n") + end
+    return pl.concat_str(pl.lit(start), message.str.replace_all("\n", "\\n", literal=True), pl.lit(end))
 
 
 def last_words(text: str) -> pl.Expr:

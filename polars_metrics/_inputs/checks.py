@@ -10,7 +10,7 @@ from typing import NoReturn, Self
 
 import polars as pl
 
-from polars_metrics._core.binding import fails_on, last_words, unparsable, unparsable_text
+from polars_metrics._core.binding import fails_on, last_words, unparsable
 from polars_metrics._inputs.columns import Column, is_number, is_wide, null_keeps_row
 
 READ_AS_TEXT = (
@@ -207,8 +207,8 @@ class CheckedColumns:
         """Like `refuse`, and quote one of the values that meet the condition."""
         column = self.columns[role]
         found = pl.when(self.keep & condition).then(column.expr).max().cast(pl.String)
-        before = f"{self.metric}: {column} has {fault}, such as "
-        self._fail_on(unparsable(found, before, f". {cure}", is_one_line=is_number(column.dtype)), fault)
+        text = pl.concat_str(pl.lit(f"{column} has {fault}, such as "), found, pl.lit(f". {cure}"))
+        self.refuse_with(text, fault)
 
     def limit(self, size: int, cure: str = "Evaluate smaller groups.") -> None:
         """Fail the query if a group has more than this many rows, before a `table` of it is worked on."""
@@ -218,9 +218,6 @@ class CheckedColumns:
 
     def refuse_with(self, message: pl.Expr, fault: str) -> None:
         """Fail the query with this message, an aggregate, unless it is null. `fault` is a short summary."""
-        self._fail_on(unparsable(message, f"{self.metric}: "), fault)
-
-    def _fail_on(self, message: pl.Expr, fault: str) -> None:
         if not any(message.meta.eq(known) for known in self._messages):
             self._messages.append(message)
             self._causes[fault] = None
@@ -231,7 +228,7 @@ class CheckedColumns:
         A report stacks several models' predictions in one column. `origin` then holds the quoted name of the
         user's own column, for error messages.
         """
-        messages = list(self._messages)
+        subject, messages = f"{self.metric}: ", []
         if self._faults:
             codes = [
                 pl.when(condition).then(pl.lit(code, pl.UInt8))
@@ -239,10 +236,10 @@ class CheckedColumns:
             ]
             # Whole texts in a list cost a tenth of `replace_strict`, which joins. An error prints the
             # list's first two items and its last, so those are blank, or it would show other faults' cures.
-            texts = pl.lit(
-                ["", "", *(unparsable_text(f"{self.metric}: {text}") for _, text in self._faults), ""]
-            )
-            messages.insert(0, texts.list.get(self.kept(_first(codes)).min()))
+            texts = pl.lit(["", "", *(unparsable(text, subject) for _, text in self._faults), ""])
+            messages.append(texts.list.get(self.kept(_first(codes)).min()))
+        if self._messages:
+            messages.append(unparsable(_first(self._messages), subject))
         if not messages:
             return result
         message = _first(messages)

@@ -52,16 +52,13 @@ def test_mase():
 
 def test_folds():
     page = run_page("tuning")
-    scores = cross_validate(
-        page.model, page.X, page.y, cv=page.splits, scoring=["roc_auc", "neg_brier_score", "f1"]
-    )
-    expected = [scores["test_roc_auc"], -scores["test_neg_brier_score"], scores["test_f1"]]
-    np.testing.assert_allclose(page.folds.drop("fold").to_numpy().T, expected)
+    scores = cross_validate(page.GaussianNB(), page.X, page.y, cv=page.splits, scoring="roc_auc")
+    folds = page.held_out.group_by("fold").agg(pl.col("p").metrics.auc("y")).sort("fold")
+    np.testing.assert_allclose(folds["auc"], scores["test_score"])
 
 
-def test_the_tuning_loops_follow_our_metric():
+def test_the_callback_gives_lightgbm_our_metric():
     page = run_page("tuning")
-    best = metrics.d2_brier_score(page.y_valid, page.booster.predict(page.X_valid))
-    assert page.booster.best_score["valid_0"] == pytest.approx({"scaled_brier": best})
-    tuned = page.train(**page.study.best_params, num_threads=1).predict(page.X_valid)
-    assert page.study.best_value == pytest.approx(metrics.d2_brier_score(page.y_valid, tuned))
+    predicted, data = np.linspace(0, 1, len(page.y)), page.lgb.Dataset(page.X, page.y, params={"verbose": -1})
+    expected = metrics.matthews_corrcoef(page.y, predicted >= 0.5)
+    assert page.evaluate(predicted, data.construct()) == ("mcc", pytest.approx(expected), True)

@@ -9,7 +9,6 @@ import polars as pl
 
 from polars_metrics._inputs import frames
 from polars_metrics._inputs.columns import IntoColumn, named, parse
-from polars_metrics._inputs.lookalikes import refuse_lookalikes
 from polars_metrics._inputs.tallied import COUNT
 from polars_metrics._results.group_labels import OVERALL, refuse_unlabelled
 from polars_metrics._slices import conditions
@@ -94,7 +93,6 @@ def coded(name: str, values: pl.Series, sizes: pl.Series, bins: int, fewest: int
             f"`features`: the column {name!r} has NaN. If NaN means missing, use .fill_nan(None)."
         )
     totals, edges = _totals(values, sizes), None
-    refuse_lookalikes("features", name, totals["value"])
     if (dtype.is_numeric() or dtype.is_temporal()) and totals["value"].count() > bins:
         edges = _edges(totals.drop_nulls(), bins)
         values = _binned(values, edges)

@@ -55,11 +55,13 @@ def test_one_time_gives_the_metric_of_one_score():
             pm.Metrics(pl.concat_list(score)).antolini_c(*FOLLOW_UP, times=[1095], **options),
             score.metrics.c_index(*FOLLOW_UP, **options),
             pm.Metrics(pl.concat_list(-score, score)).integrated_auc(*FOLLOW_UP, times=[0, 1095], **options),
-            score.metrics.auc_at(*FOLLOW_UP, at=1095, interval="logit", **options),
+            score.metrics.auc_at(*FOLLOW_UP, at=1095, **options),
         )
         .row(0)
     )
-    assert agree(antolini, harrell) and agree(mean, auc)
+    assert agree(antolini, harrell) and agree([mean["estimate"], mean["se"]], [auc["estimate"], auc["se"]])
+    # The effective number of events includes the censoring weights at one time, but not over several.
+    assert agree(mean, auc, 1e-4)
 
 
 @pytest.mark.parametrize("method", ["integrated_auc", "integrated_brier"])
@@ -115,10 +117,11 @@ def test_a_time_without_a_new_event_is_left_out_even_past_follow_up():
 
 
 @pytest.mark.parametrize("method", ["antolini_c", "integrated_auc"])
-def test_a_perfect_model_has_no_interval(method):
+def test_a_perfect_model_has_an_interval_of_real_width(method):
     frame = forest().with_columns(curve=pl.concat_arr([pl.col("time") - pl.col("event") / 2] * len(DAYS)))
     metric = getattr(CURVE, method)(*FOLLOW_UP, times=DAYS, predicts="survival", weight="time", ci=0.95)
-    assert agree(frame.select(metric).item(), {"estimate": 1, "se": 0, "lower": None, "upper": None})
+    found = frame.select(metric).item()
+    assert 0.9 < found.pop("lower") < 0.99 and agree(found, {"estimate": 1, "se": 0, "upper": 1})
 
 
 @pytest.mark.parametrize("method", ["antolini_c", "integrated_auc", "integrated_brier"])

@@ -271,7 +271,7 @@ def test_a_wrong_dtype_is_refused_briefly(metrics):
     with pytest.raises(
         TypeError, match=r"^auc: the prediction \(column 'sex'\) has the wrong dtype"
     ) as caught:
-        pm.fairness_table(FRAME.lazy(), ["a", "sex"], "y", sensitive="old", metrics=metrics)
+        pm.fairness_table(FRAME, ["a", "sex"], "y", sensitive="old", metrics=metrics)
     assert "\n" not in str(caught.value)
 
 

@@ -39,17 +39,16 @@ def benefit(tp: _Number, fp: _Number, threshold: float | pl.Expr) -> _Number:
     return gain
 
 
-def _benefit_of_cells(tp: Total, fp: Total, fn: Total, tn: Total, *, threshold: float) -> Total:
-    return benefit(tp, fp, threshold) / (tp + fp + fn + tn)
-
-
 def _net_benefit(rows: Rows, cut: Cut) -> Estimator:
+    """A mean of each row's gain, so that one threshold and a column of them get the same interval."""
     rows.probability()
-    if cut.threshold is not None:
-        return of_cells(rows, cut, partial(_benefit_of_cells, threshold=cut.threshold), rests_on=())
-    threshold, members = rows.number("threshold"), cells(*decisions(rows, cut))
-    outside = ~threshold.is_between(0, 1, closed="none")
-    rows.refuse("threshold", outside, "a threshold outside (0, 1)", "Give the risk from which one would act.")
+    threshold = rows.number("threshold") if cut.threshold is None else cut.threshold
+    if isinstance(threshold, pl.Expr):
+        outside = ~threshold.is_between(0, 1, closed="none")
+        rows.refuse(
+            "threshold", outside, "a threshold outside (0, 1)", "Give the risk from which one would act."
+        )
+    members = cells(*decisions(rows, cut))
     return OfMeans(benefit(indicator(members["tp"]), indicator(members["fp"]), threshold), step=0.5)
 
 

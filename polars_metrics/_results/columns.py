@@ -6,7 +6,7 @@ any that they added), our `LABELS`, and our `POINTS`. A value is known by its na
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 
 import polars as pl
@@ -79,6 +79,13 @@ def main_value(schema: pl.Schema) -> str | None:
     """`estimate`, or what stands in its place in the result of `summarize` or `compare_folds`."""
     names = ("estimate", "mean", "delta")
     return next((name for name in names if name in schema and is_number(schema[name])), None)
+
+
+def sizes(columns: Container[str]) -> list[pl.Expr]:
+    """A report's `n`, and its `rows`, which include the missing ones."""
+    n = pl.col("n").cast(pl.Int64)
+    missing = pl.col("n_missing").cast(pl.Int64).fill_null(0) if "n_missing" in columns else 0
+    return [n, (n + missing).alias("rows")]
 
 
 def is_reference(schema: pl.Schema) -> pl.Expr:

@@ -20,6 +20,7 @@ Given = IntoColumn | Sequence[IntoColumn] | None
 ADJUSTMENTS = {"holm": "Holm", "bh": "Benjamini-Hochberg"}
 _JOINT = "; "
 _CHECKED = r"(\w+) checked by its (?:interval|value)"
+_LEFT_OUT = r"([\d.]+)% of the rows left out"
 
 
 def design_of(
@@ -75,8 +76,15 @@ def levels(columns: Container[str]) -> pl.Expr:
 
 def combined(design: pl.Expr) -> pl.Expr:
     """The design of rows that are aggregated into one. It loses what was said of their tests and verdicts."""
-    phrases = _without(design, "|".join([*ADJUSTMENTS.values(), _CHECKED]))
+    phrases = _without(design, "|".join([*ADJUSTMENTS.values(), _CHECKED, _LEFT_OUT]))
     return phrases.drop_nulls().unique().sort().str.join(" or ").replace("", None)
+
+
+def with_left_out(design: pl.Expr, share: pl.Expr) -> pl.Expr:
+    """The design of a result that has no `n_missing`. The share is rounded up, so a gate is never eased."""
+    shown = (1000 * share).round(6).ceil().cast(pl.Int64, strict=False)
+    phrase = pl.when(shown > 0).then(pl.format("{}.{}% of the rows left out", shown // 10, shown % 10))
+    return pl.concat_str(design, phrase, separator=_JOINT, ignore_nulls=True).replace("", None).alias(DESIGN)
 
 
 def with_check(design: pl.Expr, of: str, interval: bool) -> pl.Expr:
@@ -98,6 +106,11 @@ def checked_of(design: pl.Expr) -> pl.Expr:
 def min_n_of(design: pl.Expr) -> pl.Expr:
     """The `min_n` that a design states, or null."""
     return design.str.extract(r"(?:^|; )min_n = (\d+)(?:;|$)").cast(pl.Int64, strict=False)
+
+
+def left_out_of(design: pl.Expr) -> pl.Expr:
+    """The share of the rows that a design says were left out, or null."""
+    return design.str.extract(f"(?:^|; ){_LEFT_OUT}(?:;|$)").cast(pl.Float64, strict=False) / 100
 
 
 def percent(level: float) -> str:

@@ -13,7 +13,7 @@ from polars_metrics._inputs.frames import ArrowStream, Frame, Names
 from polars_metrics._kernels import student
 from polars_metrics._results import design
 from polars_metrics._results.checks import checked, other_keys, repeated_keys
-from polars_metrics._results.columns import COMPARED, DESIGN, report_roles
+from polars_metrics._results.columns import COMPARED, DESIGN, report_roles, sizes
 from polars_metrics._results.group_labels import group_label
 from polars_metrics._results.order import by_cell
 
@@ -32,6 +32,7 @@ def compare_folds(
 
     Gives the report's other keys, then `versus, ci_level, design, n_groups, delta, delta_se, delta_lower,
     delta_upper, delta_p_value`, where `delta` is the model minus `versus`, or null if any fold is undefined.
+    `design` states the share of any rows that were left out.
 
     Parameters
     ----------
@@ -80,6 +81,7 @@ def compare_folds(
         *(named(name).alias(key) for name, key in (kept | fold).items()),
         estimate,
         design.designs(values),
+        *sizes(values),
         baseline=_MODEL == versus,
     )
 
@@ -95,7 +97,7 @@ def compare_folds(
         .with_columns(difference=estimate - other)
         .group_by(kept.values(), maintain_order=True)
         .agg(
-            design.combined(pl.col(DESIGN)),
+            design.with_left_out(design.combined(pl.col(DESIGN)), 1 - pl.sum("n") / pl.sum("rows")),
             n_groups=pl.len().cast(pl.Int64),
             delta=pl.when(defined).then(difference.mean()),
             delta_se=pl.when(defined).then(se),

@@ -15,7 +15,7 @@ from polars_metrics._inputs.frames import Names
 from polars_metrics._kernels import student
 from polars_metrics._results import design, reml
 from polars_metrics._results.checks import checked, other_keys, repeated_keys
-from polars_metrics._results.columns import DESIGN, HETEROGENEITY, POOLED, report_roles
+from polars_metrics._results.columns import DESIGN, HETEROGENEITY, POOLED, report_roles, sizes
 from polars_metrics._results.group_labels import OVERALL
 from polars_metrics._results.metric_names import declaration_of
 from polars_metrics._results.order import by_cell
@@ -40,8 +40,8 @@ def pool(
     """Combine a report's estimates across centres or studies, or across multiple imputations.
 
     Gives the report's other keys, then `n, n_groups, n_undefined, estimate, lower, upper`. A group with no
-    positive standard error on the pooling scale is counted in `n_undefined`. Folds are not independent: for
-    them, use `summarize` and `compare_folds`.
+    positive standard error on the pooling scale is counted in `n_undefined`, and `design` states the share of
+    any rows that were left out. Folds are not independent: for them, use `summarize` and `compare_folds`.
 
     Parameters
     ----------
@@ -96,7 +96,7 @@ def pool(
     rows = table.select(
         *(table[name].alias(key) for name, key in (kept | groups).items()),
         *_transformed(table, scale, pooled),
-        _N.cast(pl.Int64),
+        *sizes(values),
         design.designs(values),
         pooled,
         size=_size(table, values),
@@ -111,13 +111,14 @@ def pool(
         # A subgroup that is empty in an imputation has no row for it, but must count as undefined there.
         alike = [key for name, key in kept.items() if name not in ("attribute", "group")]
         size = pl.struct(groups.values()).n_unique().over(alike)
+    left_out = pl.when(_V.count() > 0).then(1 - _N.filter(_V.is_not_null()).sum() / pl.sum("rows"))
     cells = (
         rows.with_columns(n_groups=size.cast(pl.Int64))
         .group_by(_CELL, maintain_order=True)
         .agg(
             pl.col(*kept.values(), "scale", "pooled", "n_groups").first(),
             pl.col("size").median(),
-            design.combined(pl.col(DESIGN)),
+            design.with_left_out(design.combined(pl.col(DESIGN)), left_out),
             n=_N.filter(_V.is_not_null()).sum() if random else _N.sort().get((pl.len() - 1) // 2),
             n_undefined=pl.col("n_groups").first() - _V.count(),
         )

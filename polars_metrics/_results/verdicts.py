@@ -9,6 +9,7 @@ from typing import Literal
 import polars as pl
 
 from polars_metrics._inputs import frames, options
+from polars_metrics._inputs.columns import named
 from polars_metrics._results import design
 from polars_metrics._results.columns import COMPARISONS, DESIGN, VERDICT, is_reference, result_roles
 from polars_metrics._results.group_labels import OVERALL
@@ -56,7 +57,8 @@ def check(
     interval
         If False, the value itself decides, and the result needs no intervals.
     max_missing
-        The largest share of a row's data that may be in `n_missing`. Above it, the row is inconclusive.
+        The largest share of a row's data that may be in `n_missing`, or that `pool` or `compare_folds` may
+        have left out. Above it, the row is inconclusive, and so are those that are compared with it.
 
     Examples
     --------
@@ -71,7 +73,7 @@ def check(
         options.number("max_missing", max_missing, 0, 1),
     )
     table = frames.collect(frames.lazy(report)).drop(VERDICT, strict=False)
-    result_roles(table.schema)
+    keys = result_roles(table.schema).keys
     ends = ["lower", "upper"] if of == "estimate" else [f"{of}_lower", f"{of}_upper"]
     if of not in table:
         raise ValueError(f"`of`: the result has no column {of!r}. {_SOURCES[of]}")
@@ -80,10 +82,20 @@ def check(
             f"The result has no interval for {of!r}. Make it with ci=0.95, or give interval=False to judge "
             "the value itself."
         )
-    rows = _with_limits(table.filter(_is_comparison(table.schema, of)), table, of, limits)
 
     def number(name: str) -> pl.Expr:
         return (pl.col(name) if name in table else pl.lit(None)).cast(pl.Float64).fill_nan(None)
+
+    missing, is_judged = number("n_missing").fill_null(0), _is_comparison(table.schema, of)
+    share = pl.when(missing > 0).then(missing / (missing + number("n").fill_null(0)))
+    left_out = design.left_out_of(design.designs(table.columns))
+    too_many = pl.coalesce(share, left_out, 0) > max_missing + _ROUNDING
+    # A comparison rests on the rows of its baseline or reference too.
+    alike = [named(key) for key in keys if key != ("model" if of == "delta" else "group")]
+    too_many |= (too_many & ~is_judged).any().over(alike)
+    # Until the verdict is known, its column says whether too many rows are missing.
+    marked = table.with_columns(verdict=too_many).filter(is_judged)
+    rows = _with_limits(marked, table, of, limits).select(*map(named, table.columns), *VERDICT)
 
     value = number(of)
     lower, upper = map(number, ends) if interval else (value, value)
@@ -100,10 +112,8 @@ def check(
         return (pl.col(name) + side * _ROUNDING * size).fill_null(side * math.inf)
 
     low, high = widened("limit_lower", -1), widened("limit_upper", 1)
-    missing = number("n_missing").fill_null(0)
-    too_many = (missing > 0) & (missing / (missing + number("n").fill_null(0)) > max_missing)
     verdict = (
-        pl.when(too_many | pl.any_horizontal(each.is_null() for each in (value, lower, upper)))
+        pl.when(pl.col("verdict") | pl.any_horizontal(each.is_null() for each in (value, lower, upper)))
         .then(pl.lit("inconclusive"))
         .when(lower >= low, upper <= high)
         .then(pl.lit("pass"))
@@ -125,7 +135,7 @@ def _is_comparison(schema: pl.Schema, of: str) -> pl.Expr:
         return ~is_baseline.fill_null(False)
     if of in ("difference", "ratio") and "attribute" in schema:
         return pl.col("attribute").cast(pl.String).ne_missing(OVERALL) & ~is_reference(schema)
-    return pl.lit(True)
+    return pl.repeat(True, pl.len())
 
 
 def _with_limits(

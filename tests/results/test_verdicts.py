@@ -177,3 +177,42 @@ def test_bad_results():
     ):
         with pytest.raises(ValueError, match=message):
             pm.check(table, "estimate", (0, 1))
+
+
+def test_combining_groups_does_not_hide_the_rows_that_were_left_out():
+    def judged(candidate):
+        report = pm.classification_report(
+            FRAME.with_columns(new=candidate), ["new", "old"], "y", by="g", metrics="auc", ci=0.95
+        )
+        folds = pm.compare_folds(report, across="g", versus="old", folds=3)
+        pooled = pm.pool(report.filter(model="new"), across="g")
+        return (
+            folds["design"].item(),
+            verdicts(folds, "delta", (-1, None)),
+            verdicts(pooled, "estimate", (0, 1)),
+        )
+
+    row = pl.int_range(pl.len())
+    assert judged(pl.col("good")) == (None, ["pass"], ["pass"])
+    assert judged(pl.when(row >= 200).then("good")) == ("10.0% of the rows left out", ["pass"], ["pass"])
+    undecided = ["inconclusive"]
+    assert judged(pl.when(row >= 201).then("good")) == ("10.1% of the rows left out", undecided, undecided)
+    # A constant has no standard error, so pool leaves that centre out.
+    assert judged(pl.when(pl.col("g") > 0).then("good").otherwise(0.5))[2] == undecided
+
+
+def test_rows_missing_from_the_baseline_or_the_reference_decide_nothing():
+    patchy = FRAME.with_columns(pl.when((pl.col("g") > 0) | (pl.int_range(pl.len()) < 500)).then("old"))
+    report = pm.classification_report(
+        patchy,
+        ["good", "old"],
+        "y",
+        subgroups="g",
+        metrics="auc",
+        versus="old",
+        reference={"g": 0},
+        rows="each",
+    )
+    assert verdicts(report, "delta", (-1, 1)) == ["inconclusive"] * 2 + ["pass"] * 2
+    by_model = pm.check(report, "difference", (-1, 1), interval=False).select("model", "verdict").unique()
+    assert sorted(by_model.rows()) == [("good", "pass"), ("old", "inconclusive")]

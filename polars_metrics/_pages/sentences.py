@@ -13,7 +13,7 @@ from polars_metrics._inputs.outcomes import EventBy, endpoint_of
 from polars_metrics._inputs.uncensored import censoring_columns
 from polars_metrics._pages.study import Study
 from polars_metrics._results.design import name_of, percent
-from polars_metrics._results.group_labels import OVERALL
+from polars_metrics._results.group_labels import OVERALL, has_null
 from polars_metrics._results.notation import TABLE
 from polars_metrics.plot._text import horizon, in_text, listed
 
@@ -46,21 +46,25 @@ def summary(study: Study, tables: Tables, metric: str) -> Iterator[str]:
 
 
 def _data(study: Study, row: Mapping[str, Any]) -> str:
-    text = f"The validation uses {row['n']:,} rows"
+    text = f"The validation uses {_rows(row['n'])}"
     if row["n_missing"]:
         cause = "a missing value" + " or a weight of 0" * ("weight" in study.weights)
         text += f", after leaving out {row['n_missing']:,} with {cause}"
     if isinstance(study.y, EventBy):
         end = endpoint_of(study.y)
         event = name_of(end.event) + ("" if end.cause is None else f" = {end.cause}")
-        return f"{text}. The event ({event}) was observed in {row['events']:,} rows{horizon(study.y, 'by')}."
+        return f"{text}. The event ({event}) was observed in {_rows(row['events'])}{horizon(study.y, 'by')}."
     outcome = name_of(study.y)
     if study.task == "regression" or study.classes:
         return f"{text}. The outcome is {outcome}" + (
             f", with {len(study.classes)} classes." if study.classes else "."
         )
     outcome += "" if study.positive is None else f" = {study.positive}"
-    return f"{text}. The outcome ({outcome}) is positive in {row['events']:,} rows."
+    return f"{text}. The outcome ({outcome}) is positive in {_rows(row['events'])}."
+
+
+def _rows(count: int) -> str:
+    return f"{count:,} row{'s' * (count != 1)}"
 
 
 def _alpha(study: Study) -> float:
@@ -110,6 +114,8 @@ def _subgroups(study: Study, report: pl.DataFrame) -> Iterator[str]:
     # The reference of each attribute has no test either.
     if untested := groups.filter(p == 0).height - groups["attribute"].n_unique():
         yield f"Of the subgroups, {untested:,} could not be tested."
+    some_missing = report.select(has_null(pl.col("attribute"), pl.col("group")).any()).item()
+    largest = "the largest non-missing group" if some_missing else "the largest group"
     keys = ["attribute", "group"]
     found = (
         report.filter(p < alpha)
@@ -119,7 +125,7 @@ def _subgroups(study: Study, report: pl.DataFrame) -> Iterator[str]:
         .agg("model")
     )
     if found.is_empty():
-        yield f"{test}, no subgroup differs significantly from the largest group of its attribute."
+        yield f"{test}, no subgroup differs significantly from {largest} of its attribute."
         yield "That does not show that they are alike."
         return
     names = []
@@ -132,7 +138,7 @@ def _subgroups(study: Study, report: pl.DataFrame) -> Iterator[str]:
         names.append(f"{attribute} = {'missing' if group is None else group} ({detail})")
     more = [f"and {len(names) - _MOST_SUBGROUPS:,} more"] * (len(names) > _MOST_SUBGROUPS)
     listing = "; ".join(names[:_MOST_SUBGROUPS] + more)
-    yield f"{test}, these subgroups differ from the largest group of their attribute: {listing}."
+    yield f"{test}, these subgroups differ from {largest} of their attribute: {listing}."
 
 
 def left_out(study: Study) -> str:
@@ -171,6 +177,8 @@ def _methods(study: Study, tables: Tables) -> Iterator[str]:
     yield from ["All models were evaluated on the same rows."] * (len(study.models) > 1)
     if study.cut is not None:
         yield f"A row was predicted positive if its score was at least {study.cut:.12g}."
+    elif study.classes is None and study.kind == "label" and "probability" in study.kinds.values():
+        yield "A probability of at least 0.5 was read as a positive label."
     if "weight" in weights:
         yield f"Estimates are weighted by {name_of(weights['weight'])}, as sampling weights."
     if "frequency" in weights:
@@ -197,7 +205,8 @@ def _methods(study: Study, tables: Tables) -> Iterator[str]:
     if "subgroups" in tables:
         yield (
             "Each subgroup was compared with the largest group of its attribute, with Holm's adjustment over "
-            "all the subgroups and metrics of a model. A missing value is a subgroup of its own."
+            "all the subgroups and metrics of a model. A missing value is a subgroup of its own, but never "
+            "the reference."
         )
     yield f"Computed with polars_metrics {__version__} and Polars {pl.__version__}."
 

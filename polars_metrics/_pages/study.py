@@ -113,13 +113,23 @@ class Study:
         rows = self.frame.lazy().filter(model.complete)
         for role, column in self.weights.items():
             rows = rows.filter(parse(role, column).cast(pl.Float64, strict=False) > 0)
+        if self.threshold is None and not model.is_list and self._has_labels(rows, model):
+            return "label"
         if model.inner.is_integer() and not model.is_list:
-            is_label = self.threshold is None and rows.select(model.expr.n_unique()).collect().item() <= 2
-            return "label" if is_label else "score"
+            return "score"
         fault = model.any(lambda value: ~value.is_between(0, 1))
         if model.is_list:
             fault |= (model.as_list.list.sum() - 1).abs() > _SUM_TOLERANCE
         return "score" if rows.select(fault.any()).collect().item() else "probability"
+
+    def _has_labels(self, rows: pl.LazyFrame, model: Column) -> bool:
+        """Whether numbers look like labels. The report then takes them as such, or names the cure."""
+        values = rows.select(model.expr.unique().head(3)).collect().to_series().to_list()
+        if not model.inner.is_integer():
+            return len(values) <= 2 and self.positive in values and not set(values) <= {0, 1}
+        if len(values) <= 2 or isinstance(self.y, EventBy):
+            return len(values) <= 2
+        return bool(rows.select(parse("y", self.y).drop_nulls().n_unique() > 2).collect().item())
 
     @property
     def cut(self) -> float | None:

@@ -199,3 +199,17 @@ def test_a_missing_extra_names_its_command():
     code += "pm.validate(None, 'p', 'y', task='regression')"
     failure = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     assert re.match(r'ImportError.*pip install "\.\[', failure.splitlines()[-1])
+
+
+def test_labels_are_not_taken_for_scores():
+    coded = ROWS.select(y=2 - pl.col("y"), new=2.0 - (pl.col("new") > 0.5), grade=pl.col("site") % 3)
+    with pytest.raises(pl.exceptions.InvalidOperationError, match="cast them to integers"):
+        classified(coded, positive=1)
+    with pytest.raises(pl.exceptions.InvalidOperationError, match="give `classes=`"):
+        classified(coded.with_columns(y="grade"), "grade")
+
+
+def test_the_prose_names_an_unstated_cut_and_the_true_reference():
+    rows = ROWS.with_columns(pl.when(pl.col("site") > 12).then("sex"), old=pl.col("old") > 0.5)
+    text = prose(classified(rows, MODELS, subgroups="sex"))
+    assert "A probability of at least 0.5" in text and "the largest non-missing group" in text

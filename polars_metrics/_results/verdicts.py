@@ -132,7 +132,7 @@ def _is_comparison(schema: pl.Schema, of: str) -> pl.Expr:
     if of == "delta" and "versus" in schema and "model" in schema:
         model, versus = (pl.col(name).cast(pl.String) for name in ("model", "versus"))
         is_baseline = versus.is_null() & model.is_in(versus.drop_nulls().implode())
-        return ~is_baseline.fill_null(False)
+        return ~is_baseline.fill_null(False) & versus.is_not_null().any()
     if of in ("difference", "ratio") and "attribute" in schema:
         return pl.col("attribute").cast(pl.String).ne_missing(OVERALL) & ~is_reference(schema)
     return pl.repeat(True, pl.len())

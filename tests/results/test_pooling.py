@@ -191,6 +191,7 @@ def test_groups_without_a_standard_error_are_counted_out():
     bad = report([None, 1, 0, nan, 0.7, 0.7, 0.7], [0.1, 0.1, 0.1, 0.1, 0, None, nan], centre=range(4, 11))
     both = pl.concat([bad, good])
     expected = pm.pool(good, across="centre").with_columns(pl.col("n_groups", "n_undefined") + 7)
+    expected = expected.with_columns(design=pl.lit("63.7% of the rows left out"))  # 7 of 11 equal centres
     assert_frame_equal(pm.pool(both, across="centre"), expected)
     assert pm.pool(bad, across="centre").row(0)[6:] == (0, 7, 7, *[None] * 7)
     assert pm.pool(both, across="centre", method="rubin").row(0)[6:] == (100, 11, 7, None, None, None)

@@ -216,3 +216,9 @@ def test_rows_missing_from_the_baseline_or_the_reference_decide_nothing():
     assert verdicts(report, "delta", (-1, 1)) == ["inconclusive"] * 2 + ["pass"] * 2
     by_model = pm.check(report, "difference", (-1, 1), interval=False).select("model", "verdict").unique()
     assert sorted(by_model.rows()) == [("good", "pass"), ("old", "inconclusive")]
+
+
+def test_the_baseline_alone_has_nothing_to_judge():
+    report = pm.classification_report(FRAME, ["good", "old"], "y", metrics="auc", versus="old")
+    with pytest.raises(ValueError, match="no row to judge"):
+        pm.check(report.filter(model="old"), "delta", (0, None))

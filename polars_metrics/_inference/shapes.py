@@ -20,10 +20,8 @@ from polars_metrics._core.totals import FLOAT_NOISE
 from polars_metrics._kernels import student, wilson
 
 _ESTIMATE, _SE, _M, _SIZE, _UNITS, _BINARY = map(pl.field, ("estimate", "se", "m", "size", "units", "binary"))
-# Values that the steps add: `c` is the critical value, and `spread` the standard error that a test uses.
-_DF, _C, _SPREAD, _MARGIN, _FACTOR, _N, _D = map(
-    pl.field, ("df", "c", "spread", "margin", "factor", "n", "d")
-)
+# Values that the steps add. `spread` is the standard error that a test uses, and `c` the critical value.
+_DF, _SPREAD, _MARGIN, _FACTOR, _N, _D = map(pl.field, ("df", "spread", "margin", "factor", "n", "d"))
 
 Ends = tuple[pl.Expr, pl.Expr]
 Step = dict[str, pl.Expr]
@@ -125,12 +123,11 @@ def _plan(rule: Rule, given: frozenset[str], with_df: bool) -> tuple[pl.Expr, St
         # The small-sample factor of the effective units, if that is the larger. The maximum skips 0 / 0.
         first["wider"] = pl.max_horizontal(1.0, (pl.field("squares") / (1 - 1 / _UNITS)).sqrt() / _SE)
         spread = _SE * pl.field("wider")
-    first["c"] = (
-        pl.lit(wilson.normal_quantile(rule.level)) if df is None else student.quantile(rule.level, df)
-    )
+    c = wilson.normal_quantile(rule.level) if df is None else pl.field("c")
+    first |= {} if df is None else {"c": student.quantile(rule.level, df)}
     first |= {"df": df} if df is not None and with_df else {}
 
-    second, (lower, upper) = (_paired if rule.paired else _single)(rule, given, spread)
+    second, (lower, upper) = (_paired if rule.paired else _single)(rule, given, spread, c)
     fields = {"estimate": _ESTIMATE, "se": _SE, "lower": lower, "upper": upper}
     if rule.rescaled is not None:
         factor, shift = rule.rescaled
@@ -162,7 +159,7 @@ def _with_disagreements(spread: pl.Expr, step: pl.Expr | float) -> pl.Expr:
     return (spread**2 + 2 * (step / _SIZE) ** 2).sqrt()
 
 
-def _paired(rule: Rule, given: frozenset[str], spread: pl.Expr) -> tuple[Step, Ends]:
+def _paired(rule: Rule, given: frozenset[str], spread: pl.Expr, c: pl.Expr | float) -> tuple[Step, Ends]:
     """Symmetric limits, and the `spread` that the p-value shares with them."""
     step = pl.lit(float(rule.step))
     if "binary" in given:
@@ -173,20 +170,20 @@ def _paired(rule: Rule, given: frozenset[str], spread: pl.Expr) -> tuple[Step, E
         spread = _with_disagreements(spread, step)
     if not rule.step or rule.classical:
         spread = pl.when(spread > 0).then(spread)
-    return {"spread": spread}, (_ESTIMATE - _C * _SPREAD, _ESTIMATE + _C * _SPREAD)
+    return {"spread": spread}, (_ESTIMATE - c * _SPREAD, _ESTIMATE + c * _SPREAD)
 
 
-def _single(rule: Rule, given: frozenset[str], spread: pl.Expr) -> tuple[Step, Ends]:
+def _single(rule: Rule, given: frozenset[str], spread: pl.Expr, c: pl.Expr | float) -> tuple[Step, Ends]:
     low, high = rule.bounds
     if rule.shape == "padded":
-        padding, ends = _padded(spread, low, high)
+        padding, ends = _padded(spread, c, low, high)
         return padding, _near_an_end(ends, rule.level) if "df" in given else ends
     if rule.shape == "wilson" and "squares" not in given:
-        return {}, wilson.limits(_ESTIMATE, _SIZE, _C)
+        return {}, wilson.limits(_ESTIMATE, _SIZE, c)
     if rule.shape == "wilson":
-        return {"n": _trials(rule, spread)}, wilson.limits(_ESTIMATE, _N, _C)
+        return {"n": _trials(rule, spread)}, wilson.limits(_ESTIMATE, _N, c)
     # A cell that happens to be empty adds nothing to the variance, so decisions allow for one more row.
-    margin = _C * _with_disagreements(spread, rule.step) if rule.step else pl.when(_SE > 0).then(_C * spread)
+    margin = c * _with_disagreements(spread, rule.step) if rule.step else pl.when(_SE > 0).then(c * spread)
     step: Step = {"margin": margin}
     if rule.shape == "normal":
         ends = _clipped((_ESTIMATE - _MARGIN, _ESTIMATE + _MARGIN), low, high)
@@ -197,7 +194,7 @@ def _single(rule: Rule, given: frozenset[str], spread: pl.Expr) -> tuple[Step, E
         step, ends = _logit(margin, low, high)
     if "binary" in given:
         step["n"] = _SIZE if rule.unweighted and not rule.clustered else _trials(rule, spread)
-        of_flags = _clipped(wilson.limits(_ESTIMATE, _N, _C), low, high)
+        of_flags = _clipped(wilson.limits(_ESTIMATE, _N, c), low, high)
         lower, upper = (pl.when(_BINARY).then(a).otherwise(b) for a, b in zip(of_flags, ends, strict=True))
         ends = lower, upper
     return step, ends
@@ -208,13 +205,13 @@ def _clipped(ends: Ends, low: float, high: float) -> Ends:
     return lower, ends[1] if math.isinf(high) else ends[1].clip(None, high)
 
 
-def _padded(spread: pl.Expr, low: float, high: float) -> tuple[Step, Ends]:
+def _padded(spread: pl.Expr, c: pl.Expr | float, low: float, high: float) -> tuple[Step, Ends]:
     """Wilson's limits on the number of trials that would give this variance.
 
     A quarter of a trial's variance is added to each side of that ratio, so an estimate on a bound gets the
     `size`.
     """
-    share, (lower, upper) = _ESTIMATE, wilson.limits(pl.field("share"), _N, _C)
+    share, (lower, upper) = _ESTIMATE, wilson.limits(pl.field("share"), _N, c)
     if (low, high) != (0, 1):
         share, spread = (share - low) / (high - low), spread / (high - low)
         lower, upper = (low + (high - low) * lower).clip(None, _ESTIMATE), low + (high - low) * upper

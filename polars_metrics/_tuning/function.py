@@ -136,8 +136,12 @@ class Function:
 
     @property
     def _needs_scores(self) -> bool:
-        """A required threshold also states the costs, as in net benefit, so it goes with labels too."""
-        cuts = self.options.get("threshold") is not None and "threshold" not in self.method.required
+        """A required threshold also states the costs, as in net benefit, so it goes with labels too.
+
+        They are then read as chances of the positive class, which would reverse them if that class is 0.
+        """
+        takes_labels = "threshold" in self.method.required and self.options.get("positive") != 0
+        cuts = self.options.get("threshold") is not None and not takes_labels
         return cuts or self.method.reads in ("score", "probability")
 
     def checked(self, caller: str) -> Function:

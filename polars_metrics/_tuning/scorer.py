@@ -62,7 +62,7 @@ class _Scorer:
         self.needs_classes = options.get("average") is not None or "classes" in self.method.required
         self._functions: dict[tuple[Any, ...], Function] = {}
         # `TunedThresholdClassifierCV` reads these three, to score the labels at each of its thresholds.
-        self._score_func, self._kwargs = self.function(()), dict[str, Any]()
+        self._score_func, self._kwargs = _OfLabels(name, options), dict[str, Any]()
         self._sign = 1 if self.method.best == self.method.bounds[1] else -1
 
     def __repr__(self) -> str:
@@ -101,6 +101,26 @@ class _Scorer:
         return request
 
 
+class _OfLabels(Function):
+    """A score function that is only ever given a classifier's predicted labels."""
+
+    def read(self, y_pred: Any) -> pl.Series:
+        labels, positive = _as_labels(super().read(y_pred)), self.options.get("positive")
+        if "threshold" in self.method.required and positive is not None:
+            # Net benefit reads the chance of the positive class.
+            return (labels == positive).cast(pl.Float64)
+        return labels
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return getattr, (_Scorer(self.__name__, self.options), "_score_func")
+
+
+def _as_labels(predicted: pl.Series) -> pl.Series:
+    """A metric would read floats as probabilities."""
+    is_whole = predicted.dtype.is_float() and (predicted % 1 == 0).all()
+    return predicted.cast(pl.Int64) if is_whole else predicted
+
+
 def _predicted(function: Function, estimator: Any, X: Any, seen: Sequence[Any]) -> pl.Series:
     """What the metric reads, from an estimator with these classes. A regressor has none."""
     method, options = function.method, function.options
@@ -109,9 +129,7 @@ def _predicted(function: Function, estimator: Any, X: Any, seen: Sequence[Any]) 
     cuts = method.reads == "decision" and options.get("threshold") is not None
     if not seen or not (cuts or method.reads in ("score", "probability")):
         predicted = function.read(estimator.predict(X))
-        # A metric would read floats as probabilities.
-        is_whole = predicted.dtype.is_float() and all(label % 1 == 0 for label in seen)
-        return predicted.cast(pl.Int64) if seen and is_whole else predicted
+        return _as_labels(predicted) if seen else predicted
 
     classes, positive = options.get("classes"), options.get("positive")
     if classes is None and len(seen) > 2:

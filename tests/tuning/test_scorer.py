@@ -137,6 +137,25 @@ def test_a_tuned_threshold_is_not_won_by_an_undefined_score(y):
     assert 0.1 < found[0] == found[1] == found[2]
 
 
+@pytest.mark.parametrize(("name", "options"), [("f1", {}), ("net_benefit", {"threshold": 0.2})])
+def test_a_tuned_threshold_does_not_depend_on_the_labels(name, options):
+    def tuned(positive, negative):
+        scoring = pickle.loads(pickle.dumps(pm.scorer(name, positive=positive, **options)))
+        search = TunedThresholdClassifierCV(GaussianNB(), scoring=scoring, thresholds=6, cv=2)
+        return search.fit(X, np.where(Y, positive, negative)).best_score_
+
+    assert [tuned(1.0, -1.0), tuned(0.0, 1.0), tuned(2, 1), tuned("a", "b")] == pytest.approx(
+        [tuned(1, 0)] * 4
+    )
+    function = pickle.loads(pickle.dumps(pm.scorer("f1", positive=2.0)._score_func))
+    assert function([1.0, 2.0], [1.0, 2.0]) == 1
+
+
+def test_labels_are_not_read_as_chances_of_the_class_0():
+    with pytest.raises(ValueError, match="needs scores"):
+        pm.score_function("net_benefit", threshold=0.2, positive=0)([0, 1], [0, 1])
+
+
 def test_a_path_of_logistic_regressions():
     function = theirs(pm.score_function("auc", positive="churn"), response_method="predict_proba")
     shared = {"Cs": 3, "cv": 2, "l1_ratios": [0], "use_legacy_attributes": False}

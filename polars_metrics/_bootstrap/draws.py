@@ -184,9 +184,10 @@ def _units(
 ) -> pl.DataFrame:
     """Each unit's `rows` and their `copies`, sorted and numbered by `group`, `stratum` and `place`."""
     for name in clusters:
-        if data[name].has_nulls():
+        labels = data[name].alias("")
+        if (labels.fill_nan(None) if labels.dtype.is_float() else labels).has_nulls():
             raise ValueError(
-                f"`cluster`: the column {name!r} has nulls. Give those rows a cluster, or drop them."
+                f"`cluster`: the column {name!r} has nulls or NaN. Give those rows a cluster, or drop them."
             )
     by, within = frames.private_names(groups), frames.private_names(clusters, "_cluster")
     layers = frames.private_names(strata, "_stratum")

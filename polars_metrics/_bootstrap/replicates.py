@@ -38,13 +38,13 @@ class Resampler:
     ) -> None:
         self._statistic, self._gap = statistic, gap
         self._subgroups = None if gap is None else Subgroups(statistic, gap, data, copies)
-        self._may_lose_subgroups = False
+        self._may_lose_rates = False
         if self._subgroups is not None:
             own = self._subgroups.strata(data, clusters, strata, copies)
-            self._may_lose_subgroups, strata = not own, [*strata, *(each.name for each in own)]
-            data = data.with_columns(
-                *own, self._subgroups.rows["subgroup"].alias(statistic.hidden("compared"))
-            )
+            rows, strata = self._subgroups.rows, [*strata, *(each.name for each in own)]
+            self._may_lose_rates = not any(each.equals(rows["cell"]) for each in own)
+            marks = rows.select(compared="subgroup", rated=pl.when("rated").then("cell"))
+            data = data.with_columns(*own, *marks.rename(statistic.hidden))
             self._unmerged = Design(data, statistic.groups, clusters, strata, copies)
         if not clusters:
             terms = list(filter(self._wants, statistic.terms))
@@ -73,8 +73,8 @@ class Resampler:
     def _evaluated(self, drawn: pl.DataFrame) -> pl.DataFrame:
         """The results in each `group` of the replicates that were `drawn`, named by their places."""
         statistic = self._statistic
-        if self._subgroups is not None and self._may_lose_subgroups:
-            self._subgroups.refuse_absent(self._data[statistic.hidden("compared")], drawn)
+        if self._subgroups is not None and self._may_lose_rates:
+            self._subgroups.refuse_absent(self._data[statistic.hidden("rated")], drawn)
         rows = drawn.drop("rows").rename(statistic.hidden).hstack(self._data[drawn["rows"]])
         ours = {name: dtype for name, dtype in rows.schema.items() if name not in statistic.schema}
         wide = frames.widen(rows, pl.Schema({**statistic.schema, **ours}))

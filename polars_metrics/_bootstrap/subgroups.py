@@ -68,15 +68,14 @@ class Subgroups:
             return [level.alias(name)]
         return []
 
-    def refuse_absent(self, subgroup: pl.Series, drawn: pl.DataFrame) -> None:
-        """Check some replicates. `subgroup` is that column of `rows`, for the rows that were drawn from."""
-        present = (
-            drawn.select(pl.col("sample") // 2**32, subgroup.gather(drawn["rows"])).drop_nulls().n_unique()
-        )
-        if present < (drawn["sample"] // 2**32).n_unique() * subgroup.drop_nulls().n_unique():
+    def refuse_absent(self, cells: pl.Series, drawn: pl.DataFrame) -> None:
+        """Check some replicates. `cells` has the rated cell, or null, of each row that was drawn from."""
+        present = drawn.select(pl.col("sample") // 2**32, cells.gather(drawn["rows"])).drop_nulls().n_unique()
+        if present < (drawn["sample"] // 2**32).n_unique() * cells.drop_nulls().n_unique():
             raise ValueError(
-                f"{self._metric}: a subgroup lies in so few clusters or strata that a replicate lost it. "
-                "Leave such subgroups out with `min_n`, or use pm.fairness_table, which takes `cluster` too."
+                f"{self._metric}: a subgroup, or one of its outcomes, lies in so few clusters or strata that "
+                "a replicate lost it. Leave such subgroups out with `min_n`, or use pm.fairness_table, which "
+                "takes `cluster` too."
             )
 
     def unseen(self, design: Design, level: float) -> pl.DataFrame:

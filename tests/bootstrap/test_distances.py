@@ -120,3 +120,14 @@ def test_a_subgroup_in_few_of_the_clusters_is_refused():
 def test_a_small_subgroup_without_variation_is_no_proof_of_a_gap(size):
     difference, ratio = run(p.demographic_parity("g"), frame=audit(size, size))[LIMITS].rows()
     assert difference[:2] == (0.5, 0) and ratio[::2] == (0.5, 1)
+
+
+def test_a_subgroup_whose_positives_are_in_one_cluster_is_refused():
+    frame = FRAME.with_columns(g=pl.col("site") % 2, y=(pl.col("site") % 2 == 0) | (pl.int_range(200) == 8))
+    with pytest.raises(ValueError, match="one of its outcomes"):
+        run(p.equal_opportunity("y", "g"), frame=frame, cluster="site")
+
+
+def test_nan_is_no_cluster():
+    with pytest.raises(ValueError, match="'site' has nulls or NaN"):
+        run(p.ks("y"), frame=FRAME.with_columns(pl.col("site") / pl.col("site")), cluster="site")

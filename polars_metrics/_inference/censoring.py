@@ -24,7 +24,8 @@ from polars_metrics._kernels.kaplan_meier import TIME, Curve, in_time_order, wit
 
 LACKS_COLUMN = (
     "`censoring` must have the columns of `time`, `event` and any `weight`. If its rows have no weights or "
-    "counts, add the weight's column with a 1 in every row."
+    "counts, add the weight's column with a 1 in every row. If it is a tally, copy 'tally_count' to the "
+    "name that pm.frequency reads."
 )
 
 

@@ -92,13 +92,15 @@ class Inputs:
         self._row_wise[stand_in(column)] = named(name)
 
     def selected(self, option: str, given: Any) -> list[Any]:
-        """No value, one or several as a list, with the names that a selector selects in place of it."""
+        """No value, one or several as a list, with a selector's names, but a tally's count, in its place."""
         if given is None or isinstance(given, Mapping):
             return frames.column_names(option, given, self.schema)  # type: ignore[arg-type]
         listed: list[Any] = []
         for value in given if isinstance(given, Iterable) and not isinstance(given, str) else [given]:
             selects = isinstance(value, pl.Expr) and value.meta.is_column_selection()
-            listed += self.outputs(value).names() if selects else [value]
+            names = self.outputs(value).names() if selects else [value]
+            several = selects and value.meta.has_multiple_outputs()
+            listed += [name for name in names if not (several and name == COUNT)]
         return listed
 
     def models(self, option: str, given: Columns) -> list[str]:

@@ -10,6 +10,11 @@ from polars_metrics._core.binding import holds_unless
 from polars_metrics._inputs import frames
 from polars_metrics._inputs.columns import named
 from polars_metrics._inputs.frames import Names
+from polars_metrics._results.columns import RESERVED, Roles
+
+_FLOAT_IS_VALUE = (
+    "A float after `estimate` counts as a value: to make it a key, move the column to the front."
+)
 
 
 def checked(report: pl.DataFrame | pl.LazyFrame, *faults: pl.Expr) -> pl.LazyFrame:
@@ -29,16 +34,19 @@ def repeated_keys(keys: Sequence[str]) -> pl.Expr:
     message = (
         f"Several rows of the report have the same {list(keys)}. "
         "Keep its `by`, `threshold` and `at` columns, and give stacked reports a column that labels them. "
-        "A float after `estimate` counts as a value: to make it a key, move the column to the front."
+        f"{_FLOAT_IS_VALUE}"
     )
     row = pl.struct(named(name).alias(key) for name, key in frames.private_names(keys).items())
     return pl.when(row.n_unique() < pl.len()).then(pl.lit(message))
 
 
-def other_keys(keys: Sequence[str], across: Names, fixed: Sequence[str]) -> list[str]:
+def other_keys(roles: Roles, across: Names, fixed: Sequence[str] = ()) -> list[str]:
     """The keys that remain when a report is combined `across` others, which may not be `fixed` ones."""
-    choices = [name for name in keys if name not in fixed]
-    combined = frames.column_names("across", across, keys)
+    choices = [name for name in roles.keys if name not in fixed]
+    added = [name for name in roles.values if name not in RESERVED]
+    combined = frames.column_names("across", across, [*roles.keys, *added])
+    for name in set(combined).intersection(added):
+        raise ValueError(f"`across`: {name!r} is no key. {_FLOAT_IS_VALUE}")
     if not combined or not set(combined) <= set(choices):
         raise ValueError(f"`across` cannot be {combined}. Choose from {choices}.")
-    return [name for name in keys if name not in combined]
+    return [name for name in roles.keys if name not in combined]

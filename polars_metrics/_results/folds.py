@@ -72,7 +72,7 @@ def compare_folds(
     report = frames.native(report)
     roles = report_roles(report.lazy())
     keys, values = roles.keys, roles.values
-    kept = frames.private_names(other_keys(keys, across, ["model", "metric"]))
+    kept = frames.private_names(other_keys(roles, across, ["model", "metric"]))
     split = [name for name in keys if name not in kept]
     fold = frames.private_names(split, "_fold")
     faults = repeated_keys(keys), _unknown_model(versus), _unpaired(report, versus, keys, split, values)

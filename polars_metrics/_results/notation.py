@@ -51,7 +51,10 @@ class Notation:
             decimals = decimals_off(value, decimals, landmarks or ())
         form = f"z{',' * self.typeset}.{max(0, decimals)}f"
         if automatic and (abs(value) >= HUGE or (decimals > _MOST_DECIMALS and abs(value) < _TINY)):
-            form = f".{max(0, decimals + math.floor(math.log10(abs(value))))}e" if value else "z.0f"
+            places = decimals + math.floor(math.log10(abs(value or 1)))
+            # A huge limit shares the decimals of a small estimate, and has no use for them.
+            places = places if decimals < 0 or abs(value) < HUGE else min(places, 3)
+            form = f".{max(0, places)}e" if value else "z.0f"
         written = format(value, form).replace("inf", "∞")
         return written.replace("-", "\N{MINUS SIGN}") if self.typeset else written
 

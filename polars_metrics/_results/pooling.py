@@ -78,7 +78,7 @@ def pool(
     roles = report_roles(table.lazy())
     keys, values = roles.keys, roles.values
     outputs = (*POOLED, *HETEROGENEITY * random)
-    kept = frames.private_names(other_keys(keys, across, ["metric"]))
+    kept = frames.private_names(other_keys(roles, across, ["metric"]))
     if "se" not in values:
         raise ValueError(
             f"The report has no standard errors, only {values}. "

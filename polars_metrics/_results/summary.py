@@ -8,7 +8,7 @@ from polars_metrics._inputs import frames, options
 from polars_metrics._inputs.columns import named
 from polars_metrics._inputs.frames import ArrowStream, Frame, Names
 from polars_metrics._results import design
-from polars_metrics._results.checks import checked, repeated_keys
+from polars_metrics._results.checks import checked, other_keys, repeated_keys
 from polars_metrics._results.columns import SUMMARY, report_roles
 from polars_metrics._results.order import by_cell
 
@@ -44,18 +44,14 @@ def summarize(report: Frame | ArrowStream, *, across: Names, skip_undefined: boo
     """
     report = frames.native(report)
     roles = report_roles(report.lazy())
-    keys = roles.keys
-    folds = frames.column_names("across", across, keys)
-    if not folds:
-        raise ValueError(f"`across` names no column. Choose from {keys}.")
-    kept = frames.private_names(name for name in keys if name not in folds)
+    kept = frames.private_names(other_keys(roles, across))
     estimate = pl.col("estimate")
     defined = ~estimate.has_nulls() | options.flag("skip_undefined", skip_undefined)
     statistics = (estimate.mean(), estimate.std(), estimate.min(), estimate.max())
     results: list[pl.Expr] = [pl.when(defined).then(statistic) for statistic in statistics]
     results.append(design.combined(design.designs(roles.values)))
     results += [count.cast(pl.Int64) for count in (estimate.len(), estimate.null_count())]
-    rows = by_cell(checked(report, repeated_keys(keys)), roles, kept)
+    rows = by_cell(checked(report, repeated_keys(roles.keys)), roles, kept)
     aliased = [result.alias(name) for name, result in zip(SUMMARY, results, strict=True)]
     cells = [named(name).alias(key) for name, key in kept.items()]
     summary = rows.group_by(cells, maintain_order=True).agg(aliased) if kept else rows.select(aliased)

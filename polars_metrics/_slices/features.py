@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -42,6 +42,8 @@ def expressions(
     features: IntoColumn | Sequence[IntoColumn], schema: pl.Schema, evaluated: Sequence[IntoColumn]
 ) -> dict[str, pl.Expr]:
     """Each feature's expression, by its name. `evaluated` has the prediction and the columns of the truth."""
+    if isinstance(features, Mapping):
+        raise TypeError("`features` takes a list, not a mapping. To name an expression, use .alias.")
     empty = pl.LazyFrame(schema=schema)
     barred = [_columns_read(value, schema) for value in evaluated]
     found: dict[str, pl.Expr] = {}

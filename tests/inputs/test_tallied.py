@@ -169,3 +169,10 @@ def test_charts(name):
     )
     for rows, others in zip(found.values(), wanted.values(), strict=True):
         same(*(pl.DataFrame(each, infer_schema_length=None) for each in (rows, others)))
+
+
+def test_a_selector_does_not_take_the_count_for_a_model_or_a_subgroup():
+    frame = tallied().select("p", "y", "g", COUNT)
+    report = pm.classification_report(frame, cs.numeric(), "y", subgroups=pl.exclude("p", "y"), metrics="auc")
+    assert set(report["model"]) == {"p"} and set(report["attribute"]) == {"overall", "g"}
+    assert pm.tally(frame, cs.numeric(), "y").columns == ["y", "p", COUNT]

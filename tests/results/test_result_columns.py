@@ -90,3 +90,14 @@ def test_a_float_after_the_estimate_is_a_value(audit, tmp_path):
             use(stacked)
     assert set(pm.summarize(stacked.select("rate", pl.exclude("rate")), across="site")["rate"]) == {0.1, 0.2}
     assert result_roles(audit.with_columns(run=1, width=0.5).schema).by == ["site", "run"]
+
+
+@pytest.mark.parametrize("combine", [pm.summarize, pm.pool])
+def test_a_float_after_the_estimate_cannot_be_combined_across(audit, combine):
+    with pytest.raises(ValueError, match=r"'rate' is no key.*to the front"):
+        combine(audit.with_columns(rate=0.1), across="rate")
+
+
+def test_a_huge_limit_does_not_take_the_decimals_of_its_estimate():
+    row = {"metric": "odds", "estimate": 0.5, "lower": 0.1, "upper": 1.23456e20}
+    assert pm.format_report(pl.DataFrame([row])).row(0)[-1] == "0.500 (0.100 to 1.235e+20)"

@@ -79,12 +79,17 @@ class _Scorer:
         return self._sign * value if best is None or best in self.method.bounds else -abs(value - best)
 
     def function(self, seen: Sequence[Any]) -> Function:
-        """The metric, with the estimator's classes if it reads a score for each and was given none."""
-        reads_lists = "classes" in self.method.arguments and self.method.reads != "decision"
+        """The metric, with the estimator's classes if it needs them and was given none."""
+        arguments = self.method.arguments
+        reads_lists = "classes" in arguments and self.method.reads != "decision"
+        # Accuracy and the like have one value for all classes. A `penalty` needs the user's order of them.
+        takes_all = "multiclass" in arguments and not self.options
         named = any(self.options.get(key) is not None for key in ("classes", "positive"))
-        classes = tuple(seen) if reads_lists and not named and (self.needs_classes or len(seen) > 2) else ()
+        wanted = (reads_lists or takes_all) and not named and (self.needs_classes or len(seen) > 2)
+        classes = tuple(seen) if wanted else ()
         if classes not in self._functions:
-            options = {**self.options, "classes": classes} if classes else self.options
+            added = {"multiclass": True} if takes_all else {"classes": classes}
+            options = {**self.options, **added} if classes else self.options
             self._functions[classes] = Function(self.method.name, options)
         return self._functions[classes]
 
@@ -108,7 +113,7 @@ class _OfLabels(Function):
         labels, positive = _as_labels(super().read(y_pred)), self.options.get("positive")
         if "threshold" in self.method.required and positive is not None:
             # Net benefit reads the chance of the positive class.
-            return (labels == positive).cast(pl.Float64)
+            return pl.Series(labels == positive).cast(pl.Float64)
         return labels
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -156,6 +156,12 @@ def test_labels_are_not_read_as_chances_of_the_class_0():
         pm.score_function("net_benefit", threshold=0.2, positive=0)([0, 1], [0, 1])
 
 
+@pytest.mark.parametrize("name", ["accuracy", "balanced_accuracy"])
+def test_a_metric_of_all_classes_needs_no_option(name):
+    model = GaussianNB().fit(X, THREE)
+    assert pm.scorer(name)(model, X, THREE) == pytest.approx(metrics.get_scorer(name)(model, X, THREE))
+
+
 def test_a_path_of_logistic_regressions():
     function = theirs(pm.score_function("auc", positive="churn"), response_method="predict_proba")
     shared = {"Cs": 3, "cv": 2, "l1_ratios": [0], "use_legacy_attributes": False}

@@ -106,7 +106,8 @@ def column_names(option: str, names: Names | None, available: Iterable[str]) -> 
         if not isinstance(name, str):
             raise TypeError(f"`{option}` takes column names, not {type(name).__name__}.")
         if name not in choices:
-            raise ValueError(f"`{option}`: there is no column {name!r}. Choose from {choices}.")
+            more = f" and {len(choices) - 50:,} more" * (len(choices) > 50)
+            raise ValueError(f"`{option}`: there is no column {name!r}. Choose from {choices[:50]}{more}.")
         if listed.count(name) > 1:
             raise ValueError(f"`{option}` names the column {name!r} twice. Name it once.")
     return listed

@@ -117,7 +117,7 @@ def compare_folds(
 
 
 def _unknown_model(versus: str) -> pl.Expr:
-    models = pl.concat_str(pl.lit("'"), _MODEL.unique().sort(), pl.lit("'")).str.join(", ")
+    models = pl.concat_str(pl.lit("'"), _MODEL.unique().sort(), pl.lit("'")).head(50).str.join(", ")
     message = pl.lit(f"`versus`: the report has no model {versus!r}. Choose from [") + models + pl.lit("].")
     return pl.when(pl.len() > 0, ~_MODEL.eq(versus).any()).then(message)
 

@@ -101,3 +101,13 @@ def test_a_float_after_the_estimate_cannot_be_combined_across(audit, combine):
 def test_a_huge_limit_does_not_take_the_decimals_of_its_estimate():
     row = {"metric": "odds", "estimate": 0.5, "lower": 0.1, "upper": 1.23456e20}
     assert pm.format_report(pl.DataFrame([row])).row(0)[-1] == "0.500 (0.100 to 1.235e+20)"
+
+
+def test_an_unknown_name_lists_few_of_many():
+    wide = pl.DataFrame(np.zeros((1, 1000)))
+    with pytest.raises(ValueError, match="and 950 more"):
+        pm.regression_report(wide, "p", "y")
+    labels = {"fold": 1, "attribute": "overall", "group": "overall", "metric": "mae", "n": 1, "estimate": 0.5}
+    with pytest.raises(ValueError, match="has no model") as error:
+        pm.compare_folds(pl.DataFrame({"model": wide.columns, **labels}), across="fold", versus="p", folds=2)
+    assert len(str(error.value)) < 1000

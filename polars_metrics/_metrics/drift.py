@@ -212,13 +212,22 @@ def _values(known: pl.DataFrame) -> Values:
 class Reference:
     known: Quantiles | Values
     nulls: int
+    is_tally: bool
+
+    @property
+    def rounding_matters(self) -> bool:
+        """Whether a float that a tally would round, or may have rounded, has a bin of its own."""
+        if isinstance(self.known, Values) or not self.known.dtype.is_float():
+            return False
+        alone = (float(edge) for edge, closed in self.known.edges if not closed)
+        return any(float(f"{value:.3g}") != value for value in alone)
 
 
 def _binned(values: pl.Series, counts: pl.Series | None, bins: int, eps: float) -> Reference:
     if values.dtype.is_object():
         raise OptionError("`reference` has the wrong dtype, Object. Convert it to text or numbers.")
-    counts = pl.ones(len(values), pl.Int64, eager=True) if counts is None else counts
-    rows = pl.DataFrame({"value": values, "count": counts}).filter(pl.col("count") > 0)
+    copies = pl.ones(len(values), pl.Int64, eager=True) if counts is None else counts
+    rows = pl.DataFrame({"value": values, "count": copies}).filter(pl.col("count") > 0)
     if rows.is_empty():
         raise OptionError("`reference` is empty. Give the values to compare with.")
     known, total = rows.drop_nulls(), int(rows["count"].sum())
@@ -231,7 +240,7 @@ def _binned(values: pl.Series, counts: pl.Series | None, bins: int, eps: float) 
             f"`reference` has {hidden / total:.0%} of its rows in bins with a share below `eps={eps}`, "
             "where the floor would hide any drift. Lower `eps`, or merge rare values or use fewer `bins`."
         )
-    return Reference(result, total - int(result.counts.sum()))
+    return Reference(result, total - int(result.counts.sum()), is_tally=counts is not None)
 
 
 def _evaluated(frame: pl.DataFrame, receiver: pl.Expr) -> tuple[pl.Series, pl.Series | None]:
@@ -276,6 +285,14 @@ def _psi(rows: Rows, reference: Reference, eps: float) -> pl.Expr:
     A group's empty bins are not visited. Their contribution is the total that all bins would add if they were
     empty, which is a constant, less the part of that total that belongs to the occupied bins.
     """
+    # A tally's counts can have another name, as in the bootstrap, so any counted rows may be one.
+    counts = rows.columns.get("frequency")
+    differs = counts is None if reference.is_tally else counts is not None and counts.name == COUNT
+    if differs and reference.rounding_matters:
+        raise OptionError(
+            f"psi: only one side is a tally, and many rows share a value of {rows.columns['prediction']}. "
+            "Its rounding would look like drift. Give both sides through pm.tally, with the same `digits`."
+        )
     compared = reference.known.against(rows).with_nulls(
         rows.columns["prediction"].expr.is_null(), reference.nulls
     )

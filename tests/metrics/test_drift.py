@@ -263,3 +263,15 @@ def test_the_receiver_is_evaluated_on_a_frame(kind):
 def test_a_bad_frame(reference, options, words):
     with pytest.raises(ValueError, match=f"psi: .*{words}"):
         pl.DataFrame({"x": [1], "n": [3]}).select(pl.col("x").metrics.psi(pl.DataFrame(reference), **options))
+
+
+def test_rounding_on_one_side_is_not_taken_for_drift():
+    rows = pl.DataFrame({"x": [0.12345, 0.45678, 0.91234] * 400})
+    tally, psi = pm.tally(rows, "x", []), pl.col("x").metrics.psi
+    for frame, reference in ((rows, tally), (tally, rows), (tally, rows["x"])):
+        with pytest.raises(ValueError, match="only one side is a tally"):
+            frame.select(psi(reference))
+    assert tally.select(psi(tally)).item() == pytest.approx(0, abs=1e-12)
+    assert pm.bootstrap(tally, lambda w: psi(tally, weight=w), replicates=20)["estimate"].item() < 1e-12
+    short = rows.select(pl.col("x").round(2))
+    assert short.select(psi(pm.tally(short, "x", []))).item() == pytest.approx(0, abs=1e-12)

@@ -92,13 +92,16 @@ class OfMeans(Estimator):
         return self.function(**dict(zip(self.terms, means, strict=True)))
 
     def means(self, rows: Rows) -> dict[str, pl.Expr]:
-        conditions = [None] if self.needs is None else [None, self.needs]
-        totals = rows.totals(conditions, list(self.named.values()), nonzero=self.nonzero)
-        weight = rows.count() if self.per_sampled else totals[0]
-        means = [(total / weight).expr for total in totals[len(conditions) :]]
+        terms, conditions = list(self.named.values()), [] if self.needs is None else [self.needs]
+        if rows.uniform:
+            means, needed = [rows.mean(term, self.nonzero).expr for term in terms], rows.totals(conditions)
+        else:
+            weight, *totals = rows.totals([None, *conditions], terms, nonzero=self.nonzero)
+            weight, needed = rows.count() if self.per_sampled else weight, totals[: len(conditions)]
+            means = [(total / weight).expr for total in totals[len(conditions) :]]
         # One null mean is enough to make the result null.
-        if self.needs is not None:
-            means[0] = pl.when(totals[1].expr > 0).then(means[0])
+        if needed:
+            means[0] = pl.when(needed[0].expr > 0).then(means[0])
         if self.void is not None:
             means[0] = pl.when(~rows.any(self.void)).then(means[0])
         return dict(zip(self.named, means, strict=True))

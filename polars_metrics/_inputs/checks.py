@@ -230,14 +230,13 @@ class CheckedColumns:
         """
         subject, messages = f"{self.metric}: ", []
         if self._faults:
-            codes = [
-                pl.when(condition).then(pl.lit(code, pl.UInt8))
-                for code, (condition, _) in enumerate(self._faults, 2)
-            ]
+            code = pl.lit(None, pl.UInt8)
+            for place, (condition, _) in reversed(list(enumerate(self._faults, 2))):
+                code = pl.when(condition).then(pl.lit(place, pl.UInt8)).otherwise(code)
             # Whole texts in a list cost a tenth of `replace_strict`, which joins. An error prints the
             # list's first two items and its last, so those are blank, or it would show other faults' cures.
             texts = pl.lit(["", "", *(unparsable(text, subject) for _, text in self._faults), ""])
-            messages.append(texts.list.get(self.kept(_first(codes)).min()))
+            messages.append(texts.list.get(self.kept(code).min()))
         if self._messages:
             messages.append(unparsable(_first(self._messages), subject))
         if not messages:

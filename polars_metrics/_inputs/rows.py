@@ -130,6 +130,14 @@ class Rows(CheckedColumns):
             terms = pl.when(has_any).then(value).otherwise(0.0)
         return self.bind(pl.when(has_any.any()).then(terms.sum()).otherwise(0.0))
 
+    def mean(self, value: pl.Expr, nonzero: pl.Expr | None = None) -> Total:
+        """The mean of a value over `uniform` rows. As in `sum`, it is exactly 0 if every value is."""
+        has_any = (
+            self.keep if nonzero is self.keep else self.keep & (value != 0 if nonzero is None else nonzero)
+        )
+        # Adding 0 turns -0.0, from a negative residue, into 0.0.
+        return self.bind(self.kept(value).mean() * has_any.any() + 0.0)
+
     def count(self, condition: pl.Expr | None = None) -> Total:
         """The total sampling weight of the rows that meet a condition."""
         if self.weight is None or "weight" not in self.columns:
@@ -195,7 +203,9 @@ class Rows(CheckedColumns):
 
     def finish(self, result: pl.Expr, origin: pl.Expr | None = None, *, checked: bool = True) -> pl.Expr:
         """Complete a formula: compute the totals that it refers to, and make it depend on the checks."""
-        if self._values:
+        if len(self._values) == 1 and result.meta.eq(field("0")):
+            result = self._values["0"]
+        elif self._values:
             result = within(result, **self._values)
         if self._holds_rows:
             # A lazy `select` then hands the whole formula to the in-memory engine, and not only the

@@ -68,7 +68,8 @@ def totals_by_bin(
     """One row for each `bin` that has any weight, ascending, with a Float64 column for each total.
 
     `counts` are the weight of the rows that meet a condition, or of all for None. Each row must meet just
-    one. `sums` are weighted sums, and `squares` the squared weights of the rows that meet a condition.
+    one. `sums` are weighted sums of terms that can be 0 only in the first and the last bin. `squares` are the
+    squared weights of the rows that meet a condition.
     """
     sums, squares = sums or {}, squares or {}
     # The rows of a censored outcome are held anyway, and each total would be one more column of them.
@@ -88,8 +89,13 @@ def totals_by_bin(
     for name in [name for name in terms if name not in columns]:
         condition, value = terms[name]
         chosen = rows.keep if condition is None else rows.keep & condition
-        totals = pl.list([total(member & chosen, value) for member in members])
-        columns[name] = rows.bind(totals).expr
+        totals = [total(member & chosen, value) for member in members]
+        if name in sums and total is _sliding:
+            # These need no guard against a residue: an empty bin is left out below, and no term in them is 0.
+            totals[1:-1] = [
+                pl.when(member & rows.keep).then(value).otherwise(0.0).sum() for member in members[1:-1]
+            ]
+        columns[name] = rows.bind(pl.list(totals)).expr
     table = Table.row(**columns).select(
         where=None,
         **{name: field(name).explode().cast(pl.Float64) for name in columns},

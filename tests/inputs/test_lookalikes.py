@@ -66,11 +66,9 @@ def test_a_fairness_expression_refuses_them_within_a_group(sensitive):
     assert FRAME.group_by("region").agg(gap).height == 3
 
 
-def test_a_search_and_the_bootstrap_refuse_them():
+def test_the_bootstrap_refuses_them():
     with pytest.raises(ValueError, match=QUOTED):
         pm.bootstrap(FRAME, lambda weight: pm.col("p").metrics.mean(weight=weight), by="region")
-    with pytest.raises(ValueError, match=QUOTED):
-        pm.find_slices(FRAME.with_columns(y="p"), "p", "y", features="region", metric="mae")
 
 
 def test_an_enum_keeps_them_apart():

@@ -209,7 +209,7 @@ def test_stacked_reports_stay_apart():
 def test_bad_summaries():
     with pytest.raises(ValueError, match=r"no column 'Fold'. Choose from \['fold'"):
         pm.summarize(folds(), across="Fold")
-    with pytest.raises(ValueError, match="names no column"):
+    with pytest.raises(ValueError, match=r"`across` cannot be \[\]"):
         pm.summarize(folds(), across=[])
     with pytest.raises(ValueError, match="`skip_undefined`"):
         pm.summarize(folds(), across="fold", skip_undefined="no")

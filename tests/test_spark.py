@@ -305,7 +305,8 @@ def test_a_report_for_each_group(spark):
         return pm.fairness_table(rows, ["p", "q"], "y", by=by, **options)
 
     no_complete_row = patients(9).with_columns(site=pl.lit("empty"), y=pl.lit(None, pl.Int64))
-    frame = pl.concat([patients(), no_complete_row])
+    # Over Connect, PySpark 4.0 sends only the first chunk of an Arrow table.
+    frame = pl.concat([patients(), no_complete_row]).rechunk()
     remote = assert_applied_as_local(spark, frame, report, ["site"])
     assert_frame_equal(remote, report(frame, by="site"), check_row_order=False)
     assert set(remote["site"]) == {"a", "é", "null", None, "empty"}
